@@ -1,0 +1,1 @@
+"""Client for the ecsm elliptic-curve service."""
