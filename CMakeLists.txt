@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(ecsm VERSION 0.1.0 LANGUAGES CXX)
+
+option(ECSM_BUILD_SERVER "Build ecsmd and ecsm-load, which need gRPC" ON)
+option(ECSM_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+
+include(GNUInstallDirs)
+include(cmake/Defaults.cmake)
+include(cmake/Dependencies.cmake)
+
+if(ECSM_BUILD_TESTS)
+  include(cmake/Testing.cmake)
+endif()
+
+set(components core)
+if(ECSM_BUILD_SERVER)
+  include(cmake/Proto.cmake)
+  list(APPEND components server loadtest)
+endif()
+foreach(component IN LISTS components)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${component}/CMakeLists.txt)
+    add_subdirectory(${component})
+  endif()
+endforeach()

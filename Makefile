@@ -1,0 +1,61 @@
+# Each target installs what it is missing.
+#
+#   make run [ARGS=...]        build ecsmd and serve
+#   make build [TARGETS=...]   build everything, or some CMake targets, into build/bin
+#   make test                  test-cpp, then test-python [PYTEST_ARGS=...]
+#   make venv                  the Python client and its command line, in .deps/venv
+#   make clean                 remove the build; the dependencies in .deps stay
+
+# Where dependencies come from: conda (conda-forge, into ECSM_DEPS) or apt (Debian or Ubuntu).
+ECSM_ROUTE ?= $(if $(shell command -v micromamba || command -v mamba || command -v conda),conda,apt)
+ECSM_DEPS ?= $(CURDIR)/.deps
+BUILD ?= build
+JOBS ?= $(shell nproc)
+VENV := .deps/venv
+
+ifeq ($(ECSM_ROUTE),conda)
+  TOOLS := $(ECSM_DEPS)/build/bin/
+  TOOLCHAIN := -DCMAKE_PREFIX_PATH="$(ECSM_DEPS)/build" -DCMAKE_CXX_COMPILER="$(TOOLS)g++" \
+    -DCMAKE_MAKE_PROGRAM="$(TOOLS)ninja"
+  TEST_PATH = $(ECSM_DEPS)/test/bin
+  PYTHON := $(ECSM_DEPS)/test/bin/python3
+else
+  TOOLS := /usr/bin/
+  TEST_PATH = $(shell pg_config --bindir)
+  PYTHON := /usr/bin/python3
+endif
+TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$$PATH" ECSM_BIN_DIR="$(abspath $(BUILD))/bin"
+
+.PHONY: build run test test-cpp test-python venv clean
+.NOTPARALLEL:
+
+build: $(BUILD)/build.ninja
+	"$(TOOLS)cmake" --build $(BUILD) --parallel $(JOBS) $(if $(TARGETS),--target $(TARGETS))
+
+run: TARGETS = ecsmd
+run: build
+	exec $(BUILD)/bin/ecsmd $(ARGS)
+
+test: test-cpp test-python
+
+test-cpp: build deps-test
+	$(TEST_ENV) "$(TOOLS)ctest" --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+test-python: build venv
+	$(TEST_ENV) pytest -ra clients/python $(PYTEST_ARGS)
+
+venv: $(VENV)/installed
+
+clean:
+	rm -rf $(BUILD)
+
+deps-%:
+	@scripts/setup.sh $(ECSM_ROUTE) $* "$(ECSM_DEPS)/$*"
+
+$(BUILD)/build.ninja: | deps-build
+	"$(TOOLS)cmake" -S . -B $(BUILD) -G Ninja $(TOOLCHAIN) $(CMAKE_ARGS)
+
+$(VENV)/installed: clients/python/pyproject.toml $(wildcard proto/ecsm/v1/*.proto) | deps-test
+	"$(PYTHON)" -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --editable "clients/python[test]"
+	touch $@

@@ -1,0 +1,19 @@
+# What building needs, from conda-forge. build.apt is the Debian and Ubuntu counterpart.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - cmake=4.4
+  - gmock=1.17
+  - gmp=6.3
+  - gtest=1.17
+  - gxx=14.4
+  - libgrpc=1.83.1
+  - libpq=18
+  - libsqlite=3.54
+  - ninja=1.13
+  - nlohmann_json=3.12
+  - openssl=3.6
+  - pkg-config=0.29
+  - prometheus-cpp=1.3
+  - spdlog=1.17
+  - yaml-cpp=0.8
+  - zlib=1.3

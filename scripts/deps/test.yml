@@ -1,0 +1,6 @@
+# Programs that the tests start, from conda-forge. test.apt is the Debian and Ubuntu counterpart.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - openssl=3.6
+  - postgresql=18
+  - python=3.12
