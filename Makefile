@@ -3,6 +3,7 @@
 #   make run [ARGS=...]        build ecsmd and serve
 #   make build [TARGETS=...]   build everything, or some CMake targets, into build/bin
 #   make test                  test-cpp, then test-python [PYTEST_ARGS=...]
+#   make lint [CHECKS=...]     the formatters and linters named in scripts/lint.sh
 #   make venv                  the Python client and its command line, in .deps/venv
 #   make clean                 remove the build; the dependencies in .deps stay
 
@@ -24,9 +25,9 @@ else
   TEST_PATH = $(shell pg_config --bindir)
   PYTHON := /usr/bin/python3
 endif
-TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$$PATH" ECSM_BIN_DIR="$(abspath $(BUILD))/bin"
+TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$$PATH" ECSMD="$(abspath $(BUILD))/bin/ecsmd"
 
-.PHONY: build run test test-cpp test-python venv clean
+.PHONY: build run test test-cpp test-python lint venv clean
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -44,6 +45,11 @@ test-cpp: build deps-test
 test-python: build venv
 	$(TEST_ENV) pytest -ra clients/python $(PYTEST_ARGS)
 
+lint: $(BUILD)/build.ninja venv
+	"$(TOOLS)cmake" --build $(BUILD) --target ecsm_generated
+	$(VENV)/bin/pip install --quiet --requirement scripts/deps/lint.txt
+	$(TEST_ENV) BUILD=$(BUILD) scripts/lint.sh $(CHECKS)
+
 venv: $(VENV)/installed
 
 clean:
@@ -57,5 +63,5 @@ $(BUILD)/build.ninja: | deps-build
 
 $(VENV)/installed: clients/python/pyproject.toml $(wildcard proto/ecsm/v1/*.proto) | deps-test
 	"$(PYTHON)" -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --editable "clients/python[test]"
+	$(VENV)/bin/pip install --quiet --editable "clients/python[test,lint]"
 	touch $@

@@ -16,4 +16,11 @@ if(ECSM_BUILD_SERVER)
   pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
   pkg_check_modules(sqlite3 REQUIRED IMPORTED_TARGET sqlite3)
   pkg_check_modules(yaml-cpp REQUIRED IMPORTED_TARGET yaml-cpp)
+
+  # Upstream and conda-forge ship a CMake package; Debian ships only a pkg-config file.
+  find_package(httplib CONFIG QUIET)
+  if(NOT httplib_FOUND)
+    pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+    add_library(httplib::httplib ALIAS PkgConfig::httplib)
+  endif()
 endif()

@@ -8,8 +8,9 @@ set -euo pipefail
 lists=$(dirname "$0")/deps
 
 install_conda() {
-  local list=$lists/$1.yml prefix=$2 conda
-  cmp -s "$list" "$prefix/installed.yml" && return
+  local list=$lists/$1.yml prefix=$2 conda stamp
+  stamp=$prefix/installed-$(sha256sum <"$list" | cut -c 1-16)
+  [[ ! -e $stamp ]] || return 0
   if ! conda=$(type -P micromamba || type -P mamba || type -P conda); then
     echo "setup: the '$1' dependencies need micromamba, mamba or conda on PATH" >&2
     exit 1
@@ -17,7 +18,7 @@ install_conda() {
   echo "Installing $list into $prefix"
   [[ ! -d $prefix/conda-meta ]] || rm -rf "$prefix"
   "$conda" env create --quiet --yes --prefix "$prefix" --file "$list"
-  cp "$list" "$prefix/installed.yml"
+  touch "$stamp"
 }
 
 install_apt() {

@@ -2,6 +2,7 @@
 channels: [conda-forge, nodefaults]
 dependencies:
   - cmake=4.4
+  - cpp-httplib=0.43
   - gmock=1.17
   - gmp=6.3
   - gtest=1.17

@@ -1,6 +1,8 @@
 # Programs that the tests start, from conda-forge. test.apt is the Debian and Ubuntu counterpart.
 channels: [conda-forge, nodefaults]
 dependencies:
+  - grpcurl=1.9
   - openssl=3.6
   - postgresql=18
+  - prometheus=2.34
   - python=3.12
