@@ -1,0 +1,55 @@
+# docs/operations.md says what to do about each alert. The scrape job's name must contain "ecsm".
+groups:
+  - name: ecsm
+    rules:
+      - alert: EcsmFaultDetected
+        expr: increase(ecsm_faults_total[15m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} computed a wrong result and withheld it"
+
+      - alert: EcsmDown
+        expr: up{job=~".*ecsm.*"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer scrapes"
+
+      # Service discovery forgets a pod that is gone, so the rule above cannot see the last one go.
+      - alert: EcsmAllDown
+        expr: absent(up{job=~".*ecsm.*"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No ecsm server answers scrapes
+
+      # A caller's own mistakes, such as INVALID_ARGUMENT, are not the operator's to mend.
+      - alert: EcsmServerErrors
+        expr: |
+          sum by (job) (rate(ecsm_operations_total{code=~"INTERNAL|UNAVAILABLE|DATA_LOSS|UNKNOWN"}[5m]))
+            / sum by (job) (rate(ecsm_operations_total[5m])) > 0.01
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of operations fail through no fault of the caller"
+
+      - alert: EcsmRefusingWork
+        expr: rate(ecsm_refusals_total[2m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is at its limit of {{ $labels.reason }}"
+
+      - alert: EcsmDeadlinesExpiring
+        expr: rate(ecsm_dropped_total{reason="expired"}[2m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Deadlines pass while work waits in the queue of {{ $labels.instance }}"
+
+      - alert: EcsmSaturated
+        expr: rate(ecsm_worker_busy_seconds_total[5m]) / ecsm_workers > 0.8
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The workers of {{ $labels.instance }} are {{ $value | humanizePercentage }} busy"

@@ -1,0 +1,98 @@
+# promtool test rules alerts_test.yml
+# Each case holds a server that must raise the alert beside a near miss that must not.
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: one fault alerts at once, and an old one does not
+    interval: 1m
+    input_series:
+      - {series: 'ecsm_faults_total{instance="new"}', values: 0x19 1x10}
+      - {series: 'ecsm_faults_total{instance="old"}', values: 0 1x30}
+    alert_rule_test:
+      - alertname: EcsmFaultDetected
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: new}
+            exp_annotations: {summary: new computed a wrong result and withheld it}
+
+  - name: a server that stays down alerts, and a restart does not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="ecsm", instance="dead"}', values: 1 0x10}
+      - {series: 'up{job="ecsm", instance="restarted"}', values: 1x4 0 1x5}
+      - {series: 'up{job="other", instance="stranger"}', values: 0x10}
+    alert_rule_test:
+      - alertname: EcsmDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: ecsm, instance: dead}
+            exp_annotations: {summary: dead does not answer scrapes}
+      - {alertname: EcsmAllDown, eval_time: 5m}
+
+  - name: the last server vanishes from service discovery
+    interval: 1m
+    input_series:
+      - {series: 'up{job="prod-ecsm", instance="last"}', values: 1x4 stale}
+      - {series: 'up{job="other", instance="stranger"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: EcsmAllDown, eval_time: 4m}
+      - alertname: EcsmAllDown
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: No ecsm server answers scrapes}
+
+  - name: the server's errors alert, and the callers' do not
+    interval: 1m
+    input_series:
+      - {series: 'ecsm_operations_total{job="sick", code="OK"}', values: 0+5700x15}
+      - {series: 'ecsm_operations_total{job="sick", code="UNAVAILABLE"}', values: 0+300x15}
+      - {series: 'ecsm_operations_total{job="well", code="OK"}', values: 0+3000x15}
+      - {series: 'ecsm_operations_total{job="well", code="INVALID_ARGUMENT"}', values: 0+3000x15}
+      - {series: 'ecsm_operations_total{job="well", code="UNAVAILABLE"}', values: 0+30x15}
+    alert_rule_test:
+      - alertname: EcsmServerErrors
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: sick}
+            exp_annotations: {summary: 5% of operations fail through no fault of the caller}
+
+  - name: steady refusals alert, and one burst does not
+    interval: 1m
+    input_series:
+      - {series: 'ecsm_refusals_total{instance="full", reason="bytes"}', values: 0+10x15}
+      - {series: 'ecsm_refusals_total{instance="burst", reason="bytes"}', values: 0x3 9000x12}
+    alert_rule_test:
+      - alertname: EcsmRefusingWork
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: full, reason: bytes}
+            exp_annotations: {summary: full is at its limit of bytes}
+
+  - name: expired work alerts, and cancelled work does not
+    interval: 1m
+    input_series:
+      - {series: 'ecsm_dropped_total{instance="slow", reason="expired"}', values: 0+10x15}
+      - {series: 'ecsm_dropped_total{instance="slow", reason="cancelled"}', values: 0+10x15}
+    alert_rule_test:
+      - alertname: EcsmDeadlinesExpiring
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: slow, reason: expired}
+            exp_annotations: {summary: Deadlines pass while work waits in the queue of slow}
+
+  - name: saturation is relative to the number of workers
+    interval: 1m
+    input_series:
+      - {series: 'ecsm_worker_busy_seconds_total{instance="small"}', values: 0+108x30}
+      - {series: 'ecsm_workers{instance="small"}', values: 2x30}
+      - {series: 'ecsm_worker_busy_seconds_total{instance="large"}', values: 0+180x30}
+      - {series: 'ecsm_workers{instance="large"}', values: 4x30}
+    alert_rule_test:
+      - {alertname: EcsmSaturated, eval_time: 10m}
+      - alertname: EcsmSaturated
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: small}
+            exp_annotations: {summary: The workers of small are 90% busy}
