@@ -3,6 +3,10 @@
 #   make run [ARGS=...]        build ecsmd and serve
 #   make build [TARGETS=...]   build everything, or some CMake targets, into build/bin
 #   make test                  test-cpp, then test-python [PYTEST_ARGS=...]
+#   make test-deploy           the chart, dashboard and alerts, on real Kubernetes and Prometheus
+#   make test-compose          the image and compose.yaml; needs Docker
+#   make install [PREFIX=...]  the programs and the core library; install-server leaves out the latter
+#   make archive               build/ecsm-VERSION-linux-ARCH.tar.gz, which runs from any folder
 #   make lint [CHECKS=...]     the formatters and linters named in scripts/lint.sh
 #   make venv                  the Python client and its command line, in .deps/venv
 #   make clean                 remove the build; the dependencies in .deps stay
@@ -12,6 +16,8 @@ ECSM_ROUTE ?= $(if $(shell command -v micromamba || command -v mamba || command 
 ECSM_DEPS ?= $(CURDIR)/.deps
 BUILD ?= build
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+COMPOSE ?= docker compose
 VENV := .deps/venv
 
 ifeq ($(ECSM_ROUTE),conda)
@@ -25,9 +31,11 @@ else
   TEST_PATH = $(shell pg_config --bindir)
   PYTHON := /usr/bin/python3
 endif
-TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$$PATH" ECSMD="$(abspath $(BUILD))/bin/ecsmd"
+TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$$PATH" \
+  ECSMD="$(abspath $(BUILD))/bin/ecsmd"
 
-.PHONY: build run test test-cpp test-python lint venv clean
+.PHONY: build run test test-cpp test-python test-deploy test-compose
+.PHONY: install install-server archive lint venv clean deps-deploy
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -45,6 +53,24 @@ test-cpp: build deps-test
 test-python: build venv
 	$(TEST_ENV) pytest -ra clients/python $(PYTEST_ARGS)
 
+test-deploy: deps-deploy build venv
+	$(TEST_ENV) pytest -ra clients/python/tests/deploy $(PYTEST_ARGS)
+
+test-compose: venv
+	$(COMPOSE) build ecsmd
+	$(TEST_ENV) ECSM_COMPOSE="$(COMPOSE)" pytest -ra clients/python/tests/deploy/test_compose.py
+
+install install-server archive: TARGETS = ecsmd ecsm-admin
+
+install: build
+	"$(TOOLS)cmake" --install $(BUILD) --prefix "$(PREFIX)"
+
+install-server: build
+	"$(TOOLS)cmake" --install $(BUILD) --prefix "$(PREFIX)" --component server
+
+archive: build
+	"$(TOOLS)cpack" --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
+
 lint: $(BUILD)/build.ninja venv
 	"$(TOOLS)cmake" --build $(BUILD) --target ecsm_generated
 	$(VENV)/bin/pip install --quiet --requirement scripts/deps/lint.txt
@@ -57,6 +83,10 @@ clean:
 
 deps-%:
 	@scripts/setup.sh $(ECSM_ROUTE) $* "$(ECSM_DEPS)/$*"
+
+deps-deploy:
+	@scripts/setup.sh conda deploy "$(ECSM_DEPS)/deploy"
+	@scripts/setup.sh promtool "$(ECSM_DEPS)/deploy/bin"
 
 $(BUILD)/build.ninja: | deps-build
 	"$(TOOLS)cmake" -S . -B $(BUILD) -G Ninja $(TOOLCHAIN) $(CMAKE_ARGS)

@@ -3,18 +3,24 @@
 #
 #   setup.sh conda GROUP PREFIX   GROUP.yml into the conda environment PREFIX
 #   setup.sh apt GROUP            GROUP.apt into the system, through sudo unless run as root
+#   setup.sh promtool FOLDER      promtool into FOLDER
 set -euo pipefail
 
 lists=$(dirname "$0")/deps
+sudo=()
+((EUID == 0)) || sudo=(sudo)
+
+fail() {
+  echo "setup: $1" >&2
+  exit 1
+}
 
 install_conda() {
   local list=$lists/$1.yml prefix=$2 conda stamp
   stamp=$prefix/installed-$(sha256sum <"$list" | cut -c 1-16)
   [[ ! -e $stamp ]] || return 0
-  if ! conda=$(type -P micromamba || type -P mamba || type -P conda); then
-    echo "setup: the '$1' dependencies need micromamba, mamba or conda on PATH" >&2
-    exit 1
-  fi
+  conda=$(type -P micromamba || type -P mamba || type -P conda) ||
+    fail "the '$1' dependencies need micromamba, mamba or conda on PATH"
   echo "Installing $list into $prefix"
   [[ ! -d $prefix/conda-meta ]] || rm -rf "$prefix"
   "$conda" env create --quiet --yes --prefix "$prefix" --file "$list"
@@ -22,27 +28,34 @@ install_conda() {
 }
 
 install_apt() {
-  local package missing=() sudo=()
-  if ! command -v apt-get >/dev/null; then
-    echo "setup: put micromamba, mamba or conda on PATH; only Debian and Ubuntu do without" >&2
-    exit 1
-  fi
+  local package missing=()
+  command -v apt-get >/dev/null ||
+    fail "put micromamba, mamba or conda on PATH; only Debian and Ubuntu can do without"
   while read -r package; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
   done <"$lists/$1.apt"
   ((${#missing[@]})) || return 0
   echo "Installing with apt-get: ${missing[*]}"
-  ((EUID == 0)) || sudo=(sudo)
   "${sudo[@]}" apt-get update -qq
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# conda-forge has no promtool. Debian's package is only unpacked: installing it starts a server.
+install_promtool() {
+  local unpacked
+  PATH=$1:$PATH command -v promtool >/dev/null && return
+  command -v apt-get >/dev/null || fail "put promtool, which comes with Prometheus, on PATH"
+  unpacked=$(mktemp -d)
+  "${sudo[@]}" apt-get update -qq
+  (cd "$unpacked" && apt-get download -qq '~n^prometheus$ | ~n^promtool$')
+  find "$unpacked" -name '*.deb' -exec dpkg-deb --extract {} "$unpacked" \;
+  install "$unpacked/usr/bin/promtool" "$1"
+  rm -rf "$unpacked"
+}
+
 case ${1:-} in
-  conda | apt) "install_$1" "${@:2}" ;;
-  *)
-    echo "setup: the route must be 'conda' or 'apt', not '${1:-}'" >&2
-    exit 2
-    ;;
+  conda | apt | promtool) "install_$1" "${@:2}" ;;
+  *) fail "the route must be 'conda' or 'apt', not '${1:-}'" ;;
 esac

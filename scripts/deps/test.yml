@@ -4,5 +4,4 @@ dependencies:
   - grpcurl=1.9
   - openssl=3.6
   - postgresql=18
-  - prometheus=2.34
   - python=3.12

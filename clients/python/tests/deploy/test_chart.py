@@ -1,0 +1,115 @@
+"""The Helm chart: what it refuses, what Kubernetes makes of it, and what ecsmd makes of it."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+from cluster import api_server
+from programs import DEPLOY, needs, run
+
+pytestmark = needs("helm", "kubectl", "kube-apiserver", "etcd")
+
+CHART = DEPLOY / "helm/ecsm"
+SMALLEST = [
+    "image.repository=ecsm",
+    "tls.secretName=tls",
+    "policy.secretName=policy",
+    "masterKey.secretName=master-key",
+]
+REPLICAS = [*SMALLEST, "database.secretName=database", "replicas=3"]
+EVERYTHING = [
+    *REPLICAS,
+    "image.pullSecrets={registry}",
+    "tls.clientCaSecretName=client-ca",
+    "tls.clientCertOptional=true",
+    "jwks.enabled=true",
+    "autoscaling.enabled=true",
+    "serviceMonitor.enabled=true",
+    "serviceMonitor.labels.release=prometheus",
+    "networkPolicy.enabled=true",
+    "extraArgs={--audit_key_use}",
+]
+ALWAYS = {"Deployment", "Service", "PodDisruptionBudget"}
+OPTIONAL = {"HorizontalPodAutoscaler", "ServiceMonitor", "NetworkPolicy"}
+
+
+def render(settings):
+    output = run("helm", "template", "ecsm", CHART, "--set", ",".join(settings))
+    return {item["kind"]: item for item in yaml.safe_load_all(output)}
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with api_server(tmp_path_factory.mktemp("cluster")) as env:
+        definition = Path(__file__).with_name("service_monitor_crd.yaml")
+        run("kubectl", "apply", "-f", definition, env=env)
+        run("kubectl", "wait", "--for=condition=established", "-f", definition, env=env)
+        yield env
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "kinds"),
+    [
+        ("smallest", SMALLEST, ALWAYS | {"PersistentVolumeClaim"}),
+        ("replicas", REPLICAS, ALWAYS),
+        ("everything", EVERYTHING, ALWAYS | OPTIONAL),
+    ],
+)
+def test_kubernetes_admits_the_release_as_restricted(cluster, name, settings, kinds):
+    def kubectl(*words, **options):
+        return run("kubectl", f"--namespace={name}", *words, env=cluster, **options)
+
+    kubectl("create", "namespace", name)
+    kubectl("label", "namespace", name, "pod-security.kubernetes.io/enforce=restricted")
+    kubectl("create", "serviceaccount", "default")
+    release = [name, CHART, f"--namespace={name}", "--set", ",".join(settings)]
+    run("helm", "install", *release, env=cluster)
+    run("helm", "upgrade", *release, "--set", "image.tag=next", env=cluster)
+
+    manifest = run("helm", "get", "manifest", name, f"--namespace={name}", env=cluster)
+    kubectl("apply", "--dry-run=server", "--validate=strict", "-f-", input=manifest)
+    stored = json.loads(kubectl("get", "-ojson", "-f-", input=manifest))["items"]
+    stored = {item["kind"]: item["spec"] for item in stored}
+    assert set(stored) == kinds
+    assert stored["Service"]["clusterIP"] == "None"
+
+    # Do the Deployment controller's job, since pod security is enforced on pods alone.
+    pod = {"apiVersion": "v1", "kind": "Pod", **stored["Deployment"]["template"]}
+    pod["metadata"]["name"] = "pod"
+    kubectl("create", "-f-", input=json.dumps(pod))
+    assert pod["spec"]["containers"][0]["image"] == "ecsm:next"
+    assert stored["Service"]["selector"].items() <= pod["metadata"]["labels"].items()
+
+    run("helm", "uninstall", name, f"--namespace={name}", env=cluster)
+    assert bool(kubectl("get", "pvc", "-oname")) == ("PersistentVolumeClaim" in kinds)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("replicas=2", "more than one replica needs database.secretName"),
+        ("autoscaling.enabled=true", "more than one replica needs database.secretName"),
+        ("tls.secretName=", "never serves without TLS"),
+        ("policy.secretName=", "callers must be authenticated"),
+        ("masterKey.secretName=", "masterKey.secretName is required"),
+        ("image.repository=", "image.repository is required"),
+        ("tls.clientCertOptional=true", "needs both"),
+    ],
+)
+def test_an_unsafe_release_is_refused(setting, message):
+    command = ["helm", "template", CHART, "--set", ",".join([*SMALLEST, setting])]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode != 0
+    assert message in result.stderr
+
+
+def test_an_empty_list_of_peers_admits_nobody():
+    policy = render([*EVERYTHING, "networkPolicy.clients=null"])["NetworkPolicy"]["spec"]
+    assert [rule["ports"] for rule in policy["ingress"]] == [[{"port": 9464}]]
+
+
+def test_only_compose_passes_insecure():
+    assert "insecure" not in json.dumps(render(EVERYTHING))
+    assert "--insecure" not in (DEPLOY.parent / "Dockerfile").read_text()

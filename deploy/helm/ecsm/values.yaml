@@ -1,0 +1,79 @@
+image:
+  # Required. Build the repository's Dockerfile and push the image to a registry of your own.
+  repository: ""
+  tag: ""  # Empty: the chart's appVersion.
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # Names of Secrets.
+
+# More than one needs database.secretName. Ignored when autoscaling is on.
+replicas: 1
+
+# The chart creates no Secret: each secretName below names one in the release's namespace.
+# The server picks up a changed certificate or policy without a restart.
+tls:
+  secretName: ""  # Required. Keys: tls.crt, tls.key.
+  clientCaSecretName: ""  # Key: ca.crt. Turns on mutual TLS.
+  clientCertOptional: false  # With mutual TLS, also admit callers that have only a token.
+policy:
+  secretName: ""  # Required unless mutual TLS is on. Key: policy.yaml.
+masterKey:
+  secretName: ""  # Required. Key: master.key.
+database:
+  # Key: url, a postgresql:// URL. Other keys, such as a CA for sslrootcert, appear in
+  # /etc/ecsm/database/. Empty: keys are kept in the embedded store, on a volume.
+  secretName: ""
+
+# The embedded store's volume. It outlives `helm uninstall`.
+persistence:
+  size: 1Gi
+  storageClassName: ""  # Empty: the cluster's default.
+  existingClaim: ""
+
+# Clients reconnect after this long, and so find new replicas.
+maxConnectionAge: 5m
+# On SIGTERM a server reports NOT_SERVING, keeps accepting calls for the delay while its address
+# leaves DNS, then has the grace to finish them.
+shutdownDelaySeconds: 5
+shutdownGraceSeconds: 20
+bindAddress: 0.0.0.0  # "[::]" in an IPv6 cluster.
+# Serve the JWKS of published keys over HTTPS, on port 8443.
+jwks:
+  enabled: false
+extraArgs: []
+
+# The server starts one worker for each CPU of the limit.
+resources:
+  requests: {cpu: 2, memory: 256Mi}
+  limits: {cpu: 2, memory: 512Mi}
+
+autoscaling:
+  enabled: false
+  minReplicas: 2
+  maxReplicas: 10
+  targetCpuPercent: 60
+
+disruptionBudget:
+  maxUnavailable: 1
+
+# Needs the Prometheus operator.
+serviceMonitor:
+  enabled: false
+  interval: 15s
+  labels: {}
+
+# Lists of NetworkPolicy peers. An empty list admits nobody.
+networkPolicy:
+  enabled: false
+  clients:
+    - podSelector: {}  # The release's namespace.
+  scrapers:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: monitoring}
+  # Where the server may connect besides DNS, as egress rules. Unused with the embedded store.
+  databaseEgress:
+    - ports: [{port: 5432}]
+
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
