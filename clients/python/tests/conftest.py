@@ -5,11 +5,15 @@ and RFC files.
 """
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from ecsmd import ROOT, Server
 
-from ecsmd import Server
+import ecsm
+from ecsm.conformance import vectors
 
 
 @pytest.fixture(scope="session")
@@ -46,3 +50,52 @@ def vectors_dir():
     if not os.environ.get("ECSM_VECTORS"):
         pytest.skip("ECSM_VECTORS does not name a folder of NIST and RFC test vectors")
     return Path(os.environ["ECSM_VECTORS"])
+
+
+@pytest.fixture(scope="session")
+def published(vectors_dir):
+    return vectors.load(vectors_dir)
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    """An ecsm.Client connected to `server`."""
+    with ecsm.Client(server.target, timeout=120) as connected:
+        yield connected
+
+
+@pytest.fixture(scope="session")
+def offered(client):
+    """offered(curve) gives the strategies of each operation, or skips if the server lacks it."""
+    curves = client.capabilities().curves
+    return lambda curve: curves.get(curve) or pytest.skip(f"the server does not offer {curve}")
+
+
+@pytest.fixture
+def name():
+    """A key name that no other test uses."""
+    return f"test/{os.urandom(8).hex()}"
+
+
+@pytest.fixture
+def cli(server, tmp_path):
+    """cli("sign -k", name, status=0, stdin=b"", env={}) runs `ecsm` in tmp_path against `server`."""
+
+    def run(words, *more, status=0, stdin=b"", env=None):
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("ECSM_")}
+        ours = {"ECSM_TARGET": server.target, "PYTHONPATH": str(ROOT / "clients/python/src")}
+        done = subprocess.run(
+            [sys.executable, "-m", "ecsm", *words.split(), *map(str, more)],
+            cwd=tmp_path,
+            env=inherited | ours | (env or {}),
+            input=stdin,
+            capture_output=True,
+        )
+        done.stdout, done.stderr = done.stdout.decode("latin-1"), done.stderr.decode()
+        assert done.returncode == status, done.stdout + done.stderr
+        if status == 2:
+            assert done.stderr.startswith("ecsm: ") and done.stderr.count("\n") == 1, done.stderr
+            assert "unexpected" not in done.stderr
+        return done
+
+    return run

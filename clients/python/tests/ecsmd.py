@@ -16,8 +16,8 @@ ROOT = Path(__file__).resolve().parents[3]
 ECSMD = Path(os.environ.get("ECSMD", ROOT / "build/bin/ecsmd")).resolve()
 PATIENCE_SECONDS = 60
 
-GRPC_ADDRESS = re.compile(r"\bgrpc=(\S+:\d+)")
-METRICS_ADDRESS = re.compile(r"\bmetrics=(\S+:\d+)")
+GRPC_ADDRESS = re.compile(r"\blistening on (\S+:\d+)")
+METRICS_ADDRESS = re.compile(r"\bmetrics on http://(\S+:\d+)")
 
 
 class StartError(Exception):

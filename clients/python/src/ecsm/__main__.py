@@ -1,0 +1,3 @@
+from ecsm.cli import main
+
+main()

@@ -1,0 +1,108 @@
+"""Reads and writes the files that commands are given."""
+
+import base64
+import os
+import re
+import stat
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+import click
+
+from ecsm._calls import MAX_MESSAGE_BYTES
+from ecsm.curves import Hash
+from ecsm.errors import InvalidArgumentError
+from ecsm.keys import PrivateKey, PublicKey, decode_text
+
+STANDARD_INPUT = Path("-")
+_PROGRESS_FROM_BYTES = 64 * 1024 * 1024
+_Key = TypeVar("_Key", PrivateKey, PublicKey)
+
+
+def _open(path: Path) -> AbstractContextManager[BinaryIO]:
+    if path != STANDARD_INPUT:
+        return path.open("rb")
+    # A second reader would get nothing, and sign or verify that.
+    shared = click.get_current_context().meta
+    if shared.get("ecsm.read_standard_input"):
+        raise InvalidArgumentError(
+            "only one input can be standard input; name a file for the other"
+        )
+    shared["ecsm.read_standard_input"] = True
+    return nullcontext(sys.stdin.buffer)
+
+
+def _read_small(path: Path) -> bytes:
+    with _open(path) as file:
+        data = file.read(MAX_MESSAGE_BYTES + 1)
+    if len(data) > MAX_MESSAGE_BYTES:
+        raise InvalidArgumentError(f"{path} is larger than 1 MiB; is it the right file?")
+    return data
+
+
+def read_text(path: Path) -> str:
+    return decode_text(_read_small(path))
+
+
+def read_key(kind: type[_Key], path: Path) -> _Key:
+    return kind.parse(_read_small(path)) if path == STANDARD_INPUT else kind.load(path)
+
+
+def read_signature(path: Path) -> bytes:
+    """Reads a signature as bytes, hex or base64. No real signature's bytes are all text."""
+    data = _read_small(path)
+    text = "".join(decode_text(data).split())
+    with suppress(ValueError):
+        if re.fullmatch(r"[0-9a-fA-F]+", text):
+            return bytes.fromhex(text)
+        if re.fullmatch(r"[-_+/A-Za-z0-9]+=*", text):
+            return base64.urlsafe_b64decode(text + "==")
+    return data
+
+
+def read_signed_data(path: Path, choose_hash: Callable[[], Hash]) -> tuple[bytes, Hash | None]:
+    """Returns a small file's content and None, or a large file's digest and its hash."""
+    with _open(path) as file:
+        data = file.read(MAX_MESSAGE_BYTES + 1)
+        if len(data) <= MAX_MESSAGE_BYTES:
+            return data, None
+        hash = choose_hash()
+        state = hash.new(data)
+        status = os.fstat(file.fileno())
+        size = status.st_size if stat.S_ISREG(status.st_mode) else 0
+        quiet = size < _PROGRESS_FROM_BYTES or not sys.stderr.isatty()
+        with click.progressbar(length=size, label="Hashing", file=sys.stderr, hidden=quiet) as bar:
+            bar.update(len(data))
+            while data := file.read(MAX_MESSAGE_BYTES):
+                state.update(data)
+                bar.update(len(data))
+        return state.digest(), hash
+
+
+def write_new(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Writes a file that must not exist yet. By default only its owner can read it."""
+    try:
+        file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
+    except FileExistsError:
+        raise InvalidArgumentError(
+            f"{path} exists and is left as it is; choose another name"
+        ) from None
+    try:
+        with file:
+            file.write(content)
+    except OSError as error:
+        path.unlink()
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def write_result(path: Path, content: bytes, inputs: list[Path | None]) -> None:
+    """Writes a signature or a request, replacing an older one but never an input or a key."""
+    if path.is_file():
+        with path.open("rb") as file:
+            holds_key = b"PRIVATE KEY-----" in file.read(MAX_MESSAGE_BYTES)
+        if holds_key or any(other and other.exists() and path.samefile(other) for other in inputs):
+            raise InvalidArgumentError(f"{path} is an input or a private key; choose another name")
+    path.write_bytes(content)

@@ -1,0 +1,141 @@
+"""Options that several commands share."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+from click.core import ParameterSource
+from click.shell_completion import CompletionItem
+
+from ecsm.cli.files import read_key, read_text
+from ecsm.client import Client
+from ecsm.connection import DEFAULT_TARGET, DEFAULT_TIMEOUT, Tls
+from ecsm.curves import Curve, Hash
+from ecsm.errors import InvalidArgumentError
+from ecsm.keys import KeyRef, PrivateKey, PublicKey
+
+EXIT_INVALID, EXIT_FAILURE, EXIT_INTERRUPTED = 1, 2, 130
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+_Key = TypeVar("_Key", PrivateKey, PublicKey)
+
+# Opening a file reports its own failure, in the same words everywhere.
+PATH = click.Path(readable=False, path_type=Path)
+VERSION = click.IntRange(1, 2**32 - 1)
+
+
+class _Named(click.types.StringParamType):
+    def __init__(self, kind: type[Curve] | type[Hash]) -> None:
+        self.name, self._kind = kind.__name__.lower(), kind
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return self._kind.parse(value)
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        names = map(str, self._kind)
+        return [
+            CompletionItem(name) for name in names if name.lower().startswith(incomplete.lower())
+        ]
+
+
+CURVE, HASH = _Named(Curve), _Named(Hash)
+curve_option = click.option("-c", "--curve", type=CURVE, default="P-256", show_default=True)
+
+
+def _remember(ctx: click.Context, param: click.Parameter, value: object) -> None:
+    # These options may stand before or after a command's name. `meta` is shared by all levels.
+    name = f"ecsm.{param.name}"
+    if (
+        name not in ctx.meta
+        or ctx.get_parameter_source(str(param.name)) is ParameterSource.COMMANDLINE
+    ):
+        ctx.meta[name] = value
+
+
+def setting(name: str) -> Any:
+    return click.get_current_context().meta[f"ecsm.{name}"]
+
+
+_COMMON: dict[str, dict[str, Any]] = {
+    "--target": {
+        "metavar": "HOST:PORT",
+        "default": DEFAULT_TARGET,
+        "show_default": True,
+        "help": "The server, or replicas separated by commas.",
+    },
+    "--tls": {"is_flag": True, "help": "Use TLS. The next four options imply it."},
+    "--ca-file": {"type": PATH, "help": "Trust the certificates in this file."},
+    "--client-cert": {"type": PATH, "help": "The certificate for mutual TLS."},
+    "--client-key": {"type": PATH, "help": "Its private key."},
+    "--server-name": {"help": "The name in the server's certificate, if not HOST."},
+    "--token-file": {"type": PATH, "help": "A file with the bearer token; or set ECSM_TOKEN."},
+    "--insecure": {"is_flag": True, "help": "Send the token without TLS beyond loopback."},
+    "--timeout": {
+        "type": click.FloatRange(0, 86400, min_open=True),
+        "default": DEFAULT_TIMEOUT,
+        "metavar": "SECONDS",
+        "help": "Each call's deadline.",
+    },
+    "--json": {"is_flag": True, "help": "Print the result as JSON."},
+}
+
+
+def common_options(command: Command) -> Command:
+    for flag, details in reversed(_COMMON.items()):
+        variable = "ECSM_" + flag[2:].replace("-", "_").upper()
+        command = click.option(
+            flag,
+            envvar=variable,
+            show_envvar=True,
+            expose_value=False,
+            callback=_remember,
+            **details,
+        )(command)
+    return command
+
+
+def connect() -> Client:
+    """Returns a client for the common options, which is closed when the command ends."""
+    tls = Tls(*map(setting, ("ca_file", "client_cert", "client_key", "server_name")))
+    token_file = setting("token_file")
+    client = Client(
+        setting("target"),
+        tls=tls if tls != Tls() else setting("tls"),
+        token=read_text(token_file) if token_file else os.environ.get("ECSM_TOKEN") or None,
+        timeout=setting("timeout"),
+        insecure=setting("insecure"),
+    )
+    return click.get_current_context().with_resource(client)
+
+
+def key_options(file_help: str) -> Callable[[Command], Command]:
+    """Adds the parameters `key`, `key_version` and `key_file`, which `chosen_key` reads."""
+
+    def decorate(command: Command) -> Command:
+        for option in (
+            click.option("-f", "--key-file", type=PATH, help=file_help),
+            click.option(
+                "--key-version", type=VERSION, metavar="N", help="One version of that key."
+            ),
+            click.option("-k", "--key", metavar="NAME", help="A key that the server holds."),
+        ):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def chosen_key(
+    kind: type[_Key], key: str | None, key_version: int | None, key_file: Path | None
+) -> _Key | KeyRef:
+    if key is not None and key_file is None:
+        if key.lower().endswith((".pem", ".pub", ".der", ".jwk", ".key")) and Path(key).is_file():
+            click.echo("ecsm: note: --key names a stored key; for a file use --key-file", err=True)
+        return KeyRef(key, key_version or 0)
+    if key_file is not None and key is None and key_version is None:
+        return read_key(kind, key_file)
+    raise InvalidArgumentError("name one key: --key NAME [--key-version N], or --key-file FILE")

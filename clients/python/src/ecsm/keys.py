@@ -1,0 +1,206 @@
+"""Keys: those that travel in a request, and references to those that the server holds."""
+
+import base64
+import codecs
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, x25519
+from typing_extensions import Self
+
+from ecsm import der
+from ecsm.curves import Curve
+from ecsm.errors import InvalidArgumentError
+from ecsm.v1 import types_pb2
+
+MAX_KEY_BYTES = 16 * 1024
+
+_EC_PUBLIC_KEY = der.element(der.OID, bytes.fromhex("2a8648ce3d0201"))
+_PEM_BLOCK = re.compile(r"-----BEGIN [A-Z0-9 ]*(?:KEY|CERTIFICATE)-----([A-Za-z0-9+/=\s]*)-----END")
+_Proto = TypeVar("_Proto", types_pb2.PrivateKey, types_pb2.PublicKey)
+
+
+def decode_text(data: bytes) -> str:
+    """Decodes text as editors and shells save it: UTF-8, or UTF-16 with a byte-order mark."""
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
+
+
+def _algorithm(curve: Curve) -> bytes:
+    prefix = _EC_PUBLIC_KEY if curve.is_weierstrass else b""
+    return der.element(der.SEQUENCE, prefix, der.element(der.OID, curve.oid))
+
+
+def _curve_named_in(encoded: bytes) -> Curve | None:
+    # Ed25519 comes last, since a certificate for another key may be signed with it.
+    for curve in sorted(Curve, key=lambda curve: curve is Curve.ED25519):
+        sec1_parameters = der.element(0xA0, der.element(der.OID, curve.oid))
+        if _algorithm(curve) in encoded or sec1_parameters in encoded:
+            return curve
+    return None
+
+
+def _pem(label: str, encoded: bytes) -> str:
+    lines = re.findall(".{1,64}", base64.b64encode(encoded).decode())
+    return "\n".join([f"-----BEGIN {label}-----", *lines, f"-----END {label}-----", ""])
+
+
+class _Key(Generic[_Proto]):
+    """A key in any form that the server reads. The server, not this class, validates it."""
+
+    __slots__ = ("proto",)
+    _message: type[_Proto]
+
+    def __init__(self, proto: _Proto) -> None:
+        self.proto: _Proto = proto
+
+    @classmethod
+    def parse(cls, data: bytes | str) -> Self:
+        """Takes PEM, DER or a JSON Web Key, and tells which it is."""
+        if len(data) > MAX_KEY_BYTES:
+            raise InvalidArgumentError("the key is larger than 16 KiB")
+        text = data if isinstance(data, str) else decode_text(data)
+        fields: dict[str, Any]
+        if "-----BEGIN" in text:
+            fields = {"pem": text}
+        elif text.lstrip().startswith("{"):
+            fields = {"jwk": text}
+        elif isinstance(data, bytes) and data.startswith(bytes([der.SEQUENCE])):
+            fields = {"der": data}
+        else:
+            raise InvalidArgumentError("the key is not PEM, DER or a JSON Web Key")
+        return cls(cls._message(**fields))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Reads a file of PEM, DER or a JSON Web Key."""
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_KEY_BYTES + 1)
+        try:
+            return cls.parse(data)
+        except InvalidArgumentError as error:
+            raise InvalidArgumentError(f"{path}: {error}") from None
+
+    @property
+    def curve(self) -> Curve | None:
+        """The curve that the key names. None for explicit parameters or another kind of key."""
+        if self.proto.curve:
+            return Curve.from_proto(self.proto.curve)
+        try:
+            if self.proto.jwk:
+                return Curve.parse(str(json.loads(self.proto.jwk)["crv"]))
+            block = _PEM_BLOCK.search(self.proto.pem)
+            return _curve_named_in(base64.b64decode(block[1]) if block else self.proto.der)
+        except (ValueError, KeyError, RecursionError):
+            return None
+
+    def _raw(self, form: str) -> tuple[Curve, bytes]:
+        if self.proto.WhichOneof("form") != form:
+            raise InvalidArgumentError(f"only a key that was given as a {form} can be converted")
+        return Curve.from_proto(self.proto.curve), getattr(self.proto, form)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} on {self.curve or 'an unnamed curve'}>"
+
+
+class PrivateKey(_Key[types_pb2.PrivateKey]):
+    """A private key that is sent with each request. Its `repr` shows no secret."""
+
+    __slots__ = ()
+    _message = types_pb2.PrivateKey
+
+    @classmethod
+    def from_scalar(cls, curve: Curve | str, scalar: bytes) -> Self:
+        """Takes a big-endian scalar as wide as the order, or the 32 bytes of RFC 8032 or 7748."""
+        return cls(types_pb2.PrivateKey(curve=Curve.parse(curve).proto, scalar=scalar))
+
+    @property
+    def scalar(self) -> bytes:
+        return self._raw("scalar")[1]
+
+    def to_der(self, public_key: "PublicKey | None" = None) -> bytes:
+        """Returns unencrypted PKCS#8. Some programs want the public key in it too."""
+        curve, scalar = self._raw("scalar")
+        inner = der.element(der.OCTET_STRING, scalar)
+        if curve.is_weierstrass:
+            if public_key:
+                inner += der.element(0xA1, der.element(der.BIT_STRING, b"\0", public_key.point))
+            inner = der.element(der.SEQUENCE, der.integer(1), inner)
+        wrapped = der.element(der.OCTET_STRING, inner)
+        return der.element(der.SEQUENCE, der.integer(0), _algorithm(curve), wrapped)
+
+    def to_pem(self, public_key: "PublicKey | None" = None) -> str:
+        return _pem("PRIVATE KEY", self.to_der(public_key))
+
+
+CryptographyPublicKey = (
+    ec.EllipticCurvePublicKey | ed25519.Ed25519PublicKey | x25519.X25519PublicKey
+)
+
+
+class PublicKey(_Key[types_pb2.PublicKey]):
+    """A public key, or a certificate that holds one."""
+
+    __slots__ = ()
+    _message = types_pb2.PublicKey
+
+    @classmethod
+    def from_point(cls, curve: Curve | str, point: bytes) -> Self:
+        """Takes a SEC 1 point, or the 32 bytes of RFC 8032 or 7748. The fastest form to send."""
+        return cls(types_pb2.PublicKey(curve=Curve.parse(curve).proto, point=point))
+
+    @classmethod
+    def from_cryptography(cls, key: CryptographyPublicKey) -> Self:
+        if isinstance(key, ec.EllipticCurvePublicKey):
+            form = serialization.PublicFormat.UncompressedPoint
+            return cls.from_point(
+                key.curve.name, key.public_bytes(serialization.Encoding.X962, form)
+            )
+        curve = Curve.ED25519 if isinstance(key, ed25519.Ed25519PublicKey) else Curve.X25519
+        return cls.from_point(curve, key.public_bytes_raw())
+
+    @property
+    def point(self) -> bytes:
+        return self._raw("point")[1]
+
+    def to_der(self) -> bytes:
+        """Returns a SubjectPublicKeyInfo."""
+        curve, point = self._raw("point")
+        return der.element(
+            der.SEQUENCE, _algorithm(curve), der.element(der.BIT_STRING, b"\0", point)
+        )
+
+    def to_pem(self) -> str:
+        return _pem("PUBLIC KEY", self.to_der())
+
+    def to_cryptography(self) -> CryptographyPublicKey:
+        if str(self.curve).startswith(("B-", "K-")):
+            raise InvalidArgumentError(f"`cryptography` has no {self.curve}; use a P curve")
+        key = serialization.load_der_public_key(self.to_der())
+        assert isinstance(key, CryptographyPublicKey)
+        return key
+
+    def __eq__(self, other: object) -> bool:
+        """Whether the two are the same key in the same form."""
+        return isinstance(other, PublicKey) and self.proto == other.proto
+
+    def __hash__(self) -> int:
+        return hash(self.proto.SerializeToString())
+
+
+class KeyPair(NamedTuple):
+    private_key: PrivateKey
+    public_key: PublicKey
+
+
+@dataclass(frozen=True)
+class KeyRef:
+    """One version of a stored key. A plain name means version 0: the primary, or any to verify."""
+
+    name: str
+    version: int = 0

@@ -1,0 +1,228 @@
+"""What calls return, and the schedule that they take."""
+
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from typing import Literal, cast
+
+from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
+
+from ecsm.curves import Curve
+from ecsm.errors import EcsmError, InvalidArgumentError
+from ecsm.keys import PublicKey
+from ecsm.v1 import crypto_service_pb2 as pb
+from ecsm.v1 import key_service_pb2 as key_pb
+from ecsm.v1 import schedule_pb2
+
+Purpose = Literal["sign", "ecdh"]
+
+
+def enum_names(enum: object) -> dict[int, str]:
+    """Names a proto enum's values without their prefix: STRATEGY_TWO_WAY is `two_way`."""
+    values = cast(EnumTypeWrapper, enum).items()
+    prefix = values[0][0].removesuffix("UNSPECIFIED")
+    return {number: name.removeprefix(prefix).lower() for name, number in values if number}
+
+
+def enum_value(what: str, names: dict[int, str], name: str | None) -> int:
+    """Undoes `enum_names`. None is the unspecified value."""
+    if name is None:
+        return 0
+    for number, known in names.items():
+        if known == name.lower().replace("-", "_"):
+            return number
+    raise InvalidArgumentError(f"unknown {what} {name!r}; use {', '.join(names.values())}")
+
+
+MODES = enum_names(schedule_pb2.Mode)
+STRATEGIES = enum_names(schedule_pb2.Strategy)
+PURPOSES = enum_names(key_pb.KeyPurpose)
+
+
+class Schedule:
+    """Steers the scheduler: a mode (`auto`, `latency`, `throughput`) or a pinned strategy."""
+
+    def __init__(self, mode: str | None = None, strategy: str | None = None, threads: int = 0):
+        self.proto = schedule_pb2.Schedule(
+            mode=cast(schedule_pb2.Mode, enum_value("mode", MODES, mode)),
+            strategy=cast(schedule_pb2.Strategy, enum_value("strategy", STRATEGIES, strategy)),
+            threads=threads,
+        )
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How the server really ran an operation."""
+
+    mode: str
+    strategy: str
+    threads: int
+    batch_size: int
+    queue_micros: int
+    compute_micros: int
+
+    @classmethod
+    def from_proto(cls, proto: schedule_pb2.Execution) -> "Execution":
+        return cls(
+            MODES.get(proto.mode, "unknown"),
+            STRATEGIES.get(proto.strategy, "unknown"),
+            proto.threads,
+            proto.batch_size,
+            proto.queue_micros,
+            proto.compute_micros,
+        )
+
+
+class Signature(bytes):
+    """A signature's bytes, with what else the server said."""
+
+    key_version: int  # Of a stored key, else 0.
+    recovery_id: int | None
+    execution: Execution
+
+    @classmethod
+    def from_proto(cls, response: pb.SignResponse) -> "Signature":
+        signature = cls(response.signature)
+        signature.key_version = response.key_version
+        signature.recovery_id = response.recovery_id if response.HasField("recovery_id") else None
+        signature.execution = Execution.from_proto(response.execution)
+        return signature
+
+
+class SharedSecret(bytes):
+    """The bytes that ECDH agrees on. Pass them through a key derivation function."""
+
+    key_version: int
+    execution: Execution
+
+    @classmethod
+    def from_proto(cls, response: pb.EcdhResponse) -> "SharedSecret":
+        secret = cls(response.shared_secret)
+        secret.key_version = response.key_version
+        secret.execution = Execution.from_proto(response.execution)
+        return secret
+
+    def __repr__(self) -> str:
+        return f"<SharedSecret of {len(self)} bytes>"
+
+    __str__ = __repr__
+
+
+class Verdict:
+    """True if the signature is valid."""
+
+    __slots__ = ("_response",)
+
+    def __init__(self, response: pb.VerifyResponse) -> None:
+        self._response = response
+
+    def __bool__(self) -> bool:
+        return self._response.valid
+
+    @property
+    def valid(self) -> bool:
+        return self._response.valid
+
+    @property
+    def reason(self) -> str:
+        """Why the signature is not valid. It is for people and may change."""
+        return self._response.reason
+
+    @property
+    def key_version(self) -> int:
+        """The version of a stored key that the signature is valid under, else 0."""
+        return self._response.key_version
+
+    @property
+    def execution(self) -> Execution:
+        return Execution.from_proto(self._response.execution)
+
+    def __repr__(self) -> str:
+        return "<valid>" if self else f"<not valid: {self.reason}>"
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands for one failed item of a bulk call. It is false, like an invalid signature."""
+
+    error: EcsmError
+
+    def __bool__(self) -> Literal[False]:
+        return False
+
+    @property
+    def reason(self) -> str:
+        return self.error.message
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    backend: str
+    workers: int
+    # For each curve and each operation that it has, the strategies that can be pinned.
+    curves: dict[Curve, dict[str, list[str]]]
+
+    @classmethod
+    def from_proto(cls, response: pb.GetCapabilitiesResponse) -> "Capabilities":
+        # A newer server may know curves and strategies that this client cannot name.
+        known = {curve.proto: curve for curve in Curve}
+        curves = {
+            known[support.curve]: {
+                field.name: [STRATEGIES[number] for number in numbers if number in STRATEGIES]
+                for field, numbers in support.ListFields()
+                if field.name != "curve"
+            }
+            for support in response.curves
+            if support.curve in known
+        }
+        return cls(response.backend, response.workers, curves)
+
+
+@dataclass(frozen=True)
+class KeyVersion:
+    version: int
+    enabled: bool
+    public_key: PublicKey
+    kid: str  # The RFC 7638 thumbprint; empty on curves that JOSE has no name for.
+    created: datetime
+
+
+@dataclass(frozen=True)
+class StoredKey:
+    """What is public about a key that the server holds."""
+
+    name: str
+    curve: Curve
+    purpose: Purpose
+    enabled: bool
+    published: bool
+    primary_version: int
+    versions: dict[int, KeyVersion]
+    public_key_jwk: str  # The primary version's; empty on curves that JOSE has no name for.
+
+    @property
+    def public_key(self) -> PublicKey:
+        """The primary version's."""
+        return self.versions[self.primary_version].public_key
+
+    @classmethod
+    def from_proto(cls, key: key_pb.Key) -> "StoredKey":
+        versions = {
+            version.version: KeyVersion(
+                version.version,
+                version.state == key_pb.KEY_STATE_ENABLED,
+                PublicKey(version.public_key),
+                version.kid,
+                datetime.fromtimestamp(version.create_time_unix, timezone.utc),
+            )
+            for version in key.versions
+        }
+        return cls(
+            key.name,
+            Curve.from_proto(key.curve),
+            cast(Purpose, PURPOSES[key.purpose]),
+            key.state == key_pb.KEY_STATE_ENABLED,
+            key.published,
+            key.primary_version,
+            versions,
+            key.public_key_jwk,
+        )
