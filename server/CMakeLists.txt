@@ -1,0 +1,54 @@
+if(NOT TARGET ecsm::core)
+  return()
+endif()
+
+# ecsmd. Includes are relative to this folder.
+
+add_library(ecsm_scheduler STATIC
+  scheduler/admission.cc
+  scheduler/backlog.cc
+  scheduler/costs.cc
+  scheduler/cpu_budget.cc
+  scheduler/policy.cc
+  scheduler/scheduler.cc
+  scheduler/trial.cc
+  scheduler/worker.cc)
+target_include_directories(ecsm_scheduler PUBLIC .)
+target_link_libraries(ecsm_scheduler
+  PUBLIC ecsm::core absl::inlined_vector absl::node_hash_map absl::strings Threads::Threads)
+
+add_library(ecsm_metrics STATIC metrics/histogram.cc metrics/metrics.cc)
+target_link_libraries(ecsm_metrics PUBLIC ecsm_scheduler absl::status prometheus-cpp::core)
+
+add_library(ecsm_http STATIC http/address.cc http/http_server.cc)
+target_include_directories(ecsm_http PUBLIC .)
+target_link_libraries(ecsm_http PUBLIC absl::statusor absl::strings PRIVATE httplib::httplib)
+
+add_library(ecsm_rpc STATIC
+  rpc/batch_call.cc
+  rpc/call.cc
+  rpc/item.cc
+  rpc/item_answer.cc
+  rpc/offer.cc
+  rpc/request_keys.cc
+  rpc/rpc_server.cc
+  rpc/single_call.cc
+  rpc/stream_call.cc
+  rpc/wire.cc)
+target_link_libraries(ecsm_rpc
+  PUBLIC ecsm_http ecsm_metrics ecsm_proto absl::flat_hash_set gRPC::grpc++_reflection spdlog::spdlog)
+# Most of the time goes into gRPC's headers, and an item's steps gain from being inlined together.
+set_target_properties(ecsm_rpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+add_executable(ecsmd flags.cc main.cc)
+target_compile_definitions(ecsmd PRIVATE ECSM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ecsmd PRIVATE ecsm_rpc absl::flags absl::flags_parse)
+install(TARGETS ecsmd)
+
+if(ECSM_BUILD_TESTS)
+  ecsm_add_test(scheduler_test
+    SOURCES tests/costs_test.cc tests/cpu_budget_test.cc tests/policy_test.cc tests/queue_test.cc
+            tests/scheduler_test.cc
+    LIBRARIES ecsm_scheduler)
+  set_target_properties(scheduler_test PROPERTIES UNITY_BUILD ON)
+endif()

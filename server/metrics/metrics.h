@@ -1,0 +1,90 @@
+// The server's Prometheus metrics. Every label value comes from an enum, never from a caller.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "metrics/histogram.h"
+#include "metrics/lazy_table.h"
+#include "prometheus/collectable.h"
+#include "prometheus/metric_family.h"
+#include "scheduler/admission.h"
+#include "scheduler/scheduler.h"
+
+namespace ecsm::server {
+
+// What an operation was, as far as it got.
+struct OperationLabels {
+  std::optional<Operation> operation;
+  std::optional<Curve> curve;
+};
+
+class Metrics final : public SliceObserver {
+ public:
+  struct Build {
+    std::string version;
+    std::string backend;
+    std::string grpc;
+  };
+
+  Metrics(Build build, int workers, const Admission& admission);
+
+  // An operation that was computed.
+  void Answered(OperationLabels labels, const Execution& execution, Clock::time_point arrival,
+                absl::StatusCode code);
+  // Operations that ended without being computed.
+  void Failed(OperationLabels labels, Clock::time_point arrival, absl::StatusCode code,
+              uint64_t count = 1);
+  void SliceRan(Curve curve, Operation operation, const Execution& execution, int lanes) override;
+  void BatchAnswered(Nanos time) { batch_duration_.Observe(time); }
+  void Refused(Refusal reason) { ++refusals_[static_cast<size_t>(reason)]; }
+  void Dropped(DropReason reason) { ++drops_[static_cast<size_t>(reason)]; }
+  void FaultDetected() { ++faults_; }
+  void SetStreams(size_t open) { streams_ = open; }
+
+  // Serves another component's metrics beside these.
+  void Include(std::shared_ptr<const prometheus::Collectable> more);
+  // In Prometheus's text format.
+  std::string Render() const;
+
+ private:
+  using Families = std::vector<prometheus::MetricFamily>;
+  using Count = std::atomic<uint64_t>;
+  static constexpr size_t kCodes = 17;
+
+  // Everything with the same operation, curve, mode and strategy.
+  struct Series {
+    LazyTable<Histogram> request_by_code{kCodes};
+    Histogram queue;
+    Histogram compute;
+    Count decisions{0};
+    Count lanes{0};
+    Count lanes_filled{0};
+  };
+
+  void CollectSeries(Families& families) const;
+  void CollectServer(Families& families) const;
+
+  const Build build_;
+  const int workers_;
+  const Admission& admission_;
+
+  LazyTable<Series> series_;
+  Histogram batch_duration_;
+  std::array<Count, 3> refusals_{};
+  std::array<Count, 2> drops_{};
+  Count faults_{0};
+  Count streams_{0};
+  Count busy_nanos_{0};
+
+  mutable std::mutex mu_;
+  std::vector<std::shared_ptr<const prometheus::Collectable>> included_;  // Guarded by mu_.
+};
+
+}  // namespace ecsm::server

@@ -1,0 +1,108 @@
+// One operation on its way from request to result, whichever RPC brought it:
+// authorize, find its stored key, read its inputs, compute, answer.
+#pragma once
+
+#include <optional>
+
+#include "ecsm/v1/crypto_service.pb.h"
+#include "metrics/metrics.h"
+#include "rpc/key_access.h"
+#include "rpc/offer.h"
+#include "scheduler/admission.h"
+#include "scheduler/scheduler.h"
+
+namespace ecsm::server {
+
+inline constexpr size_t kMaxMessageBytes = 1 << 20;
+
+// The parts of the server that calls use. They outlive every call.
+struct Services {
+  const Offer& offer;
+  const Gate& gate;
+  Admission& admission;
+  Scheduler& scheduler;
+  Metrics& metrics;
+};
+
+// Where an item came from. A batch's items share one.
+struct Origin {
+  const Services* services = nullptr;
+  std::shared_ptr<const Caller> caller;
+  const Patience* patience = nullptr;
+  Clock::time_point arrival;
+  Priority priority = Priority::kInteractive;
+};
+
+// Nothing if the request is not set.
+std::optional<Operation> OperationOf(const v1::Operation& request);
+
+class Item : public Job {
+ public:
+  // The arguments must last until Finished. Private keys in `request` are wiped by then.
+  Item(const Origin& origin, v1::Operation& request, v1::Result& result);
+
+  // True if the item is ready, and the caller is to submit it. Otherwise it goes on by itself, and
+  // may have finished already.
+  [[nodiscard]] bool Prepare();
+  void Submit();
+  // In place of Prepare: answers with an error.
+  void Fail(const absl::Status& status);
+
+ protected:
+  // The result is complete. Called once, on any thread; it may destroy the item.
+  virtual void Finished() = 0;
+
+ private:
+  class SlowRead final : public Task {
+   public:
+    explicit SlowRead(Item& item) : item_(item) {}
+    void Run() override;
+
+   private:
+    Item& item_;
+  };
+
+  bool TakeStoredKeys(absl::StatusOr<UsableKeys> keys);
+  bool ReadOrQueue();
+  bool Read();
+
+  absl::Status ReadRequest(const v1::GenerateKeyRequest& request);
+  absl::Status ReadRequest(const v1::EcdhRequest& request);
+  absl::Status ReadRequest(const v1::SignRequest& request);
+  absl::Status ReadRequest(const v1::VerifyRequest& request);
+  template <typename Request>
+  absl::StatusOr<const PrivateKey*> ReadOwnKey(const Request& request);
+  template <typename Request, typename Target>
+  absl::Status ReadSignatureInputs(const Request& request, Target& target);
+  absl::Status ReadSchedule(const v1::Schedule& asked, Curve on, Operation what);
+
+  void Done(const Execution& execution) override;
+  void Dropped(DropReason reason) override;
+  bool TryNextVersion();
+  v1::Execution* WriteResponse(const GenerateKeyOp& done);
+  v1::Execution* WriteResponse(const EcdhOp& done);
+  v1::Execution* WriteResponse(const SignOp& done);
+  v1::Execution* WriteResponse(const VerifyOp& done);
+  void WriteError(const absl::Status& status);
+  void Finish();
+
+  const Offer& offer() const { return origin_.services->offer; }
+  const UsableKey* stored_key() const { return stored_ ? &(*stored_)[version_index_] : nullptr; }
+  uint32_t key_version() const { return stored_ ? stored_key()->version : 0; }
+
+  const Origin& origin_;
+  v1::Operation& request_;
+  v1::Result& result_;
+  OperationLabels labels_;
+  SlowRead slow_read_{*this};
+
+  UsableKeys stored_;
+  size_t version_index_ = 0;
+  std::optional<PrivateKey> private_key_;
+  std::optional<PublicKey> public_key_;
+};
+
+// Wipes the private key or shared secret that a result may hold, once it has been serialized.
+void WipeSecrets(v1::Result& result);
+
+}  // namespace ecsm::server

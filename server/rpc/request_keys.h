@@ -1,0 +1,24 @@
+// Reads the keys that a request brings with it. `field` is the key's name in that request.
+#pragma once
+
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "ecsm/keys.h"
+#include "ecsm/v1/types.pb.h"
+#include "rpc/offer.h"
+
+namespace ecsm::server {
+
+inline constexpr size_t kMaxKeyBytes = 16 << 10;
+
+absl::StatusOr<PrivateKey> ReadPrivateKey(const Offer& offer, const v1::PrivateKey& key,
+                                          std::string_view field);
+absl::StatusOr<PublicKey> ReadPublicKey(const Offer& offer, const v1::PublicKey& key,
+                                        std::string_view field);
+
+// Whether reading it may take more than a microsecond or two, and so is work for the queue.
+bool IsSlowToRead(const v1::PrivateKey& key);
+bool IsSlowToRead(const v1::PublicKey& key);
+
+}  // namespace ecsm::server

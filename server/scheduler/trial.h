@@ -1,0 +1,16 @@
+// Times one way of running an operation, on throwaway keys.
+#pragma once
+
+#include <optional>
+
+#include "ecsm/engine.h"
+#include "scheduler/costs.h"
+#include "scheduler/policy.h"
+
+namespace ecsm::server {
+
+// `team` has way.threads members. Returns nothing if an operation failed.
+std::optional<TrialTimes> TimeTrial(const Engine& engine, Curve curve, Operation operation,
+                                    const Way& way, Team& team);
+
+}  // namespace ecsm::server
