@@ -1,0 +1,16 @@
+if(NOT TARGET ecsm::core)
+  return()
+endif()
+
+add_executable(ecsm-load
+  driver/core_rate.cc
+  driver/main.cc
+  driver/options.cc
+  driver/senders.cc
+  driver/tally.cc
+  driver/workload.cc)
+target_link_libraries(ecsm-load
+  PRIVATE ecsm::core ecsm_messages absl::flags absl::flags_parse absl::statusor gRPC::grpc++
+          nlohmann_json::nlohmann_json)
+set_target_properties(ecsm-load PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+install(TARGETS ecsm-load)
