@@ -5,6 +5,7 @@
 #   make test                  test-cpp, then test-python [PYTEST_ARGS=...]
 #   make test-deploy           the chart, dashboard and alerts, on real Kubernetes and Prometheus
 #   make test-compose          the image and compose.yaml; needs Docker
+#   make loadtest [ARGS=...]   load a server of its own, and write build/loadtest/report.html
 #   make install [PREFIX=...]  the programs and the core library; install-server leaves out the latter
 #   make archive               build/ecsm-VERSION-linux-ARCH.tar.gz, which runs from any folder
 #   make lint [CHECKS=...]     the formatters and linters named in scripts/lint.sh
@@ -34,7 +35,7 @@ endif
 TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$$PATH" \
   ECSMD="$(abspath $(BUILD))/bin/ecsmd"
 
-.PHONY: build run test test-cpp test-python test-deploy test-compose
+.PHONY: build run loadtest test test-cpp test-python test-deploy test-compose
 .PHONY: install install-server archive lint venv clean deps-deploy
 .NOTPARALLEL:
 
@@ -60,6 +61,15 @@ test-compose: venv
 	$(COMPOSE) build ecsmd
 	$(TEST_ENV) ECSM_COMPOSE="$(COMPOSE)" pytest -ra clients/python/tests/deploy/test_compose.py
 
+loadtest: TARGETS = ecsmd ecsm-load
+loadtest: build venv $(VENV)/bin/ghz
+	$(VENV)/bin/pip install --quiet --requirement loadtest/requirements.txt
+	$(TEST_ENV) python -m loadtest.sweep --bin-dir $(BUILD)/bin --out $(BUILD)/loadtest $(ARGS)
+
+$(VENV)/bin/ghz: | venv
+	@command -v go >/dev/null || { echo "make loadtest needs Go on PATH, to build ghz" >&2; exit 1; }
+	GOBIN="$(CURDIR)/$(VENV)/bin" go install github.com/bojand/ghz/cmd/ghz@v0.120.0
+
 install install-server archive: TARGETS = ecsmd ecsm-admin
 
 install: build
@@ -73,7 +83,7 @@ archive: build
 
 lint: $(BUILD)/build.ninja venv
 	"$(TOOLS)cmake" --build $(BUILD) --target ecsm_generated
-	$(VENV)/bin/pip install --quiet --requirement scripts/deps/lint.txt
+	$(VENV)/bin/pip install --quiet --requirement scripts/deps/lint.txt --requirement loadtest/requirements.txt
 	$(TEST_ENV) BUILD=$(BUILD) scripts/lint.sh $(CHECKS)
 
 venv: $(VENV)/installed

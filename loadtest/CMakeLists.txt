@@ -13,4 +13,6 @@ target_link_libraries(ecsm-load
   PRIVATE ecsm::core ecsm_messages absl::flags absl::flags_parse absl::statusor gRPC::grpc++
           nlohmann_json::nlohmann_json)
 set_target_properties(ecsm-load PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-install(TARGETS ecsm-load)
+
+add_executable(ecsm-empty-server EXCLUDE_FROM_ALL empty_server.cc)
+target_link_libraries(ecsm-empty-server PRIVATE ecsm_proto absl::strings)

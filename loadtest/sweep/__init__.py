@@ -1,0 +1,1 @@
+"""Runs the load tests against a server of its own, and writes one HTML report."""

@@ -1,0 +1,94 @@
+"""Starts a server on loopback, loads it, and writes report.html and headline.png."""
+
+import argparse
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from . import goals, sweeps
+from .drivers import LOADTEST
+from .goals import Goal
+from .plots import latency_figure, to_png
+from .report import render
+from .server import Server, serving
+from .sweeps import Sweep
+
+PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep]]] = {
+    part.__name__: part
+    for part in (
+        sweeps.stream,
+        sweeps.calls,
+        sweeps.ghz,
+        sweeps.locust,
+        goals.one_caller,
+        goals.saturation,
+        goals.efficiency,
+        goals.fairness,
+        goals.overload,
+        goals.idle,
+    )
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    build = LOADTEST.parent / "build"
+    parser = argparse.ArgumentParser(prog="python -m loadtest.sweep", description=__doc__)
+    parser.add_argument(
+        "--bin-dir", type=Path, default=build / "bin", help="holds ecsmd and ecsm-load"
+    )
+    parser.add_argument("--out", type=Path, default=build / "loadtest", help="the report's folder")
+    parser.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS))
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the length of every run")
+    arguments = parser.parse_args()
+    if not 0.05 <= arguments.scale <= 50:
+        parser.error("--scale must be from 0.05 to 50")
+    if "ghz" in arguments.only and not shutil.which("ghz"):
+        parser.error("ghz is not on PATH; `make loadtest` installs it, or leave it out with --only")
+    return arguments
+
+
+def describe_host() -> str:
+    models = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return (
+        f"{len(os.sched_getaffinity(0))} CPUs ({models[0] if models else platform.machine()}), "
+        "shared by the server and the load drivers, on loopback without TLS"
+    )
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    measured: list[Goal] = []
+    swept: list[Sweep] = []
+    with serving(arguments.bin_dir) as server:
+        setting = f"{server.describe()}. {describe_host()}."
+        print(setting)
+        for number, name in enumerate(arguments.only, 1):
+            print(f"\n[{number}/{len(arguments.only)}] {name}", flush=True)
+            for result in PARTS[name](server, arguments.scale):
+                if isinstance(result, Sweep):
+                    swept.append(result)
+                    continue
+                measured.append(result)
+                print(
+                    f"  {'met   ' if result.met else 'MISSED'} {result.name}: {result.measured}"
+                    f" ({result.target}) {result.detail}",
+                    flush=True,
+                )
+    if swept:
+        (arguments.out / "headline.png").write_bytes(to_png(latency_figure(swept[0])))
+    report = arguments.out / "report.html"
+    report.write_text(render(setting, measured, swept), encoding="utf-8")
+    print(f"\nWrote {report}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (OSError, RuntimeError, subprocess.TimeoutExpired) as error:
+        sys.exit(f"loadtest: {error}")

@@ -1,0 +1,202 @@
+"""The scheduler's goals, each measured beside its target.
+
+Contenders take turns in short rounds, and a ratio is the median of the rounds' ratios, so that a
+host whose speed drifts favours none of them.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from statistics import median
+
+from .drivers import MODES, Json, native
+from .server import Server
+
+ROUNDS = 5
+BULK: Json = {"curve": "P-384", "operation": "ecdh"}
+SATURATING: dict[str, Json] = {
+    "Batch": {"rpc": "batch", "batch_size": 1024, "concurrency": 4},
+    "Stream": {"rpc": "stream", "concurrency": 1024},
+}
+
+
+@dataclass(frozen=True)
+class Goal:
+    name: str
+    value: float
+    unit: str
+    at_least: float | None = None
+    at_most: float | None = None
+    detail: str = ""
+
+    @property
+    def met(self) -> bool:
+        low_enough = self.at_most is None or self.value <= self.at_most
+        return low_enough and (self.at_least is None or self.value >= self.at_least)
+
+    @property
+    def measured(self) -> str:
+        return f"{self.value:.3g}{self.unit}"
+
+    @property
+    def target(self) -> str:
+        if self.at_least is not None:
+            return f"at least {self.at_least:g}{self.unit}"
+        return f"at most {self.at_most:g}{self.unit}"
+
+
+def _rounds(names: Sequence[str], run: Callable[[str], Json]) -> list[dict[str, Json]]:
+    turns = [[*names[i % len(names) :], *names[: i % len(names)]] for i in range(ROUNDS)]
+    return [{name: run(name) for name in turn} for turn in turns]
+
+
+def _figures(
+    rounds: list[dict[str, Json]], read: Callable[[Json], float]
+) -> list[dict[str, float]]:
+    return [{name: read(run) for name, run in one.items()} for one in rounds]
+
+
+def _ratio(figures: list[dict[str, float]], above: str, below: str) -> float:
+    return median(one[above] / one[below] for one in figures)
+
+
+def _medians(figures: list[dict[str, float]], unit: str) -> str:
+    return ", ".join(
+        f"{name} {median(one[name] for one in figures):,.0f}{unit}" for name in figures[0]
+    )
+
+
+def _one_caller(server: Server, seconds: float, curve: str, at_client: float) -> Iterator[Goal]:
+    rounds = _rounds(
+        MODES, lambda mode: native(server, seconds, curve=curve, operation="ecdh", mode=mode)
+    )
+    compute = _figures(rounds, lambda run: run["compute_micros"]["p50"])
+    client = _figures(rounds, lambda run: run["latency_micros"]["p50"])
+    name = f"One caller, {curve} ECDH"
+    yield Goal(
+        f"{name}: compute time, throughput mode over latency mode",
+        _ratio(compute, "throughput", "latency"),
+        "x",
+        at_least=1.15,
+        detail=_medians(compute, " µs"),
+    )
+    yield Goal(
+        f"{name}: median at the client, throughput mode over latency mode",
+        _ratio(client, "throughput", "latency"),
+        "x",
+        at_least=at_client,
+        detail=_medians(client, " µs"),
+    )
+    yield Goal(
+        f"{name}: median at the client, auto over the better mode",
+        max(_ratio(client, "auto", "latency"), _ratio(client, "auto", "throughput")),
+        "x",
+        at_most=1.1,
+    )
+
+
+def one_caller(server: Server, scale: float) -> Iterator[Goal]:
+    yield from _one_caller(server, 0.5 * scale, "P-521", at_client=1.0)
+    yield from _one_caller(server, 0.5 * scale, "B-571", at_client=1.1)
+
+
+def saturation(server: Server, scale: float) -> Iterator[Goal]:
+    rounds = _rounds(
+        MODES, lambda mode: native(server, 0.8 * scale, mode=mode, **BULK, **SATURATING["Stream"])
+    )
+    rates = _figures(rounds, lambda run: run["rate"])
+    name = "Saturated Stream, P-384 ECDH"
+    yield Goal(
+        f"{name}: rate, throughput mode over latency mode",
+        _ratio(rates, "throughput", "latency"),
+        "x",
+        at_least=2,
+        detail=_medians(rates, "/s"),
+    )
+    yield Goal(
+        f"{name}: rate, auto over the better mode",
+        min(_ratio(rates, "auto", "latency"), _ratio(rates, "auto", "throughput")),
+        "x",
+        at_least=0.9,
+    )
+
+
+def efficiency(server: Server, scale: float) -> Iterator[Goal]:
+    def per_cpu_second(name: str) -> Json:
+        if name == "core":
+            return native(server, 0.8 * scale, rpc="none", **BULK)
+        before = server.cpu_seconds()
+        run = native(server, 0.8 * scale, **BULK, **SATURATING[name])
+        return {"rate": run["succeeded"] / (server.cpu_seconds() - before)}
+
+    rates = _figures(_rounds(["core", *SATURATING], per_cpu_second), lambda run: run["rate"])
+    for name in SATURATING:
+        yield Goal(
+            f"{name}, P-384 ECDH: share of the core's lane rate per CPU second",
+            100 * _ratio(rates, name, "core"),
+            "%",
+            at_least=70,
+            detail=_medians(rates, "/s"),
+        )
+
+
+def overload(server: Server, scale: float) -> Iterator[Goal]:
+    def measure_peak() -> float:
+        return float(native(server, 2 * scale, **BULK, **SATURATING["Batch"])["rate"])
+
+    peak_before, seconds = measure_peak(), 60 * scale
+    memory: list[float] = []
+    with ThreadPoolExecutor() as pool:
+        flood = pool.submit(native, server, seconds, rpc="batch", rate=3 * peak_before, **BULK)
+        while wait([flood], timeout=seconds / 60).not_done:
+            memory.append(server.resident_mib())
+    run = flood.result()
+    peak = (peak_before + measure_peak()) / 2
+    refused = run["errors"].get("RESOURCE_EXHAUSTED", {"operations": 0})["operations"]
+    quarter = len(memory) // 4
+    name = f"Three times capacity for {seconds:g} s, in batches of 256"
+    yield Goal(
+        f"{name}: accepted work as a share of the peak",
+        100 * run["rate"] / peak,
+        "%",
+        at_least=85,
+        detail=f"offered {run['offered']:,.0f}/s, done {run['rate']:,.0f}/s, peak {peak:,.0f}/s",
+    )
+    yield Goal(
+        f"{name}: operations neither answered nor refused",
+        run["sent"] + run["not_sent"] - run["succeeded"] - refused,
+        "",
+        at_most=0,
+        detail=f"{run['succeeded']:,} answered, {refused:,} refused",
+    )
+    yield Goal(f"{name}: most resident memory", max(memory), " MiB", at_most=256)
+    yield Goal(
+        f"{name}: memory, last quarter over second quarter",
+        max(memory[-quarter:]) / max(memory[quarter : 2 * quarter]),
+        "x",
+        at_most=1.1,
+    )
+
+
+def fairness(server: Server, scale: float) -> Iterator[Goal]:
+    seconds = 4 * scale
+    for name, flags in SATURATING.items():
+        with ThreadPoolExecutor() as pool:
+            bulk = pool.submit(native, server, seconds + 1, **BULK, **flags)
+            time.sleep(0.5)
+            latency = native(server, seconds, curve="P-256", rate=250)["latency_micros"]
+        yield Goal(
+            f"One P-256 signature beside a saturating {name} client: p99",
+            latency["p99"] / 1000,
+            " ms",
+            at_most=5,
+            detail=f"median {latency['p50']:,.0f} µs; bulk {bulk.result()['rate']:,.0f}/s",
+        )
+
+
+def idle(server: Server, scale: float) -> Iterator[Goal]:
+    before, start = server.cpu_seconds(), time.monotonic()
+    time.sleep(5 * scale)
+    share = (server.cpu_seconds() - before) / (time.monotonic() - start)
+    yield Goal("Idle server: share of one core", 100 * share, "%", at_most=1)

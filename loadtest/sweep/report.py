@@ -1,0 +1,79 @@
+"""One HTML page that needs no other file."""
+
+import base64
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from matplotlib.figure import Figure
+
+from .goals import ROUNDS, Goal
+from .plots import latency_figure, strategy_figure, to_png
+from .sweeps import Sweep
+
+STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+img { width: 100% }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
+th, td { text-align: left; padding: .25rem .6rem; border-bottom: 1px solid #ddd }
+"""
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def row(tag: str, cells: Sequence[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>\n"
+
+    return f"<table>{row('th', header)}{''.join(row('td', cells) for cells in rows)}</table>"
+
+
+def _image(figure: Figure, description: str) -> str:
+    data = base64.b64encode(to_png(figure)).decode()
+    return f'<img alt="{escape(description)}" src="data:image/png;base64,{data}">'
+
+
+def _sweep(sweep: Sweep) -> str:
+    busiest = max(point.driver_cpus for point in sweep.points)
+    parts = [
+        f"<h2>{escape(sweep.title)}</h2>",
+        f"<p>{escape(sweep.note)} The driver itself used up to {busiest:.2f} CPUs.</p>",
+        _image(latency_figure(sweep), "Latency against offered load, by mode"),
+    ]
+    if any(point.strategies for point in sweep.points):
+        parts.append(_image(strategy_figure(sweep), "The strategies that ran, by mode and load"))
+    table = _table(
+        ["Mode", "Offered/s", "Done/s", "p50, ms", "p99, ms", "Failed", "Driver's CPUs"],
+        (
+            [
+                point.mode,
+                f"{point.offered:,.0f}",
+                f"{point.achieved:,.0f}",
+                f"{point.p50_ms:.2f}",
+                f"{point.p99_ms:.2f}",
+                f"{point.failed:,}",
+                f"{point.driver_cpus:.2f}",
+            ]
+            for point in sweep.points
+        ),
+    )
+    return "\n".join([*parts, f"<details><summary>The figures</summary>{table}</details>"])
+
+
+def _goals(goals: Sequence[Goal]) -> str:
+    table = _table(
+        ["Goal", "Measured", "Target", "Met", "Detail"],
+        ([g.name, g.measured, g.target, "yes" if g.met else "NO", g.detail] for g in goals),
+    )
+    return (
+        f"<h2>Goals</h2><p>Contenders take turns for {ROUNDS} rounds; medians are shown.</p>{table}"
+    )
+
+
+def render(setting: str, goals: Sequence[Goal], sweeps: Sequence[Sweep]) -> str:
+    return "\n".join(
+        [
+            '<!doctype html><html lang="en"><meta charset="utf-8"><title>ecsm load test</title>',
+            f"<style>{STYLE}</style><h1>ecsm load test</h1><p>{escape(setting)}</p>",
+            *([_goals(goals)] if goals else []),
+            *map(_sweep, sweeps),
+            "</html>\n",
+        ]
+    )
