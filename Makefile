@@ -8,7 +8,7 @@
 #   make loadtest [ARGS=...]   load a server of its own, and write build/loadtest/report.html
 #   make install [PREFIX=...]  the programs and the core library; install-server leaves out the latter
 #   make archive               build/ecsm-VERSION-linux-ARCH.tar.gz, which runs from any folder
-#   make lint [CHECKS=...]     the formatters and linters named in scripts/lint.sh
+#   make lint [CHECKS=...]     the formatters and linters named in scripts/lint.sh; FILES=... narrows tidy
 #   make venv                  the Python client and its command line, in .deps/venv
 #   make clean                 remove the build; the dependencies in .deps stay
 
@@ -18,7 +18,8 @@ ECSM_DEPS ?= $(CURDIR)/.deps
 BUILD ?= build
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
-COMPOSE ?= docker compose
+DOCKER ?= docker
+COMPOSE ?= $(DOCKER) compose
 VENV := .deps/venv
 
 ifeq ($(ECSM_ROUTE),conda)
@@ -59,7 +60,8 @@ test-deploy: deps-deploy build venv
 
 test-compose: venv
 	$(COMPOSE) build ecsmd
-	$(TEST_ENV) ECSM_COMPOSE="$(COMPOSE)" pytest -ra clients/python/tests/deploy/test_compose.py
+	$(TEST_ENV) ECSM_DOCKER="$(DOCKER)" ECSM_COMPOSE="$(COMPOSE)" \
+	  pytest -ra clients/python/tests/deploy/test_compose.py
 
 loadtest: TARGETS = ecsmd ecsm-load
 loadtest: build venv $(VENV)/bin/ghz
@@ -84,7 +86,7 @@ archive: build
 lint: $(BUILD)/build.ninja venv
 	"$(TOOLS)cmake" --build $(BUILD) --target ecsm_generated
 	$(VENV)/bin/pip install --quiet --requirement scripts/deps/lint.txt --requirement loadtest/requirements.txt
-	$(TEST_ENV) BUILD=$(BUILD) scripts/lint.sh $(CHECKS)
+	$(TEST_ENV) BUILD=$(BUILD) JOBS=$(JOBS) scripts/lint.sh $(CHECKS)
 
 venv: $(VENV)/installed
 

@@ -15,7 +15,8 @@ on_files() {
 }
 
 check_format() { on_files clang-format --dry-run --Werror -- '*.h' '*.cc'; }
-check_tidy() { python3 scripts/tidy.py "${BUILD:-build}"; }
+# shellcheck disable=SC2086 # FILES is a list.
+check_tidy() { python3 scripts/tidy.py "${BUILD:-build}" ${FILES:-}; }
 check_proto() { buf lint proto; }
 check_ruff() { ruff check --quiet . && ruff format --quiet --check .; }
 check_shell() { on_files shellcheck -- '*.sh' .ci/run; }

@@ -1,7 +1,7 @@
-"""Runs clang-tidy on the C++ sources of a finished build: tidy.py BUILD_DIR [FILE...].
+"""Runs clang-tidy on the C++ sources of a configured build: tidy.py BUILD_DIR [FILE...].
 
-A source that is compiled many times is checked once, with its first command. A clean result is
-remembered until the source, a header that it includes, its command or the checks change.
+Each FILE, a source or a header, is checked through the first unit that reads it. A clean result is
+remembered until the unit, a header that it includes, its command or the checks change.
 """
 
 import hashlib
@@ -14,18 +14,53 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-SETTINGS = [ROOT / ".clang-tidy", ROOT / "scripts/deps/lint.txt", ROOT / "scripts/deps/build.yml"]
+CHECKS = ROOT / ".clang-tidy"
+SETTINGS = [CHECKS, ROOT / "scripts/deps/lint.txt", ROOT / "scripts/deps/build.yml"]
 
 
-def first_commands(build: Path) -> dict[Path, list[str]]:
-    commands: dict[Path, list[str]] = {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(entry["file"])
-        if not source.is_relative_to(build):
-            commands.setdefault(source, shlex.split(entry["command"]))
-    return commands
+class Unit(NamedTuple):
+    source: Path
+    compiler: str
+    flags: tuple[str, ...]
+
+
+def traits(source: Path, build: Path) -> set[tuple[str, ...]]:
+    """What a unit shows to clang-tidy. One that shows nothing new is not checked."""
+    if not source.is_relative_to(build):
+        return {(str(source),)}
+    # A written unit gathers sources of ours, as unity files and kernels do, or is protoc's.
+    text = source.read_text() if source.exists() else ""
+    ours = [
+        name
+        for name in re.findall(r'#include "(.+\.cc)"', text)
+        if not Path(name).is_relative_to(build)
+    ]
+    # A kernel's source is compiled for every curve and instruction set. One unit stands for each
+    # instruction set, and one for each family of curves, told by the first letter.
+    variants = re.findall(r"#define (ECSM_TARGET \w+|ECSM_CURVE \w)", text) or [""]
+    return {(name, variant) for name in ours for variant in variants}
+
+
+def all_units(build: Path) -> list[Unit]:
+    entries = json.loads((build / "compile_commands.json").read_text())
+    units = []
+    for entry in entries:
+        command = shlex.split(entry["command"])
+        units.append(Unit(Path(entry["file"]), command[0], tuple(front_end_flags(command))))
+    return units
+
+
+def representatives(units: list[Unit], build: Path) -> list[Unit]:
+    chosen = []
+    seen: set[tuple[str, ...]] = set()
+    for unit in units:
+        if new := traits(unit.source, build) - seen:
+            seen |= new
+            chosen.append(unit)
+    return chosen
 
 
 def front_end_flags(command: list[str]) -> list[str]:
@@ -53,21 +88,29 @@ def library_flags(compiler: str) -> list[str]:
     return flags
 
 
-def fingerprint(source: Path, compiler: str, flags: list[str]) -> str:
-    rule = subprocess.check_output([compiler, "-MM", *flags, source], text=True)
-    inputs = [Path(name) for name in shlex.split(rule.replace("\\\n", ""))[1:]]
-    digest = hashlib.sha256(shlex.join(flags).encode())
-    for path in SETTINGS + inputs:
+@cache
+def inputs(unit: Unit) -> list[Path]:
+    """The unit's source, and the headers of ours that it includes."""
+    rule = subprocess.check_output([unit.compiler, "-MM", *unit.flags, unit.source], text=True)
+    return [Path(name).resolve() for name in shlex.split(rule.replace("\\\n", ""))[1:]]
+
+
+def first_reader(units: list[Unit], file: Path) -> Unit:
+    for unit in sorted(units, key=lambda unit: unit.source.stem != file.stem):
+        if file in inputs(unit):
+            return unit
+    sys.exit(f"no unit of the build reads {file}")
+
+
+def is_clean(unit: Unit, passed: Path) -> bool:
+    digest = hashlib.sha256(shlex.join(unit.flags).encode())
+    for path in SETTINGS + inputs(unit):
         digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
-def is_clean(source: Path, command: list[str], passed: Path) -> bool:
-    compiler, flags = command[0], front_end_flags(command)
-    stamp = passed / fingerprint(source, compiler, flags)
+    stamp = passed / digest.hexdigest()
     if stamp.exists():
         return True
-    tidy = ["clang-tidy", "--quiet", str(source), "--", *flags, *library_flags(compiler), "-w"]
+    tidy = ["clang-tidy", "--quiet", f"--config-file={CHECKS}", str(unit.source), "--"]
+    tidy += [*unit.flags, *library_flags(unit.compiler), "-w"]
     result = subprocess.run(tidy, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)
@@ -78,13 +121,14 @@ def is_clean(source: Path, command: list[str], passed: Path) -> bool:
 
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
-    commands = first_commands(build)
-    sources = [Path(name).resolve() for name in sys.argv[2:]] or list(commands)
+    units = all_units(build)
+    named = {first_reader(units, Path(name).resolve()) for name in sys.argv[2:]}
     passed = build / "tidy"
     passed.mkdir(exist_ok=True)
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        clean = list(pool.map(lambda source: is_clean(source, commands[source], passed), sources))
-    print(f"clang-tidy: {sum(clean)} of {len(clean)} files are clean")
+    with ThreadPoolExecutor(int(os.environ.get("JOBS") or os.cpu_count() or 1)) as pool:
+        chosen = named or representatives(units, build)
+        clean = list(pool.map(lambda unit: is_clean(unit, passed), chosen))
+    print(f"clang-tidy: {sum(clean)} of {len(clean)} units are clean")
     return 0 if all(clean) else 1
 
 
