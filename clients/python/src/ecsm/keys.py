@@ -1,7 +1,6 @@
 """Keys: those that travel in a request, and references to those that the server holds."""
 
 import base64
-import codecs
 import json
 import os
 import re
@@ -23,12 +22,6 @@ MAX_KEY_BYTES = 16 * 1024
 _EC_PUBLIC_KEY = der.element(der.OID, bytes.fromhex("2a8648ce3d0201"))
 _PEM_BLOCK = re.compile(r"-----BEGIN [A-Z0-9 ]*(?:KEY|CERTIFICATE)-----([A-Za-z0-9+/=\s]*)-----END")
 _Proto = TypeVar("_Proto", types_pb2.PrivateKey, types_pb2.PublicKey)
-
-
-def decode_text(data: bytes) -> str:
-    """Decodes text as editors and shells save it: UTF-8, or UTF-16 with a byte-order mark."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
 
 
 def _algorithm(curve: Curve) -> bytes:
@@ -64,7 +57,7 @@ class _Key(Generic[_Proto]):
         """Takes PEM, DER or a JSON Web Key, and tells which it is."""
         if len(data) > MAX_KEY_BYTES:
             raise InvalidArgumentError("the key is larger than 16 KiB")
-        text = data if isinstance(data, str) else decode_text(data)
+        text = data if isinstance(data, str) else data.decode("utf-8-sig", "replace")
         fields: dict[str, Any]
         if "-----BEGIN" in text:
             fields = {"pem": text}
@@ -73,7 +66,9 @@ class _Key(Generic[_Proto]):
         elif isinstance(data, bytes) and data.startswith(bytes([der.SEQUENCE])):
             fields = {"der": data}
         else:
-            raise InvalidArgumentError("the key is not PEM, DER or a JSON Web Key")
+            raise InvalidArgumentError(
+                "the key is not PEM, DER or a JSON Web Key (text must be UTF-8)"
+            )
         return cls(cls._message(**fields))
 
     @classmethod

@@ -15,7 +15,7 @@ import click
 from ecsm._calls import MAX_MESSAGE_BYTES
 from ecsm.curves import Hash
 from ecsm.errors import InvalidArgumentError
-from ecsm.keys import PrivateKey, PublicKey, decode_text
+from ecsm.keys import PrivateKey, PublicKey
 
 STANDARD_INPUT = Path("-")
 _PROGRESS_FROM_BYTES = 64 * 1024 * 1024
@@ -44,7 +44,7 @@ def _read_small(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    return decode_text(_read_small(path))
+    return _read_small(path).decode("utf-8-sig", "replace")
 
 
 def read_key(kind: type[_Key], path: Path) -> _Key:
@@ -54,7 +54,7 @@ def read_key(kind: type[_Key], path: Path) -> _Key:
 def read_signature(path: Path) -> bytes:
     """Reads a signature as bytes, hex or base64. No real signature's bytes are all text."""
     data = _read_small(path)
-    text = "".join(decode_text(data).split())
+    text = "".join(data.decode("utf-8-sig", "replace").split())
     with suppress(ValueError):
         if re.fullmatch(r"[0-9a-fA-F]+", text):
             return bytes.fromhex(text)
