@@ -79,7 +79,7 @@ def name():
 
 @pytest.fixture
 def cli(server, tmp_path):
-    """cli("sign -k", name, status=0, stdin=b"", env={}) runs `ecsm` in tmp_path against `server`."""
+    """cli("sign -k", name, status=0, stdin=b"", env={}) runs `ecsm` in tmp_path."""
 
     def run(words, *more, status=0, stdin=b"", env=None):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("ECSM_")}

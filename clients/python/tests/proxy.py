@@ -14,7 +14,7 @@ def flip(data):
 
 
 class Proxy(grpc.GenericRpcHandler):
-    """Spoils every `corrupt_every`th answer, and fails the first calls with the codes in `refuse`."""
+    """Spoils every `corrupt_every`th answer, and fails the first calls with `refuse`'s codes."""
 
     def __init__(self, upstream, *, corrupt_every=0, refuse=()):
         self.calls = Counter()

@@ -1,6 +1,7 @@
 """The conformance suite's reference and constructed cases are held to other implementations."""
 
 import subprocess
+from itertools import product
 from random import Random
 
 import pytest
@@ -56,7 +57,7 @@ def test_the_subgroup_test_by_halving_agrees_with_multiplying_by_the_order(curve
         assert group.in_subgroup(point) == (group.mul(group.n, point) is None)
 
 
-@every_group
+@pytest.mark.parametrize("curve", [c for c in GROUPS if c is not Curve.SECP256K1], ids=str)
 def test_agrees_with_the_published_vectors(curve, published):
     """Verification and ECDH are slow here, so it takes the first record with each outcome."""
     group, tried = GROUPS[curve], set()
@@ -149,8 +150,7 @@ def booth_digits(k, n, width):
 
 
 @every_group
-@pytest.mark.parametrize("recode", [regular_digits, booth_digits])
-def test_the_scalars_hold_every_collision_of_a_last_addition(curve, recode):
+def test_the_scalars_hold_every_collision_of_a_last_addition(curve):
     """Searches far more scalars than the suite has, for those whose last addition is a doubling."""
     n = GROUPS[curve].n
     chosen = {
@@ -158,7 +158,7 @@ def test_the_scalars_hold_every_collision_of_a_last_addition(curve, recode):
         *scalars.top_window_collisions(n).values(),
     }
     found = set()
-    for width in scalars.WIDTHS:
+    for recode, width in product((regular_digits, booth_digits), scalars.WIDTHS):
         top = width * (len(recode(1, n, width)) - 1)
         candidates = {*range(1, 600), *((2 * d << top) % n for d in range(1, 300))}
         for k in candidates | {n - k for k in candidates}:

@@ -1,0 +1,292 @@
+"""The `ecsm` command, beside the `openssl` command."""
+
+import base64
+import hashlib
+import json
+import os
+import socket
+import subprocess
+
+import jwt
+import pytest
+from cryptography import x509
+
+from ecsm import Curve
+
+
+@pytest.fixture
+def openssl(tmp_path):
+    def run(words):
+        command = ["openssl", *words.split()]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+
+    return run
+
+
+@pytest.fixture
+def files(client, tmp_path):
+    """A P-256 pair in `key` and `key.pub`, and `text` with its signature in `sig`."""
+    private_key, public_key = client.generate_key("P-256")
+    (tmp_path / "key").write_text(private_key.to_pem())
+    (tmp_path / "key.pub").write_text(public_key.to_pem())
+    (tmp_path / "text").write_bytes(b"text")
+    (tmp_path / "sig").write_bytes(client.sign(private_key, b"text"))
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("curve", "hash", "size"),
+    [("prime256v1", "sha256", 0), ("p384", "sha384", 2**20 + 1), ("B-409", "sha512", 5 * 2**20)],
+)
+def test_signatures_and_secrets_interoperate_with_openssl(
+    cli, openssl, offered, tmp_path, curve, hash, size
+):
+    offered(Curve.parse(curve))
+    (tmp_path / "file").write_bytes(os.urandom(size))
+    cli("keygen ours --curve", curve)
+    assert (tmp_path / "ours").stat().st_mode & 0o777 == 0o600
+    openssl("pkey -in ours -check")
+    cli("sign file -f ours -o ours.sig")
+    assert b"OK" in openssl(f"dgst -{hash} -verify ours.pub -signature ours.sig file").stdout
+
+    openssl(f"ecparam -genkey -name {Curve.parse(curve)} -out theirs")
+    openssl("pkey -in theirs -pubout -outform DER -out theirs.der")
+    openssl(f"dgst -{hash} -sign theirs -out theirs.sig file")
+    assert (
+        cli("verify -f theirs.der -s theirs.sig", stdin=(tmp_path / "file").read_bytes()).stdout
+        == "valid\n"
+    )
+
+    secret = openssl("pkeyutl -derive -inkey ours -peerkey theirs.der -peerform DER").stdout
+    assert cli("ecdh -f theirs --peer ours.pub").stdout == f"{secret.hex()}\n"
+
+
+def test_ed25519_interoperates_with_openssl(cli, openssl, offered, files):
+    offered(Curve.ED25519)
+    cli("keygen ed -c ed25519")
+    expected = openssl("pkeyutl -sign -rawin -inkey ed -in text").stdout
+    assert base64.b64decode(cli("sign text -f ed").stdout) == expected
+    assert "checksum" in cli("sign -f ed", stdin=bytes(2**20 + 1), status=2).stderr
+
+
+def test_a_derived_key_is_the_hkdf_of_openssl_and_is_written_privately(cli, openssl, files):
+    secret = openssl("pkeyutl -derive -inkey key -peerkey key.pub").stdout.hex()
+    options = f"-kdfopt digest:SHA256 -kdfopt hexkey:{secret} -kdfopt info:chat -kdfopt salt:s"
+    expected = openssl(f"kdf -binary -keylen 16 {options} HKDF").stdout
+    cli("ecdh -f key -p key.pub --info chat --salt s --length 16 -o derived")
+    assert (files / "derived").read_bytes() == expected
+    assert (files / "derived").stat().st_mode & 0o777 == 0o600
+
+
+def test_an_invalid_signature_exits_with_1(cli, files):
+    assert cli("verify -f key.pub -s sig", stdin=b"other", status=1).stdout.startswith("invalid: ")
+    assert (
+        json.loads(cli("verify text -f key.pub -s text --json", status=1).stdout)["valid"] is False
+    )
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda s: base64.encodebytes(s).replace(b"\n", b"\r\n"),
+        lambda s: base64.urlsafe_b64encode(s).rstrip(b"="),
+        lambda s: s.hex().upper().encode("utf-8-sig"),
+    ],
+    ids=["base64", "base64url", "hex"],
+)
+def test_keys_and_signatures_are_read_as_people_save_them(cli, files, save):
+    (files / "sig").write_bytes(save((files / "sig").read_bytes()))
+    pem = "Our key:\n\n" + (files / "key.pub").read_text()
+    (files / "key.pub").write_bytes(pem.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert cli("verify text -f key.pub -s sig").stdout == "valid\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "keygen key",
+        "sign text -f key -o key",
+        "sign text -f key -o text",
+        "ecdh -f key -p key.pub -o key",
+    ],
+)
+def test_no_key_or_input_is_overwritten(cli, files, command):
+    before = {path: path.read_bytes() for path in files.iterdir()}
+    assert "choose another name" in cli(command, status=2).stderr
+    assert {path: path.read_bytes() for path in files.iterdir()} == before
+
+
+def test_keygen_leaves_nothing_when_the_public_file_is_in_the_way(cli, files):
+    (files / "key").unlink()
+    cli("keygen key", status=2)
+    assert not (files / "key").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("verify missing -f key.pub -s sig", "missing: No such file"),
+        ("verify . -f key.pub -s sig", "Is a directory"),
+        ("verify text -f key.pub", "--signature"),
+        ("verify -f key.pub -s -", "standard input"),
+        ("verify text -f key -s sig", "private key"),
+        ("sign text -f key.pub", "public key"),
+        ("sign text -f text", "not PEM, DER"),
+        ("sign text", "--key NAME"),
+        ("sign text -k absent", "ecsm keys list"),
+        ("sign text -f key --hash md5", "SHA-256"),
+        ("keygen new -c p255", "P-256"),
+        ("ecdh -f key -p key.pub --info x --length 0", "length"),
+        ("jwt text -k absent", "not JSON"),
+        ("jwt -k absent --expires-in soon", "15m"),
+        ("csr -k absent --subject XX=1", "--subject"),
+        ("status --target nowhere", "HOST:PORT"),
+        ("status --ca-file text", "no PEM certificate"),
+        ("conformance --vectors absent", "absent: No such file"),
+    ],
+)
+def test_a_failure_is_one_line_with_its_cause(cli, files, command, cause):
+    assert cause in cli(command, status=2).stderr
+
+
+def test_an_rsa_key_is_named_as_such(cli, openssl, files):
+    openssl("genpkey -algorithm RSA -pkeyopt rsa_keygen_bits:1024 -out rsa")
+    assert "RSA" in cli("sign text -f rsa", status=2).stderr
+
+
+def test_no_server_is_a_failure_to_check_not_an_invalid_signature(cli, files):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        target = f"127.0.0.1:{reserved.getsockname()[1]}"
+        failure = cli(
+            "--target", target, *["verify", "text", "-f", "key.pub", "-s", "sig"], status=2
+        )
+    assert f"no server is listening at {target}; start ecsmd" in failure.stderr
+
+
+def test_managing_a_stored_key(cli, files, name):
+    def keys(words, *more):
+        return json.loads(cli(f"keys {words} {name} --json", *more).stdout)
+
+    assert keys("import", "key")["curve"] == "P-256"
+    assert cli("keys public", name).stdout == (files / "key.pub").read_text()
+    assert keys("public --jwk")["crv"] == "P-256"
+    assert len(keys("rotate")["versions"]) == 2
+    assert keys("promote")["primary_version"] == 2
+    assert json.loads(cli("verify text -s sig --json -k", name).stdout)["key_version"] == 1
+    large = bytes(2**21)
+    (files / "large.sig").write_text(cli("sign -k", name, stdin=large).stdout)
+    cli("verify -s large.sig --key-version 2 -k", name, stdin=large)
+    assert keys("publish")["published"]
+    assert name in cli("keys list", name).stdout
+    assert not keys("disable")["enabled"]
+    assert "disabled" in cli("sign text -k", name, status=2).stderr
+    keys("delete")
+    assert keys("list") == []
+
+
+@pytest.mark.parametrize(
+    ("curve", "subject"),
+    [
+        (Curve.P256, r"CN=example.org,O=Example\, Inc.,C=US"),
+        (Curve.P384, "/C=US/O=Example, Inc./CN=example.org"),
+        (Curve.ED25519, r"cn = example.org, o = Example\, Inc., c = US"),
+    ],
+)
+def test_openssl_accepts_our_csr(cli, openssl, client, offered, tmp_path, name, curve, subject):
+    offered(curve)
+    key = client.create_key(name, curve)
+    cli(
+        "csr -o csr --san *.example.org,::1 --san spiffe://example.org/a -k",
+        name,
+        "--subject",
+        subject,
+    )
+    checked = openssl("req -in csr -verify -noout -pubkey")
+    assert b"verify OK" in checked.stdout + checked.stderr
+    assert key.public_key.to_pem().encode() in checked.stdout
+    request = x509.load_pem_x509_csr((tmp_path / "csr").read_bytes())
+    assert request.subject.rfc4514_string() == r"CN=example.org,O=Example\, Inc.,C=US"
+    kinds = [type(name) for name in request.extensions[0].value]
+    assert kinds == [x509.DNSName, x509.IPAddress, x509.UniformResourceIdentifier]
+
+
+def test_jwt(cli, client, name):
+    pem = client.create_key(name).public_key.to_pem()
+    token = cli(
+        "jwt - --audience api --expires-in 15m -k", name, stdin=b'{"sub": "a"}'
+    ).stdout.strip()
+    claims = jwt.decode(token, pem, ["ES256"], audience="api")
+    assert (claims["sub"], claims["exp"] - claims["iat"]) == ("a", 900)
+    client.create_key(f"{name}.ecdh", purpose="ecdh")
+    assert "needs a signing key" in cli("jwt -k", f"{name}.ecdh", status=2).stderr
+
+
+def test_status(cli, client):
+    assert json.loads(cli("status --json").stdout)["workers"] == client.capabilities().workers
+    assert "sequential" in cli("status --strategies").stdout
+
+
+def test_shell_completion(cli):
+    assert "_ECSM_COMPLETE=bash_complete" in cli("completion bash").stdout
+    asking = {
+        "_ECSM_COMPLETE": "bash_complete",
+        "COMP_WORDS": "ecsm keygen -c p-3",
+        "COMP_CWORD": "3",
+    }
+    assert cli("", env=asking).stdout == "plain,P-384\n"
+
+
+@pytest.fixture
+def guarded(start_server, openssl, tmp_path):
+    """Starts a server with TLS, and a policy that lets the token `narrow` generate keys."""
+    for who in ("server", "client"):
+        openssl(
+            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
+            f"-addext subjectAltName=DNS:{who}.test -keyout {who}.key -out {who}.crt"
+        )
+    identity = {
+        "tokens": [f"sha256:{hashlib.sha256(b'narrow').hexdigest()}"],
+        "certificates": ["client.test"],
+        "allow": ["generate_key"],
+    }
+    (tmp_path / "policy").write_text(json.dumps({"identities": {"tester": identity}}))
+    flags = {"tls_cert_file": "server.crt", "tls_key_file": "server.key", "policy_file": "policy"}
+
+    def start(**more):
+        server = start_server(
+            *(f"--{flag}={tmp_path / file}" for flag, file in (flags | more).items())
+        )
+        return {"ECSM_TARGET": server.target}
+
+    return start
+
+
+TRUST = "--ca-file server.crt --server-name server.test"
+
+
+def test_tls_and_tokens(cli, guarded, tmp_path):
+    env = guarded()
+    (tmp_path / "token").write_bytes(b"narrow\r\n")
+    cli(f"keygen new {TRUST} --token-file token", env=env)
+    cli(f"status {TRUST}", env=env | {"ECSM_TOKEN": "narrow"})
+    for command, cause in {
+        "status": "if it uses TLS",
+        "status --ca-file client.crt --server-name server.test": "untrusted certificate",
+        "status --ca-file server.crt": "set the server name",
+        f"status {TRUST}": "ECSM_TOKEN",
+        f"keys create denied {TRUST} --token-file token": "ask for a grant",
+    }.items():
+        assert cause in cli(command, env=env, status=2).stderr
+    assert "does not use TLS" in cli(f"status {TRUST}", status=2).stderr
+
+    run = cli(f"conformance -c p256 {TRUST} --token-file token", env=env)
+    assert "skipped: the policy denies them" in run.stdout
+
+
+def test_mutual_tls(cli, guarded):
+    env = guarded(tls_client_ca_file="client.crt")
+    cli(f"status {TRUST} --client-cert client.crt --client-key client.key", env=env)
+    assert "client certificate" in cli(f"status {TRUST}", env=env, status=2).stderr
+    mismatched = f"status {TRUST} --client-cert client.crt --client-key server.key"
+    assert "private key" in cli(mismatched, env=env, status=2).stderr
