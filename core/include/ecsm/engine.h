@@ -34,7 +34,8 @@ class Engine {
   std::span<const Method> Methods(Curve curve, Operation operation) const;
 
   // Takes a SEC 1 point, compressed or not, and validates it fully. An uncompressed point takes
-  // about a microsecond at most; a compressed one needs a square root, up to a fifth of an ECDH.
+  // about a microsecond at most; a compressed one needs a square root, up to a fifth of an ECDH,
+  // or a whole one on P-224.
   Result<PublicKey> ParsePublicKey(Curve curve, ByteView point) const;
   Result<PublicKey> DerivePublicKey(const PrivateKey& key) const;
 

@@ -9,6 +9,15 @@
 
 namespace ecsm {
 
+// One pause in a spin loop.
+inline void RelaxCpu() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
 // A borrowed callable that computes the share of a given number.
 struct ShareFunction {
   void (*call)(const void* context, int share);
@@ -53,6 +62,9 @@ class Team {
     bool wait_for_helpers = false;
     // A thread that waits for another spins for this long at most, then sleeps between looks.
     std::chrono::microseconds spin{200};
+    // For modelling a machine with more cores. If not empty, the caller computes every share
+    // itself, one after another, and adds the time of share i to entry i.
+    std::span<std::chrono::nanoseconds> share_times{};
   };
 
   // The calling thread alone.
@@ -68,7 +80,8 @@ class Team {
   // only for shares of lower number; then no order of arrival can deadlock.
   template <typename Share>
   void Run(const Share& share) {
-    RunShares({[](const void* context, int i) { (*static_cast<const Share*>(context))(i); }, &share});
+    RunShares(
+        {[](const void* context, int i) { (*static_cast<const Share*>(context))(i); }, &share});
   }
 
   // Returns the counter's value, read with acquire ordering, once it has reached `target`.
@@ -76,6 +89,7 @@ class Team {
 
  private:
   void RunShares(ShareFunction function);
+  void TimeShares(ShareFunction function);
 
   std::span<Helper* const> helpers_;
   Options options_;

@@ -1,0 +1,52 @@
+// One way to do one operation, and timing several of them against each other.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "ecsm/curve.h"
+#include "ecsm/operations.h"
+
+namespace ecsm::bench {
+
+using Clock = std::chrono::steady_clock;
+using Micros = std::chrono::duration<double, std::micro>;
+
+struct Contender {
+  std::string library;  // "ecsm", or a peer.
+  std::string backend;
+  std::string strategy;
+  int threads = 1;
+  int batch = 1;  // Operations to a call.
+  // Its threads did not fit this machine, so their shares were timed one after another.
+  bool modelled = false;
+  // Makes one call and returns how long it took. Throws if the call fails.
+  std::function<Micros()> call;
+};
+
+// Turns a function that does the work into a Contender::call.
+template <typename Work>
+std::function<Micros()> Timed(Work work) {
+  return [work]() mutable -> Micros {
+    const Clock::time_point start = Clock::now();
+    work();
+    return Clock::now() - start;
+  };
+}
+
+struct Timing {
+  Contender contender;
+  std::vector<double> rounds;  // Microseconds per operation in each round.
+};
+
+// In each round, every contender in turn runs for about `slice`. A noisy spell then hits them all.
+std::vector<Timing> Interleave(std::vector<Contender> contenders, int rounds, Micros slice);
+
+double Quantile(std::vector<double> values, double fraction);
+
+// How many times as fast as `baseline`: the median of the rounds' ratios.
+double SpeedUp(const Timing& timing, const Timing& baseline);
+
+}  // namespace ecsm::bench

@@ -1,0 +1,120 @@
+// ecsm-bench: times every operation, strategy and back end beside OpenSSL.
+#include <absl/flags/flag.h>
+#include <absl/flags/parse.h>
+#include <absl/flags/usage.h>
+#include <absl/flags/usage_config.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include <fstream>
+#include <iostream>
+#include <stdexcept>
+
+#include "openssl_peer.h"
+#include "ours.h"
+#include "report.h"
+
+ABSL_FLAG(std::vector<std::string>, curves, {},
+          "Curves to time, such as P-256,B-409. Default: all.");
+ABSL_FLAG(std::vector<std::string>, operations, {},
+          "Of generate_key, ecdh, sign and verify. Default: all.");
+ABSL_FLAG(std::vector<std::string>, backends, {},
+          "Of portable, adx, avx2 and ifma. Default: all that this CPU has.");
+ABSL_FLAG(int, max_threads, 4, "The largest team to time. More threads than CPUs are modelled.");
+ABSL_FLAG(int, rounds, 9, "How many turns each contender gets.");
+ABSL_FLAG(int, slice_micros, 2000, "How long a turn lasts, at least.");
+ABSL_FLAG(std::string, json, "", "Also write the results to this file as JSON.");
+
+namespace ecsm::bench {
+namespace {
+
+// The choices that `wanted` names, whatever its case and hyphens; all of them if it is empty.
+template <typename Choices, typename NameOf>
+auto Choose(const Choices& choices, const std::vector<std::string>& wanted, const NameOf& name_of) {
+  std::vector<std::ranges::range_value_t<Choices>> chosen;
+  if (wanted.empty()) chosen.assign(choices.begin(), choices.end());
+  const auto plain = [](std::string_view name) {
+    return absl::AsciiStrToLower(absl::StrReplaceAll(std::string(name), {{"-", ""}}));
+  };
+  for (const std::string& name : wanted) {
+    const auto found =
+        std::ranges::find(choices, plain(name), [&](const auto& c) { return plain(name_of(c)); });
+    if (found == choices.end()) {
+      throw std::invalid_argument(
+          name + " is not one of " +
+          absl::StrJoin(choices, ", ",
+                        [&](std::string* out, const auto& c) { out->append(name_of(c)); }));
+    }
+    chosen.push_back(*found);
+  }
+  return chosen;
+}
+
+std::vector<Contender> ContendersFor(Curve curve, Operation operation,
+                                     const std::vector<Engine>& engines) {
+  std::vector<Contender> contenders = {OpenSslContender(curve, operation)};
+  bool timed_adx = false;
+  for (const Engine& engine : engines) {
+    for (Contender& contender :
+         OurContenders(engine, curve, operation, absl::GetFlag(FLAGS_max_threads))) {
+      // From adx up, back ends differ only in their vector strategies.
+      const bool vectors = contender.batch > 1 ||
+                           (contender.strategy == "two_way" && engine.backend() == Backend::kAvx2);
+      if (vectors || !timed_adx || engine.backend() < Backend::kAdx)
+        contenders.push_back(std::move(contender));
+    }
+    timed_adx |= engine.backend() >= Backend::kAdx;
+  }
+  return contenders;
+}
+
+void RunRaces() {
+  const auto name = [](auto choice) { return Name(choice); };
+  const auto curves =
+      Choose(AllCurves(), absl::GetFlag(FLAGS_curves), [](const CurveInfo& c) { return c.name; });
+  const auto operations = Choose(kAllOperations, absl::GetFlag(FLAGS_operations), name);
+  std::vector<Engine> engines;
+  for (const Backend backend : Choose(AvailableBackends(), absl::GetFlag(FLAGS_backends), name)) {
+    engines.push_back(*Engine::Create(backend));
+  }
+  const int rounds = absl::GetFlag(FLAGS_rounds);
+  if (rounds < 1 || absl::GetFlag(FLAGS_max_threads) < 1) {
+    throw std::invalid_argument("--rounds and --max_threads must be at least 1");
+  }
+  const std::string path = absl::GetFlag(FLAGS_json);
+  std::ofstream json;
+  if (!path.empty()) json.open(path);
+  if (!json) throw std::invalid_argument("cannot write " + path);
+
+  std::cout << TableHeading();
+  std::vector<Race> races;
+  for (const CurveInfo& curve : curves) {
+    for (const Operation operation : operations) {
+      if (engines[0].Methods(curve.id, operation).empty()) continue;
+      races.push_back({curve.id, operation,
+                       Interleave(ContendersFor(curve.id, operation, engines), rounds,
+                                  Micros(absl::GetFlag(FLAGS_slice_micros)))});
+      std::cout << TableRows(races.back()) << std::flush;
+    }
+  }
+  if (json.is_open()) json << Json(races);
+}
+
+}  // namespace
+}  // namespace ecsm::bench
+
+int main(int argc, char** argv) try {
+  absl::SetProgramUsageMessage("times every operation, strategy and back end beside OpenSSL.");
+  absl::FlagsUsageConfig usage;
+  usage.contains_help_flags = [](auto file) { return file.find("bench/") != file.npos; };
+  absl::SetFlagsUsageConfig(usage);
+  const std::vector<char*> arguments = absl::ParseCommandLine(argc, argv);
+  if (arguments.size() > 1)
+    throw std::invalid_argument(std::string("unknown argument ") + arguments[1]);
+  ecsm::bench::RunRaces();
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "ecsm-bench: " << error.what() << '\n';
+  return 2;
+}

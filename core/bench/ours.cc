@@ -1,0 +1,136 @@
+#include "ours.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <stdexcept>
+
+#include "ecsm/helper_pool.h"
+
+namespace ecsm::bench {
+namespace {
+
+// Different keys and signatures, so that no branch predictor learns them.
+struct Material {
+  Material(const Engine& engine, Curve curve) {
+    const Hash hash = Info(curve).default_hash;
+    for (size_t i = 0; i < Engine::kFullBatch; ++i) {
+      engine.Run(curve, pairs[i]);
+      digests[i].resize(DigestBytes(hash));
+      std::iota(digests[i].begin(), digests[i].end(), static_cast<uint8_t>(3 * i + 1));
+      signatures[i].key = &*pairs[i].private_key;
+      signatures[i].data = {digests[i], true, hash};
+      engine.Run(curve, signatures[i]);
+    }
+  }
+
+  void Fill(size_t /*i*/, GenerateKeyOp& /*op*/) const {}
+  void Fill(size_t i, EcdhOp& op) const {
+    op.key = &*pairs[i].private_key;
+    op.peer = &*pairs[(i + 1) % pairs.size()].public_key;
+  }
+  void Fill(size_t i, SignOp& op) const { op = signatures[i]; }
+  void Fill(size_t i, VerifyOp& op) const {
+    op.key = &*pairs[i].public_key;
+    op.data = signatures[i].data;
+    op.signature = signatures[i].signature.view();
+  }
+
+  std::array<GenerateKeyOp, Engine::kFullBatch> pairs;
+  std::array<std::vector<uint8_t>, Engine::kFullBatch> digests;
+  std::array<SignOp, Engine::kFullBatch> signatures;
+};
+
+template <typename Op>
+class Calls {
+ public:
+  Calls(Engine engine, Curve curve, Strategy strategy, const Contender& shape,
+        std::shared_ptr<const Material> material)
+      : engine_(std::move(engine)),
+        curve_(curve),
+        strategy_(strategy),
+        batch_(shape.batch),
+        material_(std::move(material)),
+        pool_(shape.threads - 1, std::chrono::microseconds(200)),
+        share_times_(shape.modelled ? shape.threads : 0) {
+    for (size_t i = 0; i < ops_.size(); ++i) {
+      material_->Fill(i, ops_[i]);
+      pointers_[i] = &ops_[i];
+    }
+  }
+
+  Micros Next() {
+    const auto ops = std::span(pointers_).subspan(next_, batch_);
+    next_ = (next_ + batch_) % ops_.size();
+    std::ranges::fill(share_times_, std::chrono::nanoseconds());
+    Team team(pool_.helpers(), {.wait_for_helpers = true,
+                                .spin = std::chrono::milliseconds(2),
+                                .share_times = share_times_});
+    const Clock::time_point start = Clock::now();
+    engine_.Run<Op>(curve_, strategy_, team, ops);
+    const Clock::duration elapsed = Clock::now() - start;
+    for (const Op* op : ops) {
+      bool ok = op->status.ok();
+      if constexpr (std::is_same_v<Op, VerifyOp>) ok = ok && op->valid;
+      if (!ok) throw std::runtime_error("an operation of ecsm failed");
+    }
+    if (share_times_.empty()) return elapsed;
+    // The model: the work outside the shares, plus the longest share. Hand-over is taken as free.
+    return elapsed - std::reduce(share_times_.begin(), share_times_.end()) +
+           std::ranges::max(share_times_);
+  }
+
+ private:
+  Engine engine_;
+  Curve curve_;
+  Strategy strategy_;
+  size_t batch_;
+  size_t next_ = 0;
+  std::shared_ptr<const Material> material_;
+  HelperPool pool_;
+  std::vector<std::chrono::nanoseconds> share_times_;
+  std::array<Op, Engine::kFullBatch> ops_;
+  std::array<Op*, Engine::kFullBatch> pointers_;
+};
+
+template <typename Op>
+std::vector<Contender> ContendersFor(const Engine& engine, Curve curve, int max_threads) {
+  const auto material = std::make_shared<const Material>(engine, curve);
+  std::vector<Contender> contenders;
+  for (const Method& method : engine.Methods(curve, Op::kOperation)) {
+    for (int threads = method.min_threads; threads <= std::min(method.max_threads, max_threads);
+         threads *= 2) {
+      Contender contender = {.library = "ecsm",
+                             .backend = std::string(Name(engine.backend())),
+                             .strategy = std::string(Name(method.strategy)),
+                             .threads = threads,
+                             .batch = method.lanes > 1 ? static_cast<int>(Engine::kFullBatch) : 1,
+                             .modelled = threads > UsableCpus(),
+                             .call = {}};
+      const auto calls =
+          std::make_shared<Calls<Op>>(engine, curve, method.strategy, contender, material);
+      contender.call = [calls] { return calls->Next(); };
+      contenders.push_back(std::move(contender));
+    }
+  }
+  return contenders;
+}
+
+}  // namespace
+
+int UsableCpus() {
+  cpu_set_t cpus;
+  sched_getaffinity(0, sizeof cpus, &cpus);
+  return CPU_COUNT(&cpus);
+}
+
+std::vector<Contender> OurContenders(const Engine& engine, Curve curve, Operation operation,
+                                     int max_threads) {
+  constexpr std::array kByOperation = {ContendersFor<GenerateKeyOp>, ContendersFor<EcdhOp>,
+                                       ContendersFor<SignOp>, ContendersFor<VerifyOp>};
+  return kByOperation.at(static_cast<size_t>(operation))(engine, curve, max_threads);
+}
+
+}  // namespace ecsm::bench

@@ -1,0 +1,39 @@
+# The arithmetic is one source compiled many times: once for each curve and instruction set.
+
+set(ECSM_CURVES P192 P224 P256 P384 P521 B163 B233 B283 B409 B571 K163 K233 K283 K409 K571)
+
+set(ECSM_FLAGS_portable "")
+set(ECSM_FLAGS_emulated -Wno-psabi)
+set(ECSM_FLAGS_adx -mbmi -mbmi2 -madx -mavx2 -mpclmul -mprfchw)
+set(ECSM_FLAGS_avx2 ${ECSM_FLAGS_adx} -mvpclmulqdq)
+set(ECSM_FLAGS_ifma ${ECSM_FLAGS_avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512ifma)
+
+# ecsm_add_unit(LIBRARY SOURCE CURVE TARGET BACKEND): compiles src/kernels/SOURCE.cc into LIBRARY,
+# and appends the unit's name to the list LIBRARY_units.
+function(ecsm_add_unit library source curve target backend)
+  string(TOLOWER ${curve} header)
+  set(name ${source}_${header}_${target})
+  set(file ${CMAKE_CURRENT_BINARY_DIR}/units/${name}.cc)
+  file(CONFIGURE OUTPUT ${file} CONTENT [[
+#define ECSM_TARGET @target@
+#define ECSM_BACKEND @backend@
+#define ECSM_CURVE @curve@
+#define ECSM_CURVE_HEADER "curves/@header@.h"
+#define ECSM_UNIT @name@
+#include "kernels/@source@.cc"  // NOLINT(bugprone-suspicious-include)
+]] @ONLY)
+  # Always optimized: unoptimized, the inline assembly runs out of registers. The vectorizer would
+  # load as vectors what was just stored as words, which stalls.
+  set_source_files_properties(${file} PROPERTIES COMPILE_OPTIONS
+    "-O2;-fno-tree-vectorize;-fno-tree-slp-vectorize;-fno-stack-protector;${ECSM_FLAGS_${target}}")
+  target_sources(${library} PRIVATE ${file})
+  set(${library}_units ${${library}_units} ${name} PARENT_SCOPE)
+endfunction()
+
+# Writes LIBRARY_units as FILE, one ECSM_EACH_UNIT(name) to a line.
+function(ecsm_list_units library file)
+  list(TRANSFORM ${library}_units REPLACE "(.+)" "ECSM_EACH_UNIT(\\1)\n" OUTPUT_VARIABLE lines)
+  list(JOIN lines "" text)
+  file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${file} CONTENT "${text}")
+  target_include_directories(${library} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

@@ -1,0 +1,140 @@
+// Field elements whose limbs have spare bits, so that sums need no carries.
+//
+// Lazy<Rep, kPlus, kMinus> is a sum of kPlus "tight" elements less kMinus others. The counts bound
+// both the limbs and the value, and are part of the type: a product carries its operands first
+// exactly when Rep says that they would not fit, so no formula can overflow a limb. Assigning to
+// Lazy<Rep>, the field type proper, carries too.
+#pragma once
+
+#include <algorithm>
+
+#include "field/safegcd.h"
+#include "field/uint.h"
+
+namespace ecsm::inline ECSM_TARGET {
+
+struct Excess {
+  int plus;
+  int minus;
+};
+
+template <typename Rep, int kPlus = 1, int kMinus = 0>
+struct Lazy {
+  static_assert(kPlus + kMinus <= 64, "Rep::Tighten is proved up to here");
+
+  using Tight = Lazy<Rep>;
+  using Limbs = typename Rep::Limbs;
+  using Modulus = typename Rep::Modulus;
+  using Lanes = typename Rep::Lanes;
+  static constexpr int kBits = Modulus::kValue.BitLengthVartime();
+  static constexpr int kWords = WordsFor(kBits);
+  using Int = Uint<kWords>;
+  using Words = typename Lanes::template Integer<kWords>;
+  static constexpr Excess kExcess = {kPlus, kMinus};
+  static constexpr bool kTight = kPlus == 1 && kMinus == 0;
+
+  Lazy() = default;
+  // The limbs that make() returns, built in place.
+  template <typename Make>
+  ECSM_INLINE constexpr Lazy(std::in_place_t /*tag*/, const Make& make) : limbs(make()) {}
+  template <int kP, int kM>
+    requires(kTight && (kP != 1 || kM != 0))
+  ECSM_INLINE Lazy(const Lazy<Rep, kP, kM>& loose)  // NOLINT(google-explicit-constructor)
+      : limbs(Rep::Tighten(loose.limbs)) {}
+
+  static consteval Lazy Constant(const Int& x) {
+    return {std::in_place, [&]() consteval { return Rep::Constant(x); }};
+  }
+  static ECSM_INLINE Lazy Zero() { return Lazy{}; }
+  static ECSM_INLINE const Lazy& One() {
+    static constexpr Lazy kOne = Constant(Int::Of(1));
+    return kOne;
+  }
+
+  static Lazy FromWords(const Words& x) {
+    return {std::in_place, [&] { return Rep::FromWords(x); }};
+  }
+  Words ToWords() const { return Rep::ToWords(Tight(*this).limbs); }
+
+  Limbs limbs;
+};
+
+template <typename Rep, int kP, int kM, int kQ, int kN>
+ECSM_INLINE auto operator+(const Lazy<Rep, kP, kM>& a, const Lazy<Rep, kQ, kN>& b) {
+  Lazy<Rep, kP + kQ, kM + kN> sum;
+  ECSM_UNROLL
+  for (size_t i = 0; i < sum.limbs.size(); ++i) sum.limbs[i] = a.limbs[i] + b.limbs[i];
+  return sum;
+}
+
+template <typename Rep, int kP, int kM, int kQ, int kN>
+ECSM_INLINE auto operator-(const Lazy<Rep, kP, kM>& a, const Lazy<Rep, kQ, kN>& b) {
+  Lazy<Rep, kP + kN, kM + kQ> difference;
+  ECSM_UNROLL
+  for (size_t i = 0; i < a.limbs.size(); ++i) difference.limbs[i] = a.limbs[i] - b.limbs[i];
+  return difference;
+}
+
+template <typename Rep, int kP, int kM>
+ECSM_INLINE auto operator-(const Lazy<Rep, kP, kM>& a) {
+  return Lazy<Rep, 0, 0>{} - a;
+}
+
+template <typename Rep, int kP, int kM, int kQ, int kN>
+ECSM_INLINE Lazy<Rep> operator*(const Lazy<Rep, kP, kM>& a, const Lazy<Rep, kQ, kN>& b) {
+  if constexpr (Rep::CanMultiply({kP, kM}, {kQ, kN})) {
+    return {std::in_place, [&]() ECSM_INLINE_LAMBDA {
+              return Rep::Mul(Rep::template Operand<kP, kM>(a.limbs),
+                              Rep::template Operand<kQ, kN>(b.limbs));
+            }};
+  } else if constexpr (kP + kM >= kQ + kN) {
+    return Lazy<Rep>(a) * b;
+  } else {
+    return a * Lazy<Rep>(b);
+  }
+}
+
+template <typename Rep, int kP, int kM>
+ECSM_INLINE Lazy<Rep> Square(const Lazy<Rep, kP, kM>& a) {
+  if constexpr (Rep::CanSquare({kP, kM})) {
+    return {std::in_place, [&]() ECSM_INLINE_LAMBDA {
+              return Rep::Square(Rep::template Operand<kP, kM>(a.limbs));
+            }};
+  } else {
+    return Square(Lazy<Rep>(a));
+  }
+}
+
+template <typename Rep>
+ECSM_INLINE Lazy<Rep, 2, 0> Half(const Lazy<Rep>& a) {
+  return {std::in_place, [&]() ECSM_INLINE_LAMBDA { return Rep::Half(a.limbs); }};
+}
+
+template <typename Rep, int kP, int kM>
+typename Rep::Lanes::Mask IsZero(const Lazy<Rep, kP, kM>& a) {
+  return Rep::IsZero(Lazy<Rep>(a).limbs);
+}
+
+// The lanes share one inversion, so none of them may be zero; InvertAll sees to that.
+template <typename Rep, int kDistance = Rep::Lanes::kCount / 2>
+Lazy<Rep> Invert(const Lazy<Rep>& a) {
+  using F = Lazy<Rep>;
+  using Lanes = typename F::Lanes;
+  if constexpr (kDistance > 0) {
+    F partner;
+    for (size_t i = 0; i < a.limbs.size(); ++i) {
+      partner.limbs[i] =
+          Lanes::Gather([&](int lane) { return Lanes::Get(a.limbs[i], lane ^ kDistance); });
+    }
+    return Invert<Rep, kDistance / 2>(a * partner) * partner;
+  } else {  // Every lane holds the same value.
+    typename F::Words words = a.ToWords();
+    typename F::Int value;
+    for (int i = 0; i < F::kWords; ++i) value[i] = Lanes::Get(words[i], 0);
+    value = InvertModulo<typename F::Modulus>(value);
+    for (int i = 0; i < F::kWords; ++i) words[i] = typename Lanes::Word{} + value[i];
+    return F::FromWords(words);
+  }
+}
+
+}  // namespace ecsm::inline ECSM_TARGET

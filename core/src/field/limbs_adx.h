@@ -1,0 +1,253 @@
+// The carry chains of limbs_portable.h, which states their contracts, with MULX, ADCX and ADOX.
+//
+// Each chain is one asm statement, since flags do not survive between two. Its words are separate
+// operands, so the compiler keeps them in registers from one chain to the next.
+#pragma once
+
+#include "ct/mask.h"
+#include "field/moduli.h"
+
+// clang-format off
+// ECSM_EACHn(M) is M(word, previous word) for each of n words.
+#define ECSM_EACH1(M) M(0, 0)
+#define ECSM_EACH2(M) ECSM_EACH1(M) M(1, 0)
+#define ECSM_EACH3(M) ECSM_EACH2(M) M(2, 1)
+#define ECSM_EACH4(M) ECSM_EACH3(M) M(3, 2)
+#define ECSM_EACH5(M) ECSM_EACH4(M) M(4, 3)
+#define ECSM_EACH6(M) ECSM_EACH5(M) M(5, 4)
+#define ECSM_EACH7(M) ECSM_EACH6(M) M(6, 5)
+#define ECSM_EACH8(M) ECSM_EACH7(M) M(7, 6)
+#define ECSM_EACH9(M) ECSM_EACH8(M) M(8, 7)
+
+// Expands the statement CHAIN(EACH, SIZE) for the width n. A LONG chain leaves no registers for its
+// inputs, which then come from memory.
+#define ECSM_UP_TO_4(n, CHAIN)                           \
+  if constexpr ((n) == 1) { CHAIN(ECSM_EACH1, SHORT); }  \
+  if constexpr ((n) == 2) { CHAIN(ECSM_EACH2, SHORT); }  \
+  if constexpr ((n) == 3) { CHAIN(ECSM_EACH3, SHORT); }  \
+  if constexpr ((n) == 4) { CHAIN(ECSM_EACH4, SHORT); }
+#define ECSM_UP_TO_6(n, CHAIN)                           \
+  ECSM_UP_TO_4(n, CHAIN)                                 \
+  if constexpr ((n) == 5) { CHAIN(ECSM_EACH5, SHORT); }  \
+  if constexpr ((n) == 6) { CHAIN(ECSM_EACH6, SHORT); }
+#define ECSM_UP_TO_9(n, CHAIN)                           \
+  static_assert((n) >= 1 && (n) <= 9);                   \
+  ECSM_UP_TO_6(n, CHAIN)                                 \
+  if constexpr ((n) == 7) { CHAIN(ECSM_EACH7, LONG); }   \
+  if constexpr ((n) == 8) { CHAIN(ECSM_EACH8, LONG); }   \
+  if constexpr ((n) == 9) { CHAIN(ECSM_EACH9, LONG); }
+
+// The first instruction of a chain takes no carry in.
+#define ECSM_LINK(i, first, later, operands) \
+  ".if " #i "\n" later " " operands "\n.else\n" first " " operands "\n.endif\n"
+
+#define ECSM_T_INOUT(i, _) [t##i] "+&r"(t[i]),
+#define ECSM_TERM_SHORT(i, _) [a##i] "rme"(a[i]),
+#define ECSM_TERM_LONG(i, _) [a##i] "m"(a[i]),
+#define ECSM_FACTOR_SHORT(i, _) [a##i] "rm"(a[i]),
+#define ECSM_FACTOR_LONG ECSM_TERM_LONG
+#define ECSM_ADD(i, _) ECSM_LINK(i, "addq", "adcq", "%[a" #i "], %[t" #i "]")
+
+namespace ecsm::inline ECSM_TARGET::limbs {
+
+// Makes the inputs of a long chain share one base register.
+template <int n>
+ECSM_INLINE void PinIfLong(const uint64_t*& a) {
+  if constexpr (n > 6) asm("" : "+r"(a));
+}
+
+template <int n, bool kCarryIn = false>
+ECSM_INLINE uint64_t Add(uint64_t* t, const uint64_t* a) {
+  PinIfLong<n>(a);
+  bool carry;
+#define ECSM_STEP(i, _) ECSM_LINK(i | %c[in], "addq", "adcq", "%[a" #i "], %[t" #i "]")
+#define ECSM_CHAIN(EACH, SIZE)                           \
+  asm(".if %c[in]\n stc\n.endif\n" EACH(ECSM_STEP)       \
+      : EACH(ECSM_T_INOUT) "=@ccc"(carry) : EACH(ECSM_TERM_##SIZE) [in] "i"(int{kCarryIn}))
+  ECSM_UP_TO_9(n, ECSM_CHAIN)
+#undef ECSM_CHAIN
+#undef ECSM_STEP
+  return carry;
+}
+
+template <int n>
+ECSM_INLINE uint64_t Subtract(uint64_t* t, const uint64_t* a) {
+  PinIfLong<n>(a);
+  uint64_t borrow;
+#define ECSM_STEP(i, _) ECSM_LINK(i, "subq", "sbbq", "%[a" #i "], %[t" #i "]")
+#define ECSM_CHAIN(EACH, SIZE)                     \
+  asm(EACH(ECSM_STEP) "sbbq %[borrow], %[borrow]"  \
+      : EACH(ECSM_T_INOUT) [borrow] "=r"(borrow) : EACH(ECSM_TERM_##SIZE) "i"(0) : "cc")
+  ECSM_UP_TO_9(n, ECSM_CHAIN)
+#undef ECSM_CHAIN
+#undef ECSM_STEP
+  return borrow;
+}
+
+template <int n>
+ECSM_INLINE void SubtractWord(uint64_t* t, uint64_t word) {
+#define ECSM_STEP(i, _) ".if " #i "\n sbbq $0, %[t" #i "]\n.endif\n"
+#define ECSM_CHAIN(EACH, SIZE)                    \
+  asm("subq %[word], %[t0]\n" EACH(ECSM_STEP)     \
+      : EACH(ECSM_T_INOUT) [word] "+r"(word) : : "cc")
+  ECSM_UP_TO_9(n, ECSM_CHAIN)
+#undef ECSM_CHAIN
+#undef ECSM_STEP
+}
+
+template <int n>
+ECSM_INLINE void AddModulo(uint64_t* t, const uint64_t* a, const uint64_t* p) {
+  static_assert(n <= 6, "two copies of t must fit the registers");
+  uint64_t carry = 0;
+#define ECSM_CHAIN(EACH, SIZE)               \
+  asm(EACH(ECSM_ADD) "adcq $0, %[carry]"     \
+      : EACH(ECSM_T_INOUT) [carry] "+r"(carry) : EACH(ECSM_TERM_##SIZE) "i"(0) : "cc")
+  ECSM_UP_TO_6(n, ECSM_CHAIN)
+#undef ECSM_CHAIN
+
+  uint64_t r[n];
+#define ECSM_TRY(i, _) \
+  "movq %[t" #i "], %[r" #i "]\n" ECSM_LINK(i, "subq", "sbbq", "%[p" #i "], %[r" #i "]")
+#define ECSM_UNDO(i, _) "cmovcq %[t" #i "], %[r" #i "]\n"
+#define ECSM_OUT(i, _) [r##i] "=&r"(r[i]),
+#define ECSM_IN(i, _) [t##i] "r"(t[i]), [p##i] "me"(p[i]),
+#define ECSM_CHAIN(EACH, SIZE)                              \
+  asm(EACH(ECSM_TRY) "sbbq $0, %[carry]\n" EACH(ECSM_UNDO)  \
+      : EACH(ECSM_OUT) [carry] "+&r"(carry) : EACH(ECSM_IN) "i"(0) : "cc")
+  ECSM_UP_TO_6(n, ECSM_CHAIN)
+#undef ECSM_CHAIN
+#undef ECSM_IN
+#undef ECSM_OUT
+#undef ECSM_UNDO
+#undef ECSM_TRY
+  ECSM_UNROLL
+  for (int i = 0; i < n; ++i) t[i] = r[i];
+}
+
+// The low halves of the products go in on the carry flag, the high halves on the overflow flag.
+template <int n>
+ECSM_INLINE uint64_t MulAddRow(uint64_t* t, const uint64_t* a, uint64_t b) {
+  PinIfLong<n>(a);
+  uint64_t low;
+  uint64_t high;
+#define ECSM_STEP(i, _)                                \
+  ".if " #i "\n adoxq %[high], %[t" #i "]\n.endif\n"   \
+  "mulxq %[a" #i "], %[low], %[high]\n"                \
+  "adcxq %[low], %[t" #i "]\n"
+#define ECSM_CHAIN(EACH, SIZE)                                                  \
+  asm("xorl %k[low], %k[low]\n" EACH(ECSM_STEP)                                 \
+      "movl $0, %k[low]\n adoxq %[low], %[high]\n adcq %[low], %[high]"         \
+      : EACH(ECSM_T_INOUT) [low] "=&r"(low), [high] "=&r"(high)                 \
+      : EACH(ECSM_FACTOR_##SIZE) "d"(b) : "cc")
+  ECSM_UP_TO_9(n, ECSM_CHAIN)
+#undef ECSM_CHAIN
+#undef ECSM_STEP
+  return high;
+}
+
+template <int n>
+ECSM_INLINE uint64_t MulRow(uint64_t* t, const uint64_t* a, uint64_t b) {
+  PinIfLong<n>(a);
+  uint64_t low;
+  uint64_t high[n];
+#define ECSM_STEP(i, previous)                                             \
+  ".if " #i " == 0\n mulxq %[a0], %[first], %[h0]\n.else\n"                \
+  "mulxq %[a" #i "], %[low], %[h" #i "]\n"                                 \
+  ECSM_LINK(previous, "addq", "adcq", "%[low], %[h" #previous "]")         \
+  ".if " #i " == %c[last]\n adcq $0, %[h" #i "]\n.endif\n.endif\n"
+#define ECSM_OUT(i, _) [h##i] "=&r"(high[i]),
+#define ECSM_CHAIN(EACH, SIZE)                                                 \
+  asm(EACH(ECSM_STEP) : EACH(ECSM_OUT) [first] "=&r"(t[0]), [low] "=&r"(low)   \
+      : EACH(ECSM_FACTOR_##SIZE) "d"(b), [last] "i"(n - 1) : "cc")
+  ECSM_UP_TO_9(n, ECSM_CHAIN)
+#undef ECSM_CHAIN
+#undef ECSM_OUT
+#undef ECSM_STEP
+  ECSM_UNROLL
+  for (int i = 1; i < n; ++i) t[i] = high[i - 1];
+  return high[n - 1];
+}
+
+// The doubling runs on the carry flag and the squares go in on the overflow flag.
+template <int n>
+ECSM_INLINE void DoubleAndAddSquares(uint64_t* t, const uint64_t* a) {
+  uint64_t low;
+  uint64_t high;
+  if constexpr (n <= 4) {
+#define ECSM_STEP(i, _)                                            \
+    "movq %[a" #i "], %%rdx\n mulxq %%rdx, %[low], %[high]\n"      \
+    "adcxq %[e" #i "], %[e" #i "]\n adoxq %[low], %[e" #i "]\n"    \
+    "adcxq %[o" #i "], %[o" #i "]\n adoxq %[high], %[o" #i "]\n"
+#define ECSM_OUT(i, _) [e##i] "+&r"(t[2 * (i)]), [o##i] "+&r"(t[2 * (i) + 1]),
+#define ECSM_CHAIN(EACH, SIZE)                                       \
+    asm("xorl %k[low], %k[low]\n" EACH(ECSM_STEP)                    \
+        : EACH(ECSM_OUT) [low] "=&r"(low), [high] "=&r"(high)        \
+        : EACH(ECSM_FACTOR_##SIZE) "i"(0) : "rdx", "cc")
+    ECSM_UP_TO_4(n, ECSM_CHAIN)
+#undef ECSM_CHAIN
+#undef ECSM_OUT
+#undef ECSM_STEP
+  } else {
+    // Too wide for the registers, so t passes through memory.
+    uint64_t word;
+#define ECSM_HALF(offset, half)                                    \
+    "movq " offset "(%[t]), %[word]\n adcxq %[word], %[word]\n"    \
+    "adoxq %[" half "], %[word]\n movq %[word], " offset "(%[t])\n"
+#define ECSM_STEP(i, _)                                            \
+    "movq %[a" #i "], %%rdx\n mulxq %%rdx, %[low], %[high]\n"      \
+    ECSM_HALF("16*" #i, "low") ECSM_HALF("16*" #i "+8", "high")
+#define ECSM_CHAIN(EACH, SIZE)                                            \
+    asm("xorl %k[low], %k[low]\n" EACH(ECSM_STEP)                         \
+        : [low] "=&r"(low), [high] "=&r"(high), [word] "=&r"(word),       \
+          "+m"(*reinterpret_cast<uint64_t(*)[2 * n]>(t))                  \
+        : EACH(ECSM_FACTOR_##SIZE) [t] "r"(t) : "rdx", "cc")
+    ECSM_UP_TO_9(n, ECSM_CHAIN)
+#undef ECSM_CHAIN
+#undef ECSM_STEP
+#undef ECSM_HALF
+  }
+}
+
+// Step(t) adds the multiple m p that clears t[0], and returns the word that goes above t.
+template <typename Modulus>
+struct MontgomeryShortcut;
+
+// m = t[0], and m p = m 2^96 + m p[3] 2^192 - m.
+template <>
+struct MontgomeryShortcut<P256Prime> {
+  static ECSM_INLINE uint64_t Step(uint64_t* t) {
+    static constexpr uint64_t kShift = uint64_t{1} << 32;
+    uint64_t low;
+    uint64_t high;
+    asm("mulxq %[shift], %[low], %[high]\n"
+        "addq %[low], %[t1]\n adcq %[high], %[t2]\n"
+        "mulxq %[p3], %[low], %[high]\n"
+        "adcq %[low], %[t3]\n adcq $0, %[high]"
+        : [t1] "+&r"(t[1]), [t2] "+&r"(t[2]), [t3] "+&r"(t[3]), [low] "=&r"(low), [high] "=&r"(high)
+        : "d"(t[0]), [shift] "m"(kShift), [p3] "m"(P256Prime::kValue[3]) : "cc");
+    return high;
+  }
+};
+
+// m = t[0] (2^32 + 1), and m p = m 2^384 - m c with c = 2^128 + c1 2^64 + c0.
+template <>
+struct MontgomeryShortcut<P384Prime> {
+  static ECSM_INLINE uint64_t Step(uint64_t* t) {
+    static constexpr auto kC = -P384Prime::kValue;
+    uint64_t m = t[0] + (t[0] << 32);
+    uint64_t x1;
+    uint64_t x2;
+    uint64_t x3;
+    asm("mulxq %[c0], %[x3], %[x1]\n mulxq %[c1], %[x3], %[x2]\n"
+        "addq %[x3], %[x1]\n adcq %[m], %[x2]\n movl $0, %k[x3]\n adcl %k[x3], %k[x3]\n"
+        "subq %[x1], %[t1]\n sbbq %[x2], %[t2]\n sbbq %[x3], %[t3]\n"
+        "sbbq $0, %[t4]\n sbbq $0, %[t5]\n sbbq $0, %[m]"
+        : [t1] "+&r"(t[1]), [t2] "+&r"(t[2]), [t3] "+&r"(t[3]), [t4] "+&r"(t[4]), [t5] "+&r"(t[5]),
+          [m] "+&d"(m), [x1] "=&r"(x1), [x2] "=&r"(x2), [x3] "=&r"(x3)
+        : [c0] "m"(kC[0]), [c1] "m"(kC[1]) : "cc");
+    return m;
+  }
+};
+
+}  // namespace ecsm::inline ECSM_TARGET::limbs
+// clang-format on

@@ -1,0 +1,216 @@
+// One element modulo an odd prime, in full 64-bit words, always fully reduced.
+//
+// Every field type has this interface: Lanes and Mask; Zero, One and Constant; FromWords and
+// ToWords; + - * and Square; IsZero; Invert. Select comes from ct/mask.h.
+#pragma once
+
+#include "field/safegcd.h"
+#include "field/uint.h"
+
+#if defined(__ADX__) && defined(__BMI2__)
+#include "field/limbs_adx.h"
+#else
+#include "field/limbs_portable.h"
+#endif
+
+namespace ecsm::inline ECSM_TARGET {
+
+template <typename ModulusType>
+class PrimeField {
+ public:
+  using Modulus = ModulusType;
+  using Lanes = OneLane;
+  static constexpr int kBits = Modulus::kValue.BitLengthVartime();
+  static constexpr int kWords = WordsFor(kBits);
+  using Int = Uint<kWords>;
+  using Words = Lanes::Integer<kWords>;
+
+  PrimeField() = default;
+  PrimeField(const PrimeField&) = default;
+  // Word by word, as in Copy.
+  ECSM_INLINE PrimeField& operator=(const PrimeField& other) {
+    ECSM_UNROLL
+    for (int i = 0; i < kWords; ++i) value_[i] = other.value_[i];
+    return *this;
+  }
+
+  static consteval PrimeField Constant(const Int& x) {
+    return PrimeField(ShiftModulo(x, kRadixBits, kP));
+  }
+  static ECSM_INLINE constexpr PrimeField Zero() { return PrimeField(Int{}); }
+  static ECSM_INLINE constexpr PrimeField One() { return Constant(Int::Of(1)); }
+
+  // In: below the modulus.
+  static PrimeField FromWords(const Words& x) {
+    if constexpr (kMersenne) return PrimeField(Int{x});
+    static constexpr PrimeField kRadix = Constant(One().value_);
+    return MulCall(PrimeField(Int{x}), kRadix);
+  }
+  Words ToWords() const {
+    if constexpr (kMersenne) return value_.words;
+    return MulCall(*this, PrimeField(Int::Of(1))).value_.words;
+  }
+
+  // (*this) x + y on plain integers, which saves converting them. In: x and y below the modulus.
+  Int MulAddPlain(const Int& x, const Int& y) const {
+    return (MulCall(*this, PrimeField(x)) + PrimeField(y)).value_;
+  }
+
+  friend ECSM_INLINE PrimeField operator+(const PrimeField& a, const PrimeField& b) {
+    Int t = Copy(a.value_);
+    AddModulo(t, &b.value_[0]);
+    return PrimeField(t);
+  }
+
+  friend ECSM_INLINE PrimeField operator-(const PrimeField& a, const PrimeField& b) {
+    Int t = Copy(a.value_);
+    const uint64_t borrow = limbs::Subtract<kWords>(&t[0], &b.value_[0]);
+    if constexpr (kMersenne) {
+      DropTopAndSubtract(t, borrow & 1);
+    } else {
+      AddModulusIf(borrow, t);
+    }
+    return PrimeField(t);
+  }
+
+  friend ECSM_INLINE PrimeField operator-(const PrimeField& a) { return Zero() - a; }
+
+  friend ECSM_INLINE PrimeField Half(const PrimeField& a) {
+    Int t = Copy(a.value_);
+    if constexpr (kMersenne) {  // A rotation.
+      const uint64_t low = t[0] & 1;
+      t = t >> 1;
+      t[kWords - 1] |= low << (kTopBits - 1);
+    } else {
+      const uint64_t carry = AddModulusIf(Mask::FromLowBit(t[0]).bits(), t);
+      t = t >> 1;
+      t[kWords - 1] |= carry << 63;
+    }
+    return PrimeField(t);
+  }
+
+  friend ECSM_INLINE PrimeField operator*(const PrimeField& a, const PrimeField& b) {
+    if constexpr (kInlineProducts) return MulInline(a, b);
+    return MulCall(a, b);
+  }
+
+  friend ECSM_INLINE PrimeField Square(const PrimeField& a) {
+    if constexpr (kInlineProducts) return SquareInline(a);
+    return SquareCall(a);
+  }
+
+  friend ECSM_INLINE Mask IsZero(const PrimeField& a) { return a.value_.IsZero(); }
+
+  // 0 for 0.
+  friend PrimeField Invert(const PrimeField& a) {
+    static constexpr PrimeField kRadixSquared = Constant(Constant(One().value_).value_);
+    return MulCall(PrimeField(InvertModulo<Modulus>(a.value_)), kRadixSquared);
+  }
+
+ private:
+  static constexpr Int kP = Modulus::kValue;
+  static constexpr int kTopBits = kBits - 64 * (kWords - 1);
+  // 2^kBits - 1 is reduced by folding. Any other modulus keeps x 2^kRadixBits, Montgomery's form.
+  static constexpr bool kMersenne = (kP + Int::Of(1)).BitLengthVartime() > kBits;
+  static constexpr int kRadixBits = kMersenne ? 0 : 64 * kWords;
+  static constexpr bool kHasShortcut =
+      requires(uint64_t* t) { limbs::MontgomeryShortcut<Modulus>::Step(t); };
+  // Where a product is so short that a call would cost a tenth of it.
+  static constexpr bool kInlineProducts = kHasShortcut && kWords <= 4;
+
+  ECSM_INLINE constexpr explicit PrimeField(const Int& value) : value_(Copy(value)) {}
+
+  // Word by word: a vector load of words that were stored one at a time would stall.
+  static ECSM_INLINE constexpr Int Copy(const Int& x) { return Int::From(x.words); }
+
+  static ECSM_INLINE uint64_t AddModulusIf(uint64_t mask, Int& t) {
+    Int addend;
+    ECSM_UNROLL
+    for (int i = 0; i < kWords; ++i) addend[i] = kP[i] & mask;
+    return limbs::Add<kWords>(&t[0], &addend[0]);
+  }
+
+  // t = (t - bit) mod 2^kBits.
+  static ECSM_INLINE void DropTopAndSubtract(Int& t, uint64_t bit) {
+    limbs::SubtractWord<kWords>(&t[0], bit);
+    t[kWords - 1] &= (uint64_t{1} << kTopBits) - 1;
+  }
+
+  // t = (t + b) mod p, given t + b < 2p.
+  static ECSM_INLINE void AddModulo(Int& t, const uint64_t* b) {
+    if constexpr (kMersenne) {
+      // t + b + 1 reaches 2^kBits exactly when t + b reaches p; otherwise take the 1 back.
+      limbs::Add<kWords, true>(&t[0], b);
+      DropTopAndSubtract(t, (t[kWords - 1] >> kTopBits) ^ 1);
+    } else if constexpr (kWords > 6) {  // Two copies of t would not fit the registers.
+      static_assert(kTopBits < 64, "the sum must not carry");
+      limbs::Add<kWords>(&t[0], b);
+      AddModulusIf(limbs::Subtract<kWords>(&t[0], &kP[0]), t);
+    } else {
+      limbs::AddModulo<kWords>(&t[0], b, &kP[0]);
+    }
+  }
+
+  // In: a product of two reduced values, in 2 kWords words.
+  static ECSM_INLINE PrimeField Reduce(uint64_t* t) {
+    Int low;
+    if constexpr (kMersenne) {
+      ECSM_UNROLL
+      for (int i = 0; i < kWords; ++i) {
+        low[i] = t[kWords - 1 + i] >> kTopBits | t[kWords + i] << (64 - kTopBits);
+      }
+      t[kWords - 1] &= (uint64_t{1} << kTopBits) - 1;
+      AddModulo(low, t);
+    } else {
+      // Divides the low half alone by the radix, which leaves at most p; the high half is below p.
+      ECSM_UNROLL
+      for (int i = 0; i < kWords; ++i) low[i] = t[i];
+      ECSM_UNROLL
+      for (int step = 0; step < kWords; ++step) {
+        uint64_t top;
+        if constexpr (kHasShortcut) {
+          top = limbs::MontgomeryShortcut<Modulus>::Step(&low[0]);
+        } else {
+          constexpr uint64_t kFactor = -InverseModWord(kP[0]);
+          top = limbs::MulAddRow<kWords>(&low[0], &kP[0], low[0] * kFactor);
+        }
+        low = low >> 64;
+        low[kWords - 1] = top;
+      }
+      AddModulo(low, t + kWords);
+    }
+    return PrimeField(low);
+  }
+
+  static ECSM_INLINE PrimeField MulInline(const PrimeField& a, const PrimeField& b) {
+    uint64_t t[2 * kWords];
+    t[kWords] = limbs::MulRow<kWords>(t, &a.value_[0], b.value_[0]);
+    ECSM_UNROLL
+    for (int i = 1; i < kWords; ++i) {
+      t[kWords + i] = limbs::MulAddRow<kWords>(t + i, &a.value_[0], b.value_[i]);
+    }
+    return Reduce(t);
+  }
+
+  static ECSM_INLINE PrimeField SquareInline(const PrimeField& element) {
+    const uint64_t* a = &element.value_[0];
+    uint64_t t[2 * kWords];
+    t[0] = t[2 * kWords - 1] = 0;
+    t[kWords] = limbs::MulRow<kWords - 1>(t + 1, a + 1, a[0]);
+    Unroll<kWords - 2>([&](auto row) ECSM_INLINE_LAMBDA {
+      constexpr int i = row + 1;
+      t[kWords + i] = limbs::MulAddRow<kWords - 1 - i>(t + 2 * i + 1, a + i + 1, a[i]);
+    });
+    limbs::DoubleAndAddSquares<kWords>(t, a);
+    return Reduce(t);
+  }
+
+  static ECSM_NOINLINE PrimeField MulCall(const PrimeField& a, const PrimeField& b) {
+    return MulInline(a, b);
+  }
+  static ECSM_NOINLINE PrimeField SquareCall(const PrimeField& a) { return SquareInline(a); }
+
+  Int value_;
+};
+
+}  // namespace ecsm::inline ECSM_TARGET

@@ -1,0 +1,134 @@
+// Constant-time modular inversion by divsteps (Bernstein and Yang, "Fast constant-time gcd
+// computation and modular inversion", 2019), in the variant that starts from delta = 1/2.
+#pragma once
+
+#include <array>
+
+#include "field/uint.h"
+
+namespace ecsm::inline ECSM_TARGET {
+namespace safegcd {
+
+inline constexpr int kLimbBits = 60;
+inline constexpr int64_t kLimbMask = (int64_t{1} << kLimbBits) - 1;
+
+// After s steps, 2^s f' = u f + v g and 2^s g' = q f + r g, with |u| + |v| and |q| + |r| <= 2^s.
+struct Transition {
+  int64_t u, v, q, r;
+};
+
+// Twenty divsteps, which only the low 20 bits of f and g decide. zeta is -(delta + 1/2).
+//
+// A whole row shares one word: 20 bits of f, then 22 each of u and v, both scaled to start at 2^20.
+// Every step is linear and every halving exact, so the three fields never disturb each other.
+ECSM_INLINE Transition TwentySteps(int64_t& zeta, uint64_t f_low, uint64_t g_low) {
+  int64_t f = (static_cast<int64_t>(f_low << 44) >> 44) + (int64_t{1} << 40);
+  int64_t g = (static_cast<int64_t>(g_low << 44) >> 44) + (int64_t{1} << 62);
+#pragma GCC unroll 10
+  for (int step = 0; step < 20; ++step) {
+    const int64_t positive = Opaque(zeta >> 63);
+    const int64_t odd = Opaque(-(g & 1));
+    const int64_t swap = positive & odd;
+    const int64_t addend = ((f ^ positive) - positive) & odd;
+    f ^= (f ^ g) & swap;
+    g = (g + addend) >> 1;
+    zeta = (zeta ^ swap) - 1;
+  }
+  const auto high = [](int64_t row) { return (row + (int64_t{1} << 41)) >> 42; };
+  const auto middle = [](int64_t row) { return ((row + (int64_t{1} << 19)) << 22) >> 42; };
+  return {middle(f), high(f), middle(g), high(g)};
+}
+
+ECSM_INLINE Transition SixtySteps(int64_t& zeta, uint64_t f, uint64_t g) {
+  Transition total{1, 0, 0, 1};
+  for (int round = 0; round < 3; ++round) {
+    const Transition t = TwentySteps(zeta, f, g);
+    const uint64_t next_f = (t.u * f + t.v * g) >> 20;
+    g = (t.q * f + t.r * g) >> 20;
+    f = next_f;
+    total = {t.u * total.u + t.v * total.q, t.u * total.v + t.v * total.r,
+             t.q * total.u + t.r * total.q, t.q * total.v + t.r * total.r};
+  }
+  return total;
+}
+
+// Limbs in [0, 2^60), except the top one, which carries the sign.
+template <int kLimbs>
+using Signed = std::array<int64_t, kLimbs>;
+
+template <int kLimbs, int kWords>
+constexpr Signed<kLimbs> ToSigned(const Uint<kWords>& x) {
+  Signed<kLimbs> limbs{};
+  for (int i = 0; i < kLimbs; ++i)
+    limbs[i] = static_cast<int64_t>(x.Bits(i * kLimbBits, kLimbBits));
+  return limbs;
+}
+
+// (u a + v b + m modulus) / 2^60. The division must be exact.
+template <size_t kLimbs>
+ECSM_INLINE Signed<kLimbs> Combine(int64_t u, const std::array<int64_t, kLimbs>& a, int64_t v,
+                                   const std::array<int64_t, kLimbs>& b, int64_t m,
+                                   const std::array<int64_t, kLimbs>& modulus) {
+  Signed<kLimbs> result;
+  Int128 sum = 0;
+  ECSM_UNROLL
+  for (size_t i = 0; i < kLimbs; ++i) {
+    sum += Int128{u} * Opaque(a[i]) + Int128{v} * Opaque(b[i]) + Int128{m} * modulus[i];
+    if (i > 0) result[i - 1] = static_cast<int64_t>(sum) & kLimbMask;
+    sum >>= kLimbBits;
+  }
+  result[kLimbs - 1] = static_cast<int64_t>(sum);
+  return result;
+}
+
+}  // namespace safegcd
+
+// 1 / x modulo the odd prime Modulus::kValue, for x below it; 0 for 0.
+template <typename Modulus, int kWords>
+ECSM_NOINLINE Uint<kWords> InvertModulo(const Uint<kWords>& x) {
+  using namespace safegcd;  // NOLINT(google-build-using-namespace)
+  constexpr int kBits = Modulus::kValue.BitLengthVartime();
+  constexpr int kLimbs = (kBits + kLimbBits - 1) / kLimbBits;
+  constexpr int kSteps = (45907 * kBits + 30179) / 19929;  // Proved enough for g to reach 0.
+  constexpr Signed<kLimbs> kModulus = ToSigned<kLimbs>(Modulus::kValue);
+  constexpr uint64_t kInverse = InverseModWord(Modulus::kValue[0]);
+
+  // Throughout, d x = f and e x = g modulo p, and d and e lie in (-2p, p).
+  Signed<kLimbs> f = kModulus;
+  Signed<kLimbs> g = ToSigned<kLimbs>(x);
+  Signed<kLimbs> d{};
+  Signed<kLimbs> e{1};
+  int64_t zeta = -1;
+
+  // Adds p to whichever of d and e is negative, which leaves the combination within 2^60 p of 0,
+  // then subtracts the multiple of p, below 2^60 p, that clears its low limb.
+  const auto combine_modulo = [&](int64_t u, int64_t v) ECSM_INLINE_LAMBDA {
+    const int64_t lift = (u & Opaque(d.back() >> 63)) + (v & Opaque(e.back() >> 63));
+    const uint64_t low = static_cast<uint64_t>(u) * d[0] + static_cast<uint64_t>(v) * e[0];
+    const auto clear = static_cast<int64_t>((kInverse * low + lift) & kLimbMask);
+    return Combine(u, d, v, e, lift - clear, kModulus);
+  };
+
+  for (int done = 0; done < kSteps; done += kLimbBits) {
+    const Transition t = SixtySteps(zeta, f[0], g[0]);
+    const Signed<kLimbs> next_f = Combine(t.u, f, t.v, g, 0, kModulus);
+    g = Combine(t.q, f, t.r, g, 0, kModulus);
+    f = next_f;
+    const Signed<kLimbs> next_d = combine_modulo(t.u, t.v);
+    e = combine_modulo(t.q, t.r);
+    d = next_d;
+  }
+
+  // Now f is 1 or -1, so the inverse is f d, which 2p more puts in (0, 4p).
+  using Wide = Uint<kWords + 1>;
+  constexpr Wide kP = Wide::From(Modulus::kValue.words);
+  Wide inverse = Wide::Of(d.back()) - (Wide::Of(static_cast<uint64_t>(d.back()) >> 63) << 64);
+  for (int i = kLimbs - 2; i >= 0; --i) {
+    inverse = inverse << kLimbBits;
+    inverse[0] |= d[i];
+  }
+  inverse = Select(Mask::FromSignBit(f.back()), -inverse, inverse) + (kP << 1);
+  return Uint<kWords>::From(inverse.ReducedOnce(kP << 1).ReducedOnce(kP).words);
+}
+
+}  // namespace ecsm::inline ECSM_TARGET

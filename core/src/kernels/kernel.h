@@ -1,0 +1,68 @@
+// What the arithmetic exports: plain functions over plain data. Templates and intrinsics end here.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "ecsm/backend.h"
+#include "ecsm/bytes.h"
+#include "ecsm/curve.h"
+#include "ecsm/strategy.h"
+#include "ecsm/team.h"
+
+namespace ecsm {
+
+// A scalar or a coordinate of any curve: little-endian, with zeros above its own width.
+using Words = std::array<uint64_t, kMaxElementBytes / 8>;
+
+// The most that a kernel takes in one call.
+inline constexpr size_t kMaxProducts = 64;
+
+enum class ProductKind : uint8_t {
+  kGenerator,  // (x, y) = k G, for a secret k.
+  kPoint,      // (x, y) = k (x, y), for a secret k.
+  kVerify,     // Whether u G + k (x, y) has an x that is r modulo the order. All public.
+};
+
+// In: scalars below the order, and a point of the subgroup.
+struct Product {
+  Words k, x, y;
+  Words u, r;
+  bool ok;        // The result is a finite point on the curve; for kVerify, the verdict.
+  uint8_t y_bit;  // What SEC 1 compresses y to.
+};
+
+// Takes 1 to kMaxProducts products, and a team of a size that the method allows.
+using MultiplyFunction = void (*)(std::span<Product> products, Team& team);
+
+struct Kernel {
+  ProductKind kind;
+  Method method;
+  MultiplyFunction multiply;
+};
+
+// The rest of what a curve needs, in one lane.
+struct CurveFunctions {
+  Words order;
+  // Each returns why the point is not in the subgroup, or nothing. In: below 2^(8 field_bytes).
+  std::string_view (*validate)(const Words& x, const Words& y);
+  std::string_view (*decompress)(const Words& x, bool y_bit, Words& y);
+  // Modulo the order, in constant time. 1 to kMaxProducts values, of which none is zero.
+  void (*invert_all)(std::span<Words> values);
+  // result = a b + c.
+  void (*mul_add)(const Words& a, const Words& b, const Words& c, Words& result);
+};
+
+// One curve, compiled for one instruction set. Its initializer is a constant, so it can be read on
+// a processor that could not run it.
+struct Unit {
+  Curve curve;
+  Backend backend;  // The lowest that may use it.
+  bool needs_vpclmulqdq;
+  std::span<const Kernel> kernels;
+  const CurveFunctions* functions;  // Null if a lower unit has them.
+};
+
+}  // namespace ecsm

@@ -1,0 +1,43 @@
+// The best kernels for each curve among some units.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "kernels/kernel.h"
+
+namespace ecsm {
+
+// Those that this processor can run, up to a back end, the better ones later.
+std::vector<const Unit*> UnitsFor(Backend backend);
+
+class KernelSet {
+ public:
+  // Where two units offer the same thing, the later one wins.
+  explicit KernelSet(std::span<const Unit* const> units);
+
+  const CurveFunctions& functions(Curve curve) const { return *Of(curve).functions; }
+  // In the order of their strategies' numbers.
+  std::span<const Method> methods(Curve curve, ProductKind kind) const {
+    return Of(curve).offers[static_cast<size_t>(kind)].methods;
+  }
+  // Null unless the curve has that strategy for that many threads.
+  MultiplyFunction Find(Curve curve, ProductKind kind, Strategy strategy, int threads) const;
+
+ private:
+  struct Offers {
+    std::vector<Method> methods;
+    std::vector<MultiplyFunction> functions;  // One to a method.
+  };
+  struct CurveKernels {
+    const CurveFunctions* functions = nullptr;
+    std::array<Offers, 3> offers;  // By ProductKind.
+  };
+
+  const CurveKernels& Of(Curve curve) const { return curves_[static_cast<size_t>(curve) - 1]; }
+
+  std::vector<CurveKernels> curves_;
+};
+
+}  // namespace ecsm

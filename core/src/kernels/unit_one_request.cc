@@ -1,0 +1,29 @@
+// The unit of the curve ECSM_CURVE for one request at a time, on the targets portable and adx.
+#include ECSM_CURVE_HEADER
+#include "curve/binary_group.h"
+#include "curve/jacobian.h"
+#include "kernels/curve_functions.h"
+#include "kernels/strategies.h"
+
+namespace ecsm::inline ECSM_TARGET {
+namespace {
+
+template <typename C>
+auto ChooseGroup() {
+  if constexpr (C::kFamily == Family::kPrime) {
+    return JacobianGroup<C, PrimeField<typename C::Modulus>>();
+  } else {
+    return BinaryGroup<C, BinaryField<typename C::Modulus>>();
+  }
+}
+
+using Group = decltype(ChooseGroup<ECSM_CURVE>());
+constexpr auto kKernels = Strategies<Group>::OneRequest();
+
+}  // namespace
+}  // namespace ecsm::inline ECSM_TARGET
+
+namespace ecsm {
+extern constinit const Unit ECSM_UNIT = {ECSM_CURVE::kId, Backend::ECSM_BACKEND, false, kKernels,
+                                         &kCurveFunctions<Group>};
+}  // namespace ecsm

@@ -1,0 +1,69 @@
+// What every protocol is given: one curve, and the kernel that the caller chose.
+#pragma once
+
+#include <span>
+
+#include "ct/secret.h"
+#include "ecsm/operations.h"
+#include "kernels/kernel_set.h"
+
+namespace ecsm {
+
+struct Context {
+  const CurveInfo& curve;
+  const CurveFunctions& functions;
+  const KernelSet& kernels;
+  Strategy strategy;
+  Team& team;
+
+  void Multiply(ProductKind kind, std::span<Product> products) const {
+    if (!products.empty()) kernels.Find(curve.id, kind, strategy, team.size())(products, team);
+  }
+
+  // For checking this context's results: on the calling thread, and in lanes if this one is.
+  Context ForCheck(Team& alone) const {
+    return {curve, functions, kernels,
+            strategy == Strategy::kLanes ? strategy : Strategy::kSequential, alone};
+  }
+};
+
+// Put first in a function that handles secrets. When that returns, this wipes what its callees left
+// on the stack, in hashes and conversions. The kernels wipe their own, deeper, stack.
+struct CalleeWiper {
+  ~CalleeWiper() { WipeStack(3072); }
+};
+
+// Up to kMaxProducts values, of which only those in use are initialized and later wiped.
+template <typename T>
+class Batch {
+ public:
+  Batch() = default;
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
+  ~Batch() {
+    Wipe(items_, size_ * sizeof(T));  // NOLINT(bugprone-sizeof-expression)
+  }
+
+  T& Add() { return items_[size_++] = T{}; }
+  T& operator[](size_t i) { return items_[i]; }
+  size_t size() const { return size_; }
+  std::span<T> all() { return {items_, size_}; }
+
+ private:
+  T items_[kMaxProducts];
+  size_t size_ = 0;
+};
+
+inline const Status kNoRandomness = {Status::Code::kInternal, {}, "the random generator failed"};
+inline const Status kOffCurveResult = {
+    Status::Code::kInternal, {}, "a result was not on the curve, so it was withheld"};
+
+Result<PublicKey> DerivePublicKey(const Context& context, const PrivateKey& key);
+
+// Each takes 1 to kMaxProducts operations whose keys are on the context's curve.
+void RunBatch(const Context& context, std::span<GenerateKeyOp* const> ops);
+void RunBatch(const Context& context, std::span<EcdhOp* const> ops);
+void RunBatch(const Context& context, std::span<SignOp* const> ops);
+void RunBatch(const Context& context, std::span<VerifyOp* const> ops);
+
+}  // namespace ecsm

@@ -1,0 +1,56 @@
+// Key pairs by rejection sampling (FIPS 186-5, A.2.2).
+#include "scheme/context.h"
+#include "scheme/key_maker.h"
+#include "scheme/nonce.h"
+#include "scheme/numbers.h"
+
+namespace ecsm {
+namespace {
+
+// One call to the generator serves every scalar that is still missing.
+bool DrawScalars(const Context& context, size_t count, Batch<Product>& products) {
+  const CalleeWiper wiper;
+  const size_t width = context.curve.order_bytes;
+  while (products.size() < count) {
+    uint8_t storage[kMaxProducts * kMaxElementBytes];
+    const std::span random(storage, (count - products.size()) * width);
+    if (!FillSecretRandom(random)) return false;
+    for (size_t offset = 0; offset < random.size(); offset += width) {
+      const Wiped<Words> k = LeftmostBits(random.subspan(offset, width), context.curve.order_bits);
+      // Public: a rejected candidate is discarded and says nothing about the next one.
+      if (Declassify(IsNonzeroBelow(k, context.functions.order))) products.Add().k = k;
+    }
+    Wipe(random.data(), random.size());
+  }
+  return true;
+}
+
+}  // namespace
+
+Result<PublicKey> DerivePublicKey(const Context& context, const PrivateKey& key) {
+  const CalleeWiper wiper;
+  Wiped<Product> product = Product{};
+  product.k = FromBigEndian(key.Reveal());
+  context.Multiply(ProductKind::kGenerator, {static_cast<Product*>(&product), 1});
+  if (!product.ok) return kOffCurveResult;
+  return KeyMaker::Public(context.curve, product.x, product.y);
+}
+
+void RunBatch(const Context& context, std::span<GenerateKeyOp* const> ops) {
+  const CalleeWiper wiper;
+  Batch<Product> products;
+  if (!DrawScalars(context, ops.size(), products)) {
+    for (GenerateKeyOp* op : ops) op->status = kNoRandomness;
+    return;
+  }
+  context.Multiply(ProductKind::kGenerator, products.all());
+  for (size_t i = 0; i < ops.size(); ++i) {
+    const Product& product = products[i];
+    ops[i]->status = product.ok ? Status() : kOffCurveResult;
+    if (!product.ok) continue;
+    ops[i]->private_key = KeyMaker::Private(context.curve, product.k);
+    ops[i]->public_key = KeyMaker::Public(context.curve, product.x, product.y);
+  }
+}
+
+}  // namespace ecsm

@@ -1,0 +1,84 @@
+#include "ecsm/team.h"
+
+#include <bit>
+#include <thread>
+
+namespace ecsm {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+template <typename Done>
+void SpinThenSleep(std::chrono::microseconds spin, const Done& done) {
+  constexpr int kLooksPerClockRead = 32;
+  constexpr std::chrono::microseconds kSleep{20};
+  for (Clock::time_point deadline;;) {
+    for (int i = 0; i < kLooksPerClockRead; ++i) {
+      if (done()) return;
+      RelaxCpu();
+    }
+    const Clock::time_point now = Clock::now();
+    if (deadline == Clock::time_point()) deadline = now + spin;
+    if (now >= deadline) break;
+  }
+  while (!done()) std::this_thread::sleep_for(kSleep);
+}
+
+}  // namespace
+
+bool Helper::RunOffer() {
+  State offered = State::kOffered;
+  if (!state_.compare_exchange_strong(offered, State::kRunning)) return false;
+  function_.call(function_.context, share_);
+  state_.store(State::kIdle, std::memory_order_release);
+  return true;
+}
+
+int Team::threads_used() const { return 1 + std::popcount(helped_); }
+
+int Team::Await(const std::atomic<int>& counter, int target) const {
+  int value = 0;
+  SpinThenSleep(options_.spin, [&] {
+    value = counter.load(std::memory_order_acquire);
+    return value >= target;
+  });
+  return value;
+}
+
+void Team::RunShares(ShareFunction function) {
+  if (!options_.share_times.empty()) return TimeShares(function);
+
+  for (int share = 1; share < size(); ++share) {
+    Helper& helper = *helpers_[share - 1];
+    helper.function_ = function;
+    helper.share_ = share;
+    helper.state_.store(Helper::State::kOffered);
+    helper.Wake();
+  }
+  function.call(function.context, 0);
+
+  for (int share = 1; share < size(); ++share) {
+    auto offered = Helper::State::kOffered;
+    if (!options_.wait_for_helpers &&
+        helpers_[share - 1]->state_.compare_exchange_strong(offered, Helper::State::kIdle)) {
+      function.call(function.context, share);
+    } else {
+      helped_ |= 1U << (share - 1);
+    }
+  }
+  for (const Helper* helper : helpers_) {
+    SpinThenSleep(options_.spin, [&] {
+      return helper->state_.load(std::memory_order_acquire) == Helper::State::kIdle;
+    });
+  }
+}
+
+void Team::TimeShares(ShareFunction function) {
+  for (int share = 0; share < size(); ++share) {
+    const Clock::time_point start = Clock::now();
+    function.call(function.context, share);
+    options_.share_times[share] += Clock::now() - start;
+  }
+}
+
+}  // namespace ecsm

@@ -1,0 +1,128 @@
+#include "every_backend.h"
+
+#include <cstdlib>
+#include <set>
+
+namespace ecsm::test {
+namespace {
+
+std::vector<Curve> CurveIds() {
+  std::vector<Curve> ids;
+  for (const CurveInfo& curve : AllCurves()) ids.push_back(curve.id);
+  return ids;
+}
+
+const std::vector<Engine>& Engines() {
+  static const std::vector<Engine> kEngines = [] {
+    std::vector<Engine> engines;
+    for (const Backend backend : AvailableBackends()) engines.push_back(*Engine::Create(backend));
+    return engines;
+  }();
+  return kEngines;
+}
+
+}  // namespace
+
+uint64_t Seed() {
+  static const char* const kText = std::getenv("ECSM_TEST_SEED");
+  static const uint64_t kSeed = kText != nullptr ? std::stoull(kText) : std::random_device()();
+  return kSeed;
+}
+
+EveryCurve::EveryCurve()
+    : info_(Info(GetParam())),
+      oracle_(GetParam()),
+      order_(oracle_.order()),
+      random_(Seed()),
+      seed_trace_(__FILE__, __LINE__, "ECSM_TEST_SEED=" + std::to_string(Seed())) {}
+
+Big EveryCurve::RandomRuns(int bits) {
+  Big value;
+  for (int filled = 0; filled < bits;) {
+    const int run =
+        std::min(bits - filled, 1 + static_cast<int>(random_() % (random_() % 2 == 0 ? 3 : 90)));
+    value = (value << run) + (random_() % 2 == 0 ? Big(0) : (Big(1) << run) - 1);
+    filled += run;
+  }
+  return value;
+}
+
+Big EveryCurve::RandomScalar() {
+  return Big(RandomBytes(info_.order_bytes + 8)) % (order_ - 1) + 1;
+}
+
+Bytes EveryCurve::RandomBytes(size_t size) {
+  Bytes bytes(size);
+  for (uint8_t& byte : bytes) byte = static_cast<uint8_t>(random_());
+  return bytes;
+}
+
+std::vector<Big> EveryCurve::EdgeScalars() {
+  const int bits = static_cast<int>(info_.order_bits);
+  std::set<Big> scalars = {
+      1, 2, 3, 4, order_ >> 1, Big(1) << 64, Big(1) << (bits - 1), RandomScalar()};
+  // The last addition of a window of width w doubles when k is twice its lowest digit.
+  for (int width = 2; width <= 5; ++width) {
+    const Big half_range = Big(1) << width;
+    scalars.insert((order_ + half_range) % (half_range << 1) << 1);
+    scalars.insert((half_range - order_) % (half_range << 1) << 1);
+  }
+  // A sum from the lowest digit up, as fixed bases and buckets make, doubles when k is twice its
+  // top term.
+  for (int width = 3; width <= 7; ++width) {
+    const int top = (bits - 1) / width * width;
+    scalars.insert((Big(1) << (top + 1)) % order_);
+    scalars.insert(((Big(1) << (bits + 1)) - (Big(1) << (top + 1))) % order_);
+  }
+  for (int i = 0; i < 3; ++i) scalars.insert(RandomRuns(bits) % (order_ - 1) + 1);
+  std::vector<Big> both_ends(scalars.begin(), scalars.end());
+  for (const Big& k : scalars) both_ends.push_back(order_ - k);
+  return both_ends;
+}
+
+PrivateKey EveryCurve::Private(const Big& scalar) const {
+  return *PrivateKey::Parse(info_.id, scalar.ToBytes(info_.order_bytes));
+}
+
+PublicKey EveryCurve::Public(ByteView point) const {
+  return *Engines().back().ParsePublicKey(info_.id, point);
+}
+
+void EveryCurve::OnEveryBackend(const std::function<void(const Engine&)>& check) {
+  for (const Engine& engine : Engines()) {
+    SCOPED_TRACE(Name(engine.backend()));
+    check(engine);
+  }
+}
+
+void EveryCurve::ForEveryWay(Operation operation,
+                             const std::function<void(const Engine&, Strategy, Team&)>& run) const {
+  static const HelperPool kPool(kMaxThreads - 1, std::chrono::microseconds(0));
+  OnEveryBackend([&](const Engine& engine) {
+    for (const Method& method : engine.Methods(info_.id, operation)) {
+      // Above kAdx, the kernels for one request stay the same.
+      const bool vectors = method.lanes > 1 || method.strategy == Strategy::kTwoWay;
+      if (engine.backend() > Backend::kAdx && !vectors) continue;
+      for (const int threads : std::set{method.min_threads, method.max_threads}) {
+        SCOPED_TRACE(std::string(Name(method.strategy)) + " on " + std::to_string(threads));
+        Team team(kPool.helpers().first(threads - 1), {.spin = std::chrono::microseconds(5)});
+        run(engine, method.strategy, team);
+      }
+    }
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(Core, EveryCurve, testing::ValuesIn(CurveIds()),
+                         [](const auto& test) { return std::string(Info(test.param).sec_name); });
+
+TEST(Backends, IncludeAvx512) {
+  const Backend best = AvailableBackends().back();
+  if (best != Backend::kIfma) {
+    EXPECT_FALSE(Engine::Create(Backend::kIfma));
+    GTEST_SKIP() << "This processor has no back end above " << Name(best)
+                 << ", so none was tested.";
+  }
+  EXPECT_EQ(Engine().Methods(Curve::kP256, Operation::kSign)[1].lanes, 8);
+}
+
+}  // namespace ecsm::test
