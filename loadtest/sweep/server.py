@@ -49,6 +49,7 @@ def serving(bin_dir: Path) -> Iterator[Server]:
         flags = [
             "--listen=127.0.0.1:0",
             "--metrics_listen=127.0.0.1:0",
+            "--undefok=data_dir",
             f"--data_dir={folder}/data",
         ]
         with (

@@ -40,6 +40,7 @@ class Server:
             ECSMD,
             "--listen=127.0.0.1:0",
             "--metrics_listen=127.0.0.1:0",
+            "--undefok=data_dir",
             f"--data_dir={self.data_dir}",
             *flags,
         ]
