@@ -11,6 +11,7 @@
 #include <iostream>
 #include <stdexcept>
 
+#include "cpus.h"
 #include "openssl_peer.h"
 #include "ours.h"
 #include "report.h"
@@ -87,6 +88,7 @@ void RunRaces() {
   if (!path.empty()) json.open(path);
   if (!json) throw std::invalid_argument("cannot write " + path);
 
+  PinCaller();
   std::cout << TableHeading();
   std::vector<Race> races;
   for (const CurveInfo& curve : curves) {

@@ -1,13 +1,11 @@
 #include "ours.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <memory>
 #include <numeric>
 #include <stdexcept>
 
-#include "ecsm/helper_pool.h"
+#include "cpus.h"
 
 namespace ecsm::bench {
 namespace {
@@ -53,7 +51,7 @@ class Calls {
         strategy_(strategy),
         batch_(shape.batch),
         material_(std::move(material)),
-        pool_(shape.threads - 1, std::chrono::microseconds(200)),
+        helpers_(PinnedHelpers(shape.threads - 1)),
         share_times_(shape.modelled ? shape.threads : 0) {
     for (size_t i = 0; i < ops_.size(); ++i) {
       material_->Fill(i, ops_[i]);
@@ -65,7 +63,7 @@ class Calls {
     const auto ops = std::span(pointers_).subspan(next_, batch_);
     next_ = (next_ + batch_) % ops_.size();
     std::ranges::fill(share_times_, std::chrono::nanoseconds());
-    Team team(pool_.helpers(), {.wait_for_helpers = true,
+    Team team(helpers_, {.wait_for_helpers = true,
                                 .spin = std::chrono::milliseconds(2),
                                 .share_times = share_times_});
     const Clock::time_point start = Clock::now();
@@ -89,7 +87,7 @@ class Calls {
   size_t batch_;
   size_t next_ = 0;
   std::shared_ptr<const Material> material_;
-  HelperPool pool_;
+  std::span<Helper* const> helpers_;
   std::vector<std::chrono::nanoseconds> share_times_;
   std::array<Op, Engine::kFullBatch> ops_;
   std::array<Op*, Engine::kFullBatch> pointers_;
@@ -119,12 +117,6 @@ std::vector<Contender> ContendersFor(const Engine& engine, Curve curve, int max_
 }
 
 }  // namespace
-
-int UsableCpus() {
-  cpu_set_t cpus;
-  sched_getaffinity(0, sizeof cpus, &cpus);
-  return CPU_COUNT(&cpus);
-}
 
 std::vector<Contender> OurContenders(const Engine& engine, Curve curve, Operation operation,
                                      int max_threads) {

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "ours.h"
+#include "cpus.h"
 
 namespace ecsm::bench {
 namespace {
