@@ -27,6 +27,7 @@ target_link_libraries(ecsm_http PUBLIC absl::statusor absl::strings PRIVATE http
 add_library(ecsm_rpc STATIC
   rpc/batch_call.cc
   rpc/call.cc
+  rpc/health_listener.cc
   rpc/item.cc
   rpc/item_answer.cc
   rpc/offer.cc

@@ -19,6 +19,8 @@ ABSL_FLAG(std::string, listen, "127.0.0.1:50051",
           "HOST:PORT for gRPC, with health and reflection. Port 0 picks a free one");
 ABSL_FLAG(std::string, metrics_listen, "127.0.0.1:9464",
           "HOST:PORT for HTTP: /metrics and /healthz. Port 0 picks a free one");
+ABSL_FLAG(std::string, health_listen, "",
+          "HOST:PORT for the gRPC health service alone, in plaintext, for probes without TLS");
 ABSL_FLAG(int, workers, 0, "Threads that compute. 0: the lesser of CPU affinity and cgroup quota");
 ABSL_FLAG(int, network_threads, 0, "Threads that read and write gRPC calls. 0: half the workers");
 ABSL_FLAG(std::string, backend, "", "Forces a lower back end than the best, such as portable");
@@ -121,6 +123,9 @@ absl::StatusOr<Flags> ParseFlags(int argc, char** argv) {
   const Flags flags{
       .listen = read.HostAndPort(FLAGS_listen),
       .metrics_listen = read.HostAndPort(FLAGS_metrics_listen),
+      .health_listen = absl::GetFlag(FLAGS_health_listen).empty()
+                           ? std::nullopt
+                           : std::optional(read.HostAndPort(FLAGS_health_listen)),
       .workers = read.Number(FLAGS_workers, 0, kMaxThreadsFlag),
       .network_threads = read.Number(FLAGS_network_threads, 0, kMaxThreadsFlag),
       .backend = ReadBackend(read),

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "ecsm/backend.h"
@@ -14,6 +15,7 @@ namespace ecsm::server {
 struct Flags {
   Address listen;
   Address metrics_listen;
+  std::optional<Address> health_listen;
   int workers = 0;          // Zero is the usable CPUs.
   int network_threads = 0;  // Zero is half the workers.
   Backend backend = Backend::kPortable;

@@ -8,6 +8,7 @@
 
 #include "flags.h"
 #include "http/http_server.h"
+#include "rpc/health_listener.h"
 #include "rpc/open_gate.h"
 #include "rpc/rpc_server.h"
 #include "scheduler/cpu_budget.h"
@@ -81,6 +82,11 @@ absl::Status Serve(const Flags& flags) {
   const absl::StatusOr<std::unique_ptr<RpcServer>> rpc =
       RpcServer::Start({offer, gate, admission, scheduler, metrics}, std::move(options));
   if (!rpc.ok()) return rpc.status();
+  HealthListener health;
+  if (std::optional<Address> address = flags.health_listen) {
+    if (absl::Status started = health.Start(*address); !started.ok()) return started;
+    spdlog::info("health probes on {}", address->ToString());
+  }
   serving = true;
   spdlog::info("ecsmd {}: {} workers, {} back end", ECSM_VERSION, workers, Name(flags.backend));
   spdlog::info("metrics on http://{}/metrics", http_address->ToString());
@@ -90,6 +96,7 @@ absl::Status Serve(const Flags& flags) {
   sigwait(&stop_signals, &signal);
   spdlog::info("stopping: finishing the accepted calls");
   serving = false;
+  health.ReportNotServing();
   (*rpc)->ReportNotServing();
   std::this_thread::sleep_for(flags.shutdown_delay);
   return absl::OkStatus();
