@@ -1,10 +1,3 @@
-if(NOT TARGET ecsm::core)
-  return()
-endif()
-
-# Abseil knows a boolean flag by the address of a symbol, which its shared libraries must see.
-set(CMAKE_CXX_VISIBILITY_PRESET default)
-
 add_executable(ecsm-load
   driver/core_rate.cc
   driver/main.cc

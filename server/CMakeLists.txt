@@ -1,10 +1,3 @@
-if(NOT TARGET ecsm::core)
-  return()
-endif()
-
-# Abseil knows a boolean flag by the address of a symbol, which its shared libraries must see.
-set(CMAKE_CXX_VISIBILITY_PRESET default)
-
 # ecsmd. Includes are relative to this folder.
 
 add_library(ecsm_scheduler STATIC

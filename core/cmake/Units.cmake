@@ -27,6 +27,8 @@ function(ecsm_add_unit library source curve target backend)
   set_source_files_properties(${file} PROPERTIES COMPILE_OPTIONS
     "-O2;-fno-tree-vectorize;-fno-tree-slp-vectorize;-fno-stack-protector;${ECSM_FLAGS_${target}}")
   target_sources(${library} PRIVATE ${file})
+  # Never for a program: Abseil knows a boolean flag by a symbol that its libraries must see.
+  set_target_properties(${library} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   set(${library}_units ${${library}_units} ${name} PARENT_SCOPE)
 endfunction()
 

@@ -1,13 +1,19 @@
 """The Helm chart: what it refuses, what Kubernetes makes of it, and what ecsmd makes of it."""
 
 import json
+import re
+import secrets
 import subprocess
 from pathlib import Path
 
+import grpc
 import pytest
 import yaml
 from cluster import api_server
-from programs import DEPLOY, needs, run
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from programs import DEPLOY, eventually, needs, run
+
+import ecsm
 
 pytestmark = needs("helm", "kubectl", "kube-apiserver", "etcd")
 
@@ -108,6 +114,42 @@ def test_an_unsafe_release_is_refused(setting, message):
 def test_an_empty_list_of_peers_admits_nobody():
     policy = render([*EVERYTHING, "networkPolicy.clients=null"])["NetworkPolicy"]["spec"]
     assert [rule["ports"] for rule in policy["ingress"]] == [[{"port": 9464}]]
+
+
+def test_ecsmd_serves_with_the_charts_arguments_and_answers_its_probes(start_server, tmp_path):
+    settings = [item for item in EVERYTHING if not re.match("database|replicas|autoscaling", item)]
+    pod = render([*settings, "bindAddress=127.0.0.1"])["Deployment"]["spec"]["template"]["spec"]
+    (container,) = pod["containers"]
+
+    # Lay out the volumes under tmp_path. One certificate plays the server, the client and the CA.
+    for mount in container["volumeMounts"]:
+        Path(f"{tmp_path}{mount['mountPath']}").mkdir(parents=True)
+    etc = tmp_path / "etc/ecsm"
+    cert, key = etc / "tls/tls.crt", etc / "tls/tls.key"
+    request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=ecsm"
+    run(*request.split(), "-addext", "subjectAltName=DNS:ecsm", "-out", cert, "-keyout", key)
+    (etc / "client-ca/ca.crt").write_bytes(cert.read_bytes())
+    (etc / "master-key/master.key").write_text(secrets.token_hex(32))
+    policy = {"identities": {"caller": {"certificates": ["ecsm"], "allow": "*"}}}
+    (etc / "policy/policy.yaml").write_text(yaml.safe_dump(policy))
+    for secret in etc.glob("*/*"):
+        secret.chmod(0o440)
+
+    arguments = [re.sub(r":\d+$", ":0", word) for word in container["args"]]
+    server = start_server(*[word.replace("=/", f"={tmp_path}/") for word in arguments])
+    with ecsm.Client(server.target, tls=ecsm.Tls(cert, cert, key, "ecsm")) as client:
+        assert client.generate_key("P-256")
+
+    port = container["readinessProbe"]["grpc"]["port"]
+    assert f"--health_listen=127.0.0.1:{port}" in container["args"]
+    with grpc.insecure_channel(server.wait_for_log(r"health probes on (\S+)")[1]) as channel:
+
+        def probe():
+            return health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest()).status
+
+        assert probe() == health_pb2.HealthCheckResponse.SERVING
+        server.process.terminate()
+        eventually(lambda: probe() == health_pb2.HealthCheckResponse.NOT_SERVING, "NOT_SERVING")
 
 
 def test_only_compose_passes_insecure():
