@@ -36,7 +36,7 @@ endif
 TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$$PATH" \
   ECSMD="$(abspath $(BUILD))/bin/ecsmd"
 
-.PHONY: build run loadtest test test-cpp test-python test-deploy test-compose
+.PHONY: build run peers loadtest test test-cpp test-python test-deploy test-compose
 .PHONY: install install-server archive lint venv clean deps-deploy
 .NOTPARALLEL:
 
@@ -67,6 +67,11 @@ loadtest: TARGETS = ecsmd ecsm-load
 loadtest: build venv $(VENV)/bin/ghz
 	$(VENV)/bin/pip install --quiet --requirement loadtest/requirements.txt
 	$(TEST_ENV) python -m loadtest.sweep --bin-dir $(BUILD)/bin --out $(BUILD)/loadtest $(ARGS)
+
+peers: deps-build deps-bench venv
+	PKG_CONFIG_PATH="$(ECSM_DEPS)/bench/lib/pkgconfig" $(MAKE) -C core/bench/peers OUT="$(ECSM_DEPS)/peers" \
+	  CXX="$(TOOLS)g++" PKG_CONFIG="$(TOOLS)pkg-config" PIP="$(CURDIR)/$(VENV)/bin/pip" \
+	  $(if $(filter conda,$(ECSM_ROUTE)),LIBRARIES="$(ECSM_DEPS)/bench")
 
 $(VENV)/bin/ghz: | venv
 	@command -v go >/dev/null || { echo "make loadtest needs Go on PATH, to build ghz" >&2; exit 1; }

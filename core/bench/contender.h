@@ -16,8 +16,8 @@ using Micros = std::chrono::duration<double, std::micro>;
 
 struct Contender {
   std::string library;  // "ecsm", or a peer.
-  std::string backend;
-  std::string strategy;
+  std::string backend{};
+  std::string strategy{};
   int threads = 1;
   int batch = 1;  // Operations to a call.
   // Its threads did not fit this machine, so their shares were timed one after another.

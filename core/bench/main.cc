@@ -1,4 +1,4 @@
-// ecsm-bench: times every operation, strategy and back end beside OpenSSL.
+// ecsm-bench: times every operation, strategy and back end beside other libraries.
 #include <absl/flags/flag.h>
 #include <absl/flags/parse.h>
 #include <absl/flags/usage.h>
@@ -7,13 +7,15 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
+#include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <set>
 #include <stdexcept>
 
 #include "cpus.h"
-#include "openssl_peer.h"
 #include "ours.h"
+#include "peer.h"
 #include "report.h"
 
 ABSL_FLAG(std::vector<std::string>, curves, {},
@@ -22,6 +24,8 @@ ABSL_FLAG(std::vector<std::string>, operations, {},
           "Of generate_key, ecdh, sign and verify. Default: all.");
 ABSL_FLAG(std::vector<std::string>, backends, {},
           "Of portable, adx, avx2 and ifma. Default: all that this CPU has.");
+ABSL_FLAG(std::vector<std::string>, peers, {},
+          "Plug-ins to time beside OpenSSL, as files or folders. `make peers` builds them.");
 ABSL_FLAG(int, max_threads, 4, "The largest team to time. More threads than CPUs are modelled.");
 ABSL_FLAG(int, rounds, 9, "How many turns each contender gets.");
 ABSL_FLAG(int, slice_micros, 2000, "How long a turn lasts, at least.");
@@ -52,13 +56,34 @@ auto Choose(const Choices& choices, const std::vector<std::string>& wanted, cons
   return chosen;
 }
 
-std::vector<Contender> ContendersFor(Curve curve, Operation operation,
-                                     const std::vector<Engine>& engines) {
-  std::vector<Contender> contenders = {OpenSslContender(curve, operation)};
+Peers LoadPeers() {
+  std::set<std::filesystem::path> files;
+  for (const std::string& path : absl::GetFlag(FLAGS_peers)) {
+    if (!std::filesystem::is_directory(path)) {
+      files.insert(path);
+      continue;
+    }
+    for (const auto& entry : std::filesystem::directory_iterator(path)) {
+      if (entry.path().extension() == ".so") files.insert(entry.path());
+    }
+  }
+  Peers peers = {&kOpenSsl};
+  for (const auto& file : files) peers.push_back(&LoadPlugin(file));
+  return peers;
+}
+
+std::vector<Contender> ContendersFor(Operation operation,
+                                     const std::shared_ptr<const Material>& material,
+                                     const Peers& peers, const std::vector<Engine>& engines) {
+  std::vector<Contender> contenders;
+  for (const PeerPlugin* peer : peers) {
+    if (auto contender = PeerContender(*peer, operation, material))
+      contenders.push_back(std::move(*contender));
+  }
   bool timed_adx = false;
   for (const Engine& engine : engines) {
     for (Contender& contender :
-         OurContenders(engine, curve, operation, absl::GetFlag(FLAGS_max_threads))) {
+         OurContenders(engine, operation, material, absl::GetFlag(FLAGS_max_threads))) {
       // From adx up, back ends differ only in their vector strategies.
       const bool vectors = contender.batch > 1 ||
                            (contender.strategy == "two_way" && engine.backend() == Backend::kAvx2);
@@ -88,26 +113,29 @@ void RunRaces() {
   if (!path.empty()) json.open(path);
   if (!json) throw std::invalid_argument("cannot write " + path);
 
+  const Peers peers = LoadPeers();
   PinCaller();
-  std::cout << TableHeading();
+  std::cout << TableHeading(peers);
   std::vector<Race> races;
   for (const CurveInfo& curve : curves) {
+    const auto material = std::make_shared<const Material>(Engine(), curve.id);
     for (const Operation operation : operations) {
       if (engines[0].Methods(curve.id, operation).empty()) continue;
       races.push_back({curve.id, operation,
-                       Interleave(ContendersFor(curve.id, operation, engines), rounds,
+                       Interleave(ContendersFor(operation, material, peers, engines), rounds,
                                   Micros(absl::GetFlag(FLAGS_slice_micros)))});
       std::cout << TableRows(races.back()) << std::flush;
     }
   }
-  if (json.is_open()) json << Json(races);
+  if (json.is_open()) json << Json(peers, races);
 }
 
 }  // namespace
 }  // namespace ecsm::bench
 
 int main(int argc, char** argv) try {
-  absl::SetProgramUsageMessage("times every operation, strategy and back end beside OpenSSL.");
+  absl::SetProgramUsageMessage(
+      "times every operation, strategy and back end beside other libraries.");
   absl::FlagsUsageConfig usage;
   usage.contains_help_flags = [](auto file) { return file.find("bench/") != file.npos; };
   absl::SetFlagsUsageConfig(usage);

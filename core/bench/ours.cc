@@ -10,37 +10,6 @@
 namespace ecsm::bench {
 namespace {
 
-// Different keys and signatures, so that no branch predictor learns them.
-struct Material {
-  Material(const Engine& engine, Curve curve) {
-    const Hash hash = Info(curve).default_hash;
-    for (size_t i = 0; i < Engine::kFullBatch; ++i) {
-      engine.Run(curve, pairs[i]);
-      digests[i].resize(DigestBytes(hash));
-      std::iota(digests[i].begin(), digests[i].end(), static_cast<uint8_t>(3 * i + 1));
-      signatures[i].key = &*pairs[i].private_key;
-      signatures[i].data = {digests[i], true, hash};
-      engine.Run(curve, signatures[i]);
-    }
-  }
-
-  void Fill(size_t /*i*/, GenerateKeyOp& /*op*/) const {}
-  void Fill(size_t i, EcdhOp& op) const {
-    op.key = &*pairs[i].private_key;
-    op.peer = &*pairs[(i + 1) % pairs.size()].public_key;
-  }
-  void Fill(size_t i, SignOp& op) const { op = signatures[i]; }
-  void Fill(size_t i, VerifyOp& op) const {
-    op.key = &*pairs[i].public_key;
-    op.data = signatures[i].data;
-    op.signature = signatures[i].signature.view();
-  }
-
-  std::array<GenerateKeyOp, Engine::kFullBatch> pairs;
-  std::array<std::vector<uint8_t>, Engine::kFullBatch> digests;
-  std::array<SignOp, Engine::kFullBatch> signatures;
-};
-
 template <typename Op>
 class Calls {
  public:
@@ -64,8 +33,8 @@ class Calls {
     next_ = (next_ + batch_) % ops_.size();
     std::ranges::fill(share_times_, std::chrono::nanoseconds());
     Team team(helpers_, {.wait_for_helpers = true,
-                                .spin = std::chrono::milliseconds(2),
-                                .share_times = share_times_});
+                         .spin = std::chrono::milliseconds(2),
+                         .share_times = share_times_});
     const Clock::time_point start = Clock::now();
     engine_.Run<Op>(curve_, strategy_, team, ops);
     const Clock::duration elapsed = Clock::now() - start;
@@ -94,8 +63,10 @@ class Calls {
 };
 
 template <typename Op>
-std::vector<Contender> ContendersFor(const Engine& engine, Curve curve, int max_threads) {
-  const auto material = std::make_shared<const Material>(engine, curve);
+std::vector<Contender> ContendersFor(const Engine& engine,
+                                     const std::shared_ptr<const Material>& material,
+                                     int max_threads) {
+  const Curve curve = material->curve();
   std::vector<Contender> contenders;
   for (const Method& method : engine.Methods(curve, Op::kOperation)) {
     for (int threads = method.min_threads; threads <= std::min(method.max_threads, max_threads);
@@ -118,11 +89,12 @@ std::vector<Contender> ContendersFor(const Engine& engine, Curve curve, int max_
 
 }  // namespace
 
-std::vector<Contender> OurContenders(const Engine& engine, Curve curve, Operation operation,
+std::vector<Contender> OurContenders(const Engine& engine, Operation operation,
+                                     const std::shared_ptr<const Material>& material,
                                      int max_threads) {
   constexpr std::array kByOperation = {ContendersFor<GenerateKeyOp>, ContendersFor<EcdhOp>,
                                        ContendersFor<SignOp>, ContendersFor<VerifyOp>};
-  return kByOperation.at(static_cast<size_t>(operation))(engine, curve, max_threads);
+  return kByOperation.at(static_cast<size_t>(operation))(engine, material, max_threads);
 }
 
 }  // namespace ecsm::bench

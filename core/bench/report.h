@@ -5,8 +5,11 @@
 #include <vector>
 
 #include "contender.h"
+#include "peers/plugin.h"
 
 namespace ecsm::bench {
+
+using Peers = std::vector<const PeerPlugin*>;
 
 // Contenders that were interleaved. The first is OpenSSL.
 struct Race {
@@ -15,8 +18,8 @@ struct Race {
   std::vector<Timing> timings;
 };
 
-std::string TableHeading();
+std::string TableHeading(const Peers& peers);
 std::string TableRows(const Race& race);
-std::string Json(const std::vector<Race>& races);
+std::string Json(const Peers& peers, const std::vector<Race>& races);
 
 }  // namespace ecsm::bench

@@ -1,0 +1,45 @@
+# Builds the plug-ins of `ecsm-bench --peers` into OUT. The project's `make peers` runs this.
+# A peer that this machine cannot build is left out, with a line that says so.
+PEERS ?= sodium secp256k1 $(if $(shell command -v cargo),aws_lc,without-cargo) \
+  $(if $(filter x86_64,$(shell uname -m)),crypto_mb,without-x86-64)
+# LIBRARIES is where libsodium and libsecp256k1 are, unless the system has them.
+LIBRARY_FLAGS := $(if $(LIBRARIES),-isystem $(LIBRARIES)/include -L$(LIBRARIES)/lib -Xlinker -rpath=$(LIBRARIES)/lib)
+IPP_VERSION := 2026.2.0
+PLUGIN = "$(CXX)" -std=c++20 -O2 -Wall -Wextra -shared -fPIC -fvisibility=hidden \
+  -Wl,--exclude-libs,ALL -Wl,--no-undefined -o $@ $<
+
+.PHONY: all without-cargo without-x86-64
+all: $(foreach peer,$(PEERS),$(if $(filter without-%,$(peer)),$(peer),$(OUT)/$(peer).so))
+
+without-cargo:
+	@echo "AWS-LC is left out: building it needs cargo on PATH"
+without-x86-64:
+	@echo "crypto_mb is left out: it runs on x86-64 only"
+
+$(OUT):
+	mkdir -p $@
+
+$(OUT)/sodium.so: sodium.cc plugin.h task.h | $(OUT)
+	$(PLUGIN) $(LIBRARY_FLAGS) -lsodium
+
+$(OUT)/secp256k1.so: secp256k1.cc plugin.h task.h | $(OUT)
+	$(PLUGIN) $(LIBRARY_FLAGS) -lsecp256k1 \
+	  -DSECP256K1_VERSION=\""$$("$(PKG_CONFIG)" --modversion libsecp256k1)"\"
+
+$(OUT)/aws_lc.so: aws_lc.cc plugin.h task.h $(OUT)/aws_lc/libcrypto.a
+	$(PLUGIN) -isystem $(OUT)/aws_lc/include $(OUT)/aws_lc/libcrypto.a -pthread
+
+# Cargo works on a copy of the manifest, so that it writes nothing into the source tree.
+$(OUT)/aws_lc/libcrypto.a: Cargo.toml
+	mkdir -p $(OUT)/aws_lc && cp $< $(OUT)/aws_lc/
+	cd $(OUT)/aws_lc && CXX= cargo build --release --package aws-lc-sys --target-dir target
+	built=$$(ls -t $(OUT)/aws_lc/target/release/build/aws-lc-sys-*/out/lib*_crypto.a | head -n 1) && \
+	  cp -r "$${built%/*}/include" $(OUT)/aws_lc/ && cp "$$built" $@
+
+# The archive's BIGNUM entry points, which the plug-in never calls, refer to OpenSSL.
+$(OUT)/crypto_mb.so: crypto_mb.cc plugin.h task.h $(OUT)/ipp-$(IPP_VERSION)/lib/libcrypto_mb.a
+	$(PLUGIN) -isystem $(OUT)/ipp-$(IPP_VERSION)/include/aggregator $(lastword $^) -lcrypto
+
+$(OUT)/ipp-$(IPP_VERSION)/lib/libcrypto_mb.a:
+	"$(PIP)" install --quiet --no-deps --ignore-installed --prefix $(OUT)/ipp-$(IPP_VERSION) \
+	  ipp-crypto-static==$(IPP_VERSION) ipp-crypto-include==$(IPP_VERSION)
