@@ -80,6 +80,7 @@ class BatchCall::Piece final : public Task {
     room_ = std::make_unique<Room>(count);
     unfinished_ = count + 1;
 
+    const Clock::time_point slice_end = Clock::now() + kSlice;
     std::array<Job*, kPieceOperations> ready;
     size_t ready_count = 0;
     for (size_t i = 0; i < count; ++i) {
@@ -88,7 +89,7 @@ class BatchCall::Piece final : public Task {
       Item& item = room_->items[i].emplace(*this, request, *room_->response.add_results());
       if (!parsed.ok()) {
         item.Fail(parsed);
-      } else if (item.Prepare()) {
+      } else if (item.Prepare(slice_end)) {
         ready[ready_count++] = &item;
       }
     }

@@ -34,10 +34,31 @@ bool HasSlowKey(const v1::Operation& request) {
                                 IsSlowToRead(request.ecdh().peer_public_key()));
 }
 
+bool IsEd25519(Curve curve) { return static_cast<int>(curve) == v1::CURVE_ED25519; }
+
+// Ed25519 has none of ECDSA's choices.
+template <typename Request>
+absl::Status CheckEd25519Options(const Request& request) {
+  if (request.has_digest()) {
+    return BadField("digest", "cannot be used with Ed25519; send the whole message in message");
+  }
+  if (request.hash() != v1::HASH_UNSPECIFIED) {
+    return BadField("hash", "cannot be chosen with Ed25519, which has its own; leave it unset");
+  }
+  if (request.format() == v1::SIGNATURE_FORMAT_DER) {
+    return BadField("format", "cannot be DER with Ed25519; use SIGNATURE_FORMAT_RAW");
+  }
+  if constexpr (requires { request.want_recovery_id(); }) {
+    if (request.want_recovery_id()) {
+      return BadField("want_recovery_id", "cannot be used with Ed25519; use an ECDSA curve");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<SignatureFormat> ReadFormat(int number, Curve curve) {
   if (number == v1::SIGNATURE_FORMAT_UNSPECIFIED) {
-    const bool ecdsa = static_cast<int>(curve) != v1::CURVE_ED25519;
-    return ecdsa ? SignatureFormat::kDer : SignatureFormat::kRaw;
+    return IsEd25519(curve) ? SignatureFormat::kRaw : SignatureFormat::kDer;
   }
   if (v1::SignatureFormat_IsValid(number)) return static_cast<SignatureFormat>(number);
   return BadField("format", "has the unknown value " + std::to_string(number));
@@ -59,7 +80,7 @@ Item::Item(const Origin& origin, v1::Operation& request, v1::Result& result)
   patience = origin.patience;
 }
 
-bool Item::Prepare() {
+bool Item::Prepare(Clock::time_point decode_until) {
   if (!labels_.operation) {
     Fail(BadField("operation", "is missing: set generate_key, ecdh, sign or verify"));
     return false;
@@ -70,19 +91,19 @@ bool Item::Prepare() {
     Fail(allowed);
     return false;
   }
-  if (!intent.stored_key) return ReadOrQueue();
+  if (!intent.stored_key) return ReadOrQueue(decode_until);
   if (auto cached = caller.FindCached(*intent.stored_key, intent.operation)) {
-    return TakeStoredKeys(*std::move(cached));
+    return TakeStoredKeys(*std::move(cached), decode_until);
   }
   // The call may end, and drop its caller, before Find returns.
   const std::shared_ptr<const Caller> held = origin_.caller;
   held->Find(*intent.stored_key, intent.operation, [this](absl::StatusOr<UsableKeys> keys) {
-    if (TakeStoredKeys(std::move(keys))) Submit();
+    if (TakeStoredKeys(std::move(keys), {})) Submit();
   });
   return false;
 }
 
-bool Item::TakeStoredKeys(absl::StatusOr<UsableKeys> keys) {
+bool Item::TakeStoredKeys(absl::StatusOr<UsableKeys> keys, Clock::time_point decode_until) {
   if (!keys.ok()) {
     Fail(keys.status());
     return false;
@@ -91,11 +112,11 @@ bool Item::TakeStoredKeys(absl::StatusOr<UsableKeys> keys) {
   const absl::Status offered =
       offer().ReadCurve(static_cast<int>(stored_key()->public_key->curve()), "stored_key").status();
   if (!offered.ok()) Fail(offered);
-  return offered.ok() && ReadOrQueue();
+  return offered.ok() && ReadOrQueue(decode_until);
 }
 
-bool Item::ReadOrQueue() {
-  if (!HasSlowKey(request_)) return Read();
+bool Item::ReadOrQueue(Clock::time_point decode_until) {
+  if (!HasSlowKey(request_) || Clock::now() < decode_until) return Read();
   origin_.services->scheduler.Submit(slow_read_, priority);
   return false;
 }
@@ -191,6 +212,9 @@ absl::StatusOr<const PrivateKey*> Item::ReadOwnKey(const Request& request) {
 
 template <typename Request, typename Target>
 absl::Status Item::ReadSignatureInputs(const Request& request, Target& target) {
+  if (IsEd25519(curve)) {
+    if (absl::Status plain = CheckEd25519Options(request); !plain.ok()) return plain;
+  }
   const absl::StatusOr<Hash> hash = offer().ReadHash(request.hash(), curve);
   if (!hash.ok()) return hash.status();
   const absl::StatusOr<SignatureFormat> format = ReadFormat(request.format(), curve);

@@ -42,8 +42,9 @@ class Item : public Job {
   Item(const Origin& origin, v1::Operation& request, v1::Result& result);
 
   // True if the item is ready, and the caller is to submit it. Otherwise it goes on by itself, and
-  // may have finished already.
-  [[nodiscard]] bool Prepare();
+  // may have finished already. A key that is slow to decode becomes queued work of its own, unless
+  // the caller is a worker with time to spare until `decode_until`.
+  [[nodiscard]] bool Prepare(Clock::time_point decode_until = {});
   void Submit();
   // In place of Prepare: answers with an error.
   void Fail(const absl::Status& status);
@@ -62,8 +63,8 @@ class Item : public Job {
     Item& item_;
   };
 
-  bool TakeStoredKeys(absl::StatusOr<UsableKeys> keys);
-  bool ReadOrQueue();
+  bool TakeStoredKeys(absl::StatusOr<UsableKeys> keys, Clock::time_point decode_until);
+  bool ReadOrQueue(Clock::time_point decode_until);
   bool Read();
 
   absl::Status ReadRequest(const v1::GenerateKeyRequest& request);

@@ -81,12 +81,15 @@ absl::StatusOr<Schedule> Offer::ReadSchedule(const v1::Schedule& schedule, Curve
                                              Operation operation) const {
   const std::span<const Method> methods = engine_.Methods(curve, operation);
   if (methods.empty()) {
-    std::vector<std::string> offered;
-    for (const Operation other : kAllOperations) {
-      if (!engine_.Methods(curve, other).empty()) offered.emplace_back(Name(other));
+    std::vector<std::string> others;
+    for (const CurveInfo& other : AllCurves()) {
+      if (Has(other) && !engine_.Methods(other.id, operation).empty()) {
+        others.emplace_back(other.name);
+      }
     }
-    return BadField("curve", absl::StrCat("does not offer ", NameOf(curve, operation),
-                                          "; available: ", absl::StrJoin(offered, ", ")));
+    return BadField("curve", absl::StrCat(std::string(Info(curve).name), " does not offer ",
+                                          std::string(Name(operation)), "; use one of ",
+                                          absl::StrJoin(others, ", ")));
   }
   if (!v1::Mode_IsValid(schedule.mode())) {
     return BadField("schedule.mode", absl::StrCat("has the unknown value ", int{schedule.mode()}));

@@ -75,7 +75,7 @@ class Scheduling : public testing::Test {
   }
   void StartBlocked() {
     Start(1);
-    scheduler_->Submit(barrier_, Priority::kInteractive);
+    scheduler_->Submit(barrier_, Priority::kBulk);
     barrier_.reached.wait();
   }
   EcdhJob& Make(Schedule schedule = {}, Priority priority = Priority::kInteractive) {
