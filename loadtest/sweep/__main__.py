@@ -28,6 +28,7 @@ PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep]]] = {
         goals.one_caller,
         goals.saturation,
         goals.efficiency,
+        goals.batch_cost,
         goals.fairness,
         goals.overload,
         goals.idle,

@@ -122,15 +122,23 @@ def saturation(server: Server, scale: float) -> Iterator[Goal]:
     )
 
 
-def efficiency(server: Server, scale: float) -> Iterator[Goal]:
-    def per_cpu_second(name: str) -> Json:
+def _per_cpu_second(
+    server: Server, seconds: float, workload: Json, loads: dict[str, Json]
+) -> list[dict[str, float]]:
+    """Operations for each CPU second of the whole server under each load, and of the bare core."""
+
+    def measure(name: str) -> Json:
         if name == "core":
-            return native(server, 0.8 * scale, rpc="none", **BULK)
+            return native(server, seconds, rpc="none", **workload)
         before = server.cpu_seconds()
-        run = native(server, 0.8 * scale, **BULK, **SATURATING[name])
+        run = native(server, seconds, warmup=0, **workload, **loads[name])
         return {"rate": run["succeeded"] / (server.cpu_seconds() - before)}
 
-    rates = _figures(_rounds(["core", *SATURATING], per_cpu_second), lambda run: run["rate"])
+    return _figures(_rounds(["core", *loads], measure), lambda run: run["rate"])
+
+
+def efficiency(server: Server, scale: float) -> Iterator[Goal]:
+    rates = _per_cpu_second(server, 0.8 * scale, BULK, SATURATING)
     for name in SATURATING:
         yield Goal(
             f"{name}, P-384 ECDH: share of the core's lane rate per CPU second",
@@ -139,6 +147,24 @@ def efficiency(server: Server, scale: float) -> Iterator[Goal]:
             at_least=70,
             detail=_medians(rates, "/s"),
         )
+
+
+def batch_cost(server: Server, scale: float) -> Iterator[Goal]:
+    loads: dict[str, Json] = {
+        f"batches of {size}": {"rpc": "batch", "batch_size": size, "concurrency": 8192 // size}
+        for size in (256, 4096)
+    }
+    for curve in ("P-256", "P-384", "P-521"):
+        for operation in ("generate_key", "sign", "ecdh", "verify"):
+            workload = {"curve": curve, "operation": operation}
+            rates = _per_cpu_second(server, 0.2 * scale, workload, loads)
+            yield Goal(
+                f"{curve} {operation}: CPU for each item, batches of 4,096 over batches of 256",
+                _ratio(rates, *loads),
+                "x",
+                at_most=1.1,
+                detail=_medians(rates, " per CPU second"),
+            )
 
 
 def overload(server: Server, scale: float) -> Iterator[Goal]:
