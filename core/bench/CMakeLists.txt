@@ -6,3 +6,4 @@ target_link_libraries(ecsm_bench PUBLIC
   absl::str_format absl::strings)
 
 add_executable(ecsm-bench main.cc)
+target_link_libraries(ecsm-bench PRIVATE ecsm_bench absl::flags absl::flags_parse)
