@@ -10,6 +10,7 @@ add_library(ecsm_core STATIC
   src/scheme/engine.cc
   src/scheme/hasher.cc
   src/scheme/key_generation.cc
+  src/scheme/key_table.cc
   src/scheme/keys.cc
   src/scheme/names.cc
   src/scheme/nonce.cc

@@ -180,6 +180,19 @@ TEST_P(EveryCurve, VerifiesAsOpenSslDoesAtTheEdges) {
       ASSERT_EQ(ops[i].reason.empty(), cases[i].valid);
     }
   });
+
+  // With tables. Each back end meets its own, and must ignore those of the one before it.
+  OnEveryBackend([&](const Engine& engine) {
+    if (engine.backend() > Backend::kAdx) return;
+    for (size_t i = 0; i < cases.size(); ++i) {
+      for (const bool own : {false, true}) {
+        if (own) cases[i].key = engine.Tabulate(cases[i].key);
+        engine.Run(info_.id, ops[i]);
+        ASSERT_EQ(ops[i].valid, cases[i].valid) << "case " << i;
+      }
+      ASSERT_EQ(cases[i].key.table_bytes(), engine.TableBytes(info_.id));
+    }
+  });
 }
 
 TEST_P(EveryCurve, RefusesEveryOtherSpellingOfASignature) {

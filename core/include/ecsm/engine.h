@@ -39,6 +39,12 @@ class Engine {
   Result<PublicKey> ParsePublicKey(Curve curve, ByteView point) const;
   Result<PublicKey> DerivePublicKey(const PrivateKey& key) const;
 
+  // The same key with a table of its multiples, which takes about as long as ten verifications to
+  // build. On this back end, kSequential then verifies against it several times as fast.
+  PublicKey Tabulate(const PublicKey& key) const;
+  // The size of such a table. 0 if the curve has none; then Tabulate only copies.
+  size_t TableBytes(Curve curve) const;
+
   // Runs any number of operations, whose keys are on `curve`, and gives each its own status. They
   // share inversions, so the cost of each falls until there are about kFullBatch of them.
   // The strategy must be among Methods, with a team of a size that it allows.

@@ -1,6 +1,7 @@
 // Keys. Holding one is proof that it was validated.
 #pragma once
 
+#include <memory>
 #include <utility>
 
 #include "ecsm/bytes.h"
@@ -8,6 +9,8 @@
 #include "ecsm/status.h"
 
 namespace ecsm {
+
+class KeyTable;
 
 // A scalar in [1, order). Move-only, and wiped when dropped.
 class PrivateKey {
@@ -33,6 +36,9 @@ class PublicKey {
   // SEC 1, uncompressed: 04, x, y.
   ByteView point() const { return point_.view(); }
 
+  // The memory that its table holds, which copies share; 0 unless Engine::Tabulate made it.
+  size_t table_bytes() const;
+
   friend bool operator==(const PublicKey& a, const PublicKey& b) {
     return a.curve_ == b.curve_ && std::ranges::equal(a.point(), b.point());
   }
@@ -43,6 +49,7 @@ class PublicKey {
 
   Curve curve_;
   InlineBytes<1 + 2 * kMaxElementBytes> point_;
+  std::shared_ptr<const KeyTable> table_;
 };
 
 }  // namespace ecsm

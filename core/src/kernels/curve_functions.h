@@ -1,5 +1,7 @@
-// Validation of public points, and arithmetic modulo the order.
+// Validation and tables of public points, and arithmetic modulo the order.
 #pragma once
+
+#include <new>
 
 #include "curves/family.h"
 #include "field/batch_invert.h"
@@ -7,6 +9,7 @@
 #include "field/prime_field.h"
 #include "field/prime_sqrt.h"
 #include "kernels/kernel.h"
+#include "mul/fixed_base.h"
 #include "mul/shares.h"
 
 namespace ecsm::inline ECSM_TARGET {
@@ -94,12 +97,22 @@ class PointValidation {
 };
 
 template <typename G>
+void TabulateKey(const Words& x, const Words& y, void* table) {
+  using F = typename G::F;
+  static_assert(alignof(GeneratorTable<G>) <= kTableAlignment);
+  new (table) GeneratorTable<G>(
+      G::Import(F::FromWords(F::Int::From(x).words), F::FromWords(F::Int::From(y).words)));
+}
+
+template <typename G>
 inline constexpr CurveFunctions kCurveFunctions = {
     .order = Widen(G::Constants::kOrder.words),
     .validate = PointValidation<G>::ValidateVartime,
     .decompress = PointValidation<G>::DecompressVartime,
     .invert_all = OrderArithmetic<typename G::Constants>::InvertEach,
     .mul_add = OrderArithmetic<typename G::Constants>::MulAdd,
+    .tabulate = TabulateKey<G>,
+    .table_bytes = sizeof(GeneratorTable<G>),
 };
 
 }  // namespace ecsm::inline ECSM_TARGET

@@ -20,6 +20,8 @@ using Words = std::array<uint64_t, kMaxElementBytes / 8>;
 // The most that a kernel takes in one call.
 inline constexpr size_t kMaxProducts = 64;
 
+inline constexpr size_t kTableAlignment = 64;
+
 enum class ProductKind : uint8_t {
   kGenerator,  // (x, y) = k G, for a secret k.
   kPoint,      // (x, y) = k (x, y), for a secret k.
@@ -30,6 +32,9 @@ enum class ProductKind : uint8_t {
 struct Product {
   Words k, x, y;
   Words u, r;
+  // For kVerify: what CurveFunctions::tabulate made of (x, y), or null. Only the sequential kernel
+  // of the same unit reads it.
+  const void* table;
   bool ok;        // The result is a finite point on the curve; for kVerify, the verdict.
   uint8_t y_bit;  // What SEC 1 compresses y to.
 };
@@ -53,6 +58,10 @@ struct CurveFunctions {
   void (*invert_all)(std::span<Words> values);
   // result = a b + c.
   void (*mul_add)(const Words& a, const Words& b, const Words& c, Words& result);
+  // Writes multiples of a public point to `table_bytes` bytes aligned to kTableAlignment. Null on a
+  // curve that has no such tables.
+  void (*tabulate)(const Words& x, const Words& y, void* table) = nullptr;
+  size_t table_bytes = 0;
 };
 
 // One curve, compiled for one instruction set. Its initializer is a constant, so it can be read on

@@ -71,6 +71,11 @@ struct Strategies {
     return sum;
   }
   static Complete VerifyVartime(In in, Team& /*team*/) {
+    if (const auto* table = static_cast<const GeneratorTable<G>*>(in[0].table)) {
+      Complete sum = table->MulVartime(in.Recoded(&Product::k));
+      AddGeneratorVartime(in, sum);
+      return sum;
+    }
     if constexpr (kFamily == Family::kKoblitz) {
       Complete sum = Parts::MulVartime(in.Plain(&Product::k), Start(in));
       AddGeneratorVartime(in, sum);

@@ -42,11 +42,11 @@ ECSM_NOINLINE typename G::Complete MulLadder(const typename G::F::Words& k, int 
   const F u = own_x * next_z;
   const F uz = u * own_z;
   const F xu = x * u;
-  const typename G::Fast product = {
-      xu * own_x, (Square(x) + y) * uz + next_x * Square(x * own_z + own_x), xu * own_z};
+  const F lambda = (Square(x) + y) * uz + next_x * Square(x * own_z + own_x);
   // The next multiple is O only for k = order - 1.
-  typename G::Complete result =
-      G::ToComplete(Select(IsZero(next_z), G::ImportFast(x, x + y), product));
+  const typename G::Complete result =
+      Select(IsZero(next_z), G::ToComplete(G::ImportFast(x, x + y)),
+             G::ToComplete(typename G::Fast{xu * own_x, lambda, xu * own_z}));
   return Select(IsZero(own_z), G::Neutral(), result);
 }
 

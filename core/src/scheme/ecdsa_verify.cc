@@ -53,6 +53,7 @@ void CheckClaimsVartime(const Context& context, std::span<Claim> claims) {
     context.functions.mul_add(inverses[i], claims[i].e, {}, product.u);
     context.functions.mul_add(inverses[i], product.r, {}, product.k);
     LoadPoint(*claims[i].key, product);
+    product.table = KeyMaker::TableOf(*claims[i].key, context.functions);
   }
   context.Multiply(ProductKind::kVerify, products.all());
   for (size_t i = 0; i < claims.size(); ++i) claims[i].holds = products[i].ok;

@@ -54,6 +54,12 @@ Result<PublicKey> Engine::DerivePublicKey(const PrivateKey& key) const {
       {Info(curve), kernels_->functions(curve), *kernels_, Strategy::kSequential, alone}, key);
 }
 
+PublicKey Engine::Tabulate(const PublicKey& key) const {
+  return KeyMaker::WithTable(key, kernels_->functions(key.curve()));
+}
+
+size_t Engine::TableBytes(Curve curve) const { return kernels_->functions(curve).table_bytes; }
+
 template <typename Op>
 void Engine::Run(Curve curve, Strategy strategy, Team& team, std::span<Op* const> ops) const {
   if (kernels_->Find(curve, KindOf(Op::kOperation), strategy, team.size()) == nullptr) {

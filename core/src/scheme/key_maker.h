@@ -12,6 +12,10 @@ struct KeyMaker {
   static PrivateKey Private(Curve curve, ByteView scalar) { return {curve, SecretBytes(scalar)}; }
   static PrivateKey Private(const CurveInfo& curve, const Words& scalar);
   static PublicKey Public(const CurveInfo& curve, const Words& x, const Words& y);
+
+  static PublicKey WithTable(PublicKey key, const CurveFunctions& functions);
+  // For Product::table. Null unless these same functions made it.
+  static const void* TableOf(const PublicKey& key, const CurveFunctions& functions);
 };
 
 // Sets the product's point.
