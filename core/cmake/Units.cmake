@@ -1,9 +1,13 @@
 # The arithmetic is one source compiled many times: once for each curve and instruction set.
 
 set(ECSM_CURVES P192 P224 P256 P384 P521 B163 B233 B283 B409 B571 K163 K233 K283 K409 K571)
+set(ECSM_ONLY_CURVES "" CACHE STRING "For quicker verification builds: compile only these curves")
+if(ECSM_ONLY_CURVES)
+  set(ECSM_CURVES ${ECSM_ONLY_CURVES})
+endif()
 
 set(ECSM_FLAGS_portable "")
-set(ECSM_FLAGS_emulated -Wno-psabi)
+set(ECSM_FLAGS_emulated -Wno-psabi $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mpclmul>)
 set(ECSM_FLAGS_adx -mbmi -mbmi2 -madx -mavx2 -mpclmul -mprfchw)
 set(ECSM_FLAGS_avx2 ${ECSM_FLAGS_adx} -mvpclmulqdq)
 set(ECSM_FLAGS_ifma ${ECSM_FLAGS_avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512ifma)

@@ -183,7 +183,7 @@ TEST_P(EveryCurve, VerifiesAsOpenSslDoesAtTheEdges) {
 
   // With tables. Each back end meets its own, and must ignore those of the one before it.
   OnEveryBackend([&](const Engine& engine) {
-    if (engine.backend() > Backend::kAdx) return;
+    if (engine.backend() == Backend::kAvx2) return;
     for (size_t i = 0; i < cases.size(); ++i) {
       for (const bool own : {false, true}) {
         if (own) cases[i].key = engine.Tabulate(cases[i].key);

@@ -100,8 +100,9 @@ void EveryCurve::ForEveryWay(Operation operation,
   static const HelperPool kPool(kMaxThreads - 1, std::chrono::microseconds(0));
   OnEveryBackend([&](const Engine& engine) {
     for (const Method& method : engine.Methods(info_.id, operation)) {
-      // Above kAdx, the kernels for one request stay the same.
-      const bool vectors = method.lanes > 1 || method.strategy == Strategy::kTwoWay;
+      // Above kAdx, most kernels for one request stay the same.
+      const bool vectors = method.lanes > 1 || method.strategy == Strategy::kTwoWay ||
+                           (engine.backend() == Backend::kIfma && info_.name.starts_with('P'));
       if (engine.backend() > Backend::kAdx && !vectors) continue;
       for (const int threads : std::set{method.min_threads, method.max_threads}) {
         SCOPED_TRACE(std::string(Name(method.strategy)) + " on " + std::to_string(threads));

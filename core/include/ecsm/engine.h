@@ -30,12 +30,13 @@ class Engine {
 
   Backend backend() const { return backend_; }
 
-  // What Run accepts for this curve and operation. The first is always kSequential.
+  // What Run accepts for this curve and operation. The first is kSequential; there are none if
+  // CheckOffered refuses the pair.
   std::span<const Method> Methods(Curve curve, Operation operation) const;
 
   // Takes a SEC 1 point, compressed or not, and validates it fully. An uncompressed point takes
   // about a microsecond at most; a compressed one needs a square root, up to a fifth of an ECDH,
-  // or a whole one on P-224.
+  // or a whole one on P-224. Ed25519, which needs a root too, and X25519 take their 32 bytes.
   Result<PublicKey> ParsePublicKey(Curve curve, ByteView point) const;
   Result<PublicKey> DerivePublicKey(const PrivateKey& key) const;
 

@@ -12,10 +12,12 @@ namespace ecsm {
 
 class KeyTable;
 
-// A scalar in [1, order). Move-only, and wiped when dropped.
+// A scalar in [1, order), or on Ed25519 and X25519 any 32 bytes. Move-only, and wiped when dropped.
 class PrivateKey {
  public:
-  // `scalar` is big-endian and exactly as wide as the order.
+  // `scalar` is big-endian and exactly as wide as the order; on Ed25519 it is the seed, and on
+  // X25519 the string of RFC 7748. Ed25519 derives its public half here, which takes as long as
+  // generating a key.
   static Result<PrivateKey> Parse(Curve curve, ByteView scalar);
 
   Curve curve() const { return curve_; }
@@ -27,13 +29,15 @@ class PrivateKey {
 
   Curve curve_;
   SecretBytes scalar_;
+  std::array<uint8_t, 32> public_half_{};  // Ed25519 only.
 };
 
-// A finite point of the prime-order subgroup. Engine::ParsePublicKey makes one.
+// A finite point of the prime-order subgroup, or on Ed25519 and X25519 any point that is not of
+// small order. Engine::ParsePublicKey makes one.
 class PublicKey {
  public:
   Curve curve() const { return curve_; }
-  // SEC 1, uncompressed: 04, x, y.
+  // SEC 1, uncompressed: 04, x, y. On Ed25519 and X25519, the 32 bytes of their RFCs.
   ByteView point() const { return point_.view(); }
 
   // The memory that its table holds, which copies share; 0 unless Engine::Tabulate made it.
@@ -49,6 +53,7 @@ class PublicKey {
 
   Curve curve_;
   InlineBytes<1 + 2 * kMaxElementBytes> point_;
+  std::array<uint8_t, 32> edwards_x_{};  // Ed25519 only: what the encoding leaves out.
   std::shared_ptr<const KeyTable> table_;
 };
 

@@ -18,12 +18,16 @@ inline constexpr std::array kAllOperations = {Operation::kGenerateKey, Operation
                                               Operation::kSign, Operation::kVerify};
 std::string_view Name(Operation operation);  // "generate_key", "ecdh", "sign", "verify"
 
+// Ed25519 has no ECDH, and X25519 no signatures. The refusal says what to use instead.
+Status CheckOffered(Curve curve, Operation operation);
+
 enum class SignatureFormat : uint8_t {
   kDer = 1,
   kRaw,  // r then s, each as wide as the order.
 };
 
 // What is signed: a message, which Run hashes, or its digest, as long as `hash` says.
+// Ed25519 takes only a message, with kSha512 and kRaw.
 struct SignedData {
   ByteView bytes;
   bool is_digest = false;
@@ -57,7 +61,7 @@ struct SignOp {
   const PrivateKey* key = nullptr;
   SignedData data;
   SignatureFormat format = SignatureFormat::kDer;
-  bool deterministic = false;  // RFC 6979 instead of a hedged nonce.
+  bool deterministic = false;  // RFC 6979 instead of a hedged nonce. Ed25519 always is.
   bool low_s = false;
   // One faulty deterministic signature beside a good one gives the key away. Set this to the public
   // half of a long-lived key, and its deterministic signatures are verified before release. Those

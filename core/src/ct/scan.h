@@ -9,17 +9,19 @@
 
 namespace ecsm::inline ECSM_TARGET {
 
-template <typename Word>
-using ScanChunk = std::conditional_t<std::is_integral_v<Word>, ScanVector, Word>;
+// What a one-lane table of T is scanned with.
+template <typename T>
+using ScanVectorFor =
+    std::conditional_t<(alignof(T) >= 64 && kRegisterBytes >= 64), Vector512, ScanVector>;
 
 // table[index]. With a vector index, each lane reads its own lane of its own entry.
 template <typename T, typename Word>
 ECSM_INLINE T Lookup(std::span<const T> table, Word index) {
-  using Chunk = ScanChunk<Word>;
+  using Chunk = std::conditional_t<std::is_integral_v<Word>, ScanVectorFor<T>, Word>;
   static_assert(sizeof(T) % sizeof(Chunk) == 0);
   constexpr int kChunks = sizeof(T) / sizeof(Chunk);
   // A pass gathers as much of an entry as stays in registers.
-  constexpr int kPasses = (kChunks + 9) / 10;
+  constexpr int kPasses = (kChunks - 1) / (sizeof(Chunk) == 64 ? 24 : 10) + 1;
   constexpr int kPerPass = (kChunks + kPasses - 1) / kPasses;
 
   const Chunk wanted = Chunk{} + index;
@@ -45,10 +47,11 @@ ECSM_INLINE T Lookup(std::span<const T> table, Word index) {
 // table[index] = value.
 template <typename T>
 ECSM_INLINE void Overwrite(std::span<T> table, uint64_t index, const T& value) {
-  const ScanVector wanted = ScanVector{} + index;
-  ScanVector position{};
+  using Chunk = ScanVectorFor<T>;
+  const Chunk wanted = Chunk{} + index;
+  Chunk position{};
   for (T& entry : table) {
-    const auto mask = MaskOf<ScanVector>::Equal(position, wanted);
+    const auto mask = MaskOf<Chunk>::Equal(position, wanted);
     position += 1;
     entry = Select(mask, value, entry);
   }

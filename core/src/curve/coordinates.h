@@ -37,6 +37,10 @@ struct ExportedPoint {
   typename F::Lanes::Mask on_curve;
 };
 
+// Whether the Fast form needs no care either.
+template <typename G>
+inline constexpr bool kAlwaysComplete = std::is_same_v<typename G::Fast, typename G::Complete>;
+
 template <typename G>
 using MaskIn = typename G::F::Lanes::Mask;
 

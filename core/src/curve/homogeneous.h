@@ -19,6 +19,16 @@ ECSM_INLINE auto MulPair(const A& a, const B& b, const C& c, const D& d) {
   return Pair{a * b, c * d};
 }
 
+// Products that go only into sums. A field that can then skip their carries overloads these.
+template <typename A, typename B>
+ECSM_INLINE auto MulForSum(const A& a, const B& b) {
+  return a * b;
+}
+template <typename A>
+ECSM_INLINE auto SquareForSum(const A& a) {
+  return Square(a);
+}
+
 template <typename C, typename Field>
 struct HomogeneousGroup {
   static_assert(C::kA == -3 || C::kA == 0);

@@ -34,14 +34,17 @@ struct JacobianGroup : HomogeneousGroup<C, Field> {
   // q = 2^count q. The usual formulas scaled by 1/2, which leaves few additions: 4M + 4S each.
   static ECSM_NOINLINE void Double(Fast& q, int count) {
     for (int i = 0; i < count; ++i) {
+      // No product follows one that it depends on.
+      const auto first = SquareForSum(C::kA == 0 ? q.x : q.z);
       const F yy = Square(q.y);
-      const F m = ThirdOfSlope(q);
+      const auto m = ThirdOfSlope(q.x, first);
+      const auto t = MulForSum(q.x, yy);
+      const Operand<decltype(m + Half(m))> slope = m + Half(m);
       q.z = q.y * q.z;
-      const F t = q.x * yy;
-      const auto slope = m + Half(m);
-      const F yyyy = Square(yy);
-      q.x = Square(slope) - t - t;
-      q.y = slope * (t - q.x) - yyyy;
+      const auto slope_squared = SquareForSum(slope);
+      const auto yyyy = SquareForSum(yy);
+      q.x = slope_squared - t - t;
+      q.y = MulForSum(slope, t - q.x) - yyyy;
     }
   }
 
@@ -49,9 +52,9 @@ struct JacobianGroup : HomogeneousGroup<C, Field> {
   static ECSM_NOINLINE void Add(Fast& q, const Affine& p) {
     const F zz = Square(q.z);
     const F yz = p.y * q.z;
-    const auto h = p.x * zz - q.x;
-    const auto r = yz * zz - q.y;
-    FinishSum(q, h, r);
+    const auto x = MulForSum(p.x, zz);
+    const auto y = MulForSum(yz, zz);
+    FinishSum(q, x - q.x, y - q.y);
   }
 
   // 12M + 4S.
@@ -67,8 +70,9 @@ struct JacobianGroup : HomogeneousGroup<C, Field> {
   }
 
   // table[j] = (2j + 1) p, by Meloni's additions on a shared Z: 8M + 3S each, and one inversion.
-  template <size_t kCapacity>
-  static ECSM_NOINLINE void OddMultiples(const Affine& p, std::array<Affine, kCapacity>& table,
+  // With kKeepZ there is no inversion, and the entries are Jacobian points on the Z returned.
+  template <bool kKeepZ = false, size_t kCapacity>
+  static ECSM_NOINLINE auto OddMultiples(const Affine& p, std::array<Affine, kCapacity>& table,
                                          size_t count = kCapacity) {
     Fast step = Lift(p);
     Double(step, 1);
@@ -86,34 +90,45 @@ struct JacobianGroup : HomogeneousGroup<C, Field> {
       table[j].x = Square(r) - w - step.x;
       table[j].y = r * (step.x - table[j].x) - step.y;
     }
-    F inverse = Invert(step.z);
+    F inverse = kKeepZ ? F::One() : Invert(step.z);
     for (size_t j = count - 1; j > 0; --j) {
       table[j] = Rescale(table[j], inverse);
       inverse = inverse * growth[j];
     }
-    table[0] = p;
+    table[0] = kKeepZ ? Rescale(table[0], inverse) : p;
+    if constexpr (kKeepZ) return step.z;
   }
 
  private:
   static Affine Rescale(const Affine& p, const F& factor) { return ToAffine(Lift(p), factor); }
 
-  // X^2 + a Z^4 / 3.
-  static ECSM_INLINE F ThirdOfSlope(const Fast& q) {
-    if constexpr (C::kA == 0) return Square(q.x);
-    const F zz = Square(q.z);
-    return (q.x - zz) * (q.x + zz);
+  // A sum that several products use: carried once, in a field whose products would each carry it.
+  template <typename Sum>
+  using Operand = std::conditional_t<std::is_same_v<decltype(SquareForSum(F())), F>, Sum, F>;
+
+  // X^2 + a Z^4 / 3, given X^2 if a = 0 and Z^2 if not.
+  static ECSM_INLINE auto ThirdOfSlope(const F& x, const auto& square) {
+    if constexpr (C::kA == 0) {
+      return square;
+    } else {
+      return MulForSum(x - square, x + square);
+    }
   }
 
-  // h and r are the addend's X and Y less those of q, on q's Z.
-  static ECSM_INLINE void FinishSum(Fast& q, const auto& h, const auto& r) {
+  // The addend's X and Y less those of q, on q's Z.
+  template <typename Sum>
+  static ECSM_INLINE void FinishSum(Fast& q, const Sum& x_difference, const Sum& y_difference) {
+    const Operand<Sum>& h = x_difference;
+    const Operand<Sum>& r = y_difference;
     const F hh = Square(h);
-    const F rr = Square(r);
-    q.z = q.z * h;
+    const auto rr = SquareForSum(r);
     const F hhh = h * hh;
-    const F v = q.x * hh;
-    const F yhhh = q.y * hhh;
+    const auto v = MulForSum(q.x, hh);
+    const auto yhhh = MulForSum(q.y, hhh);
     q.x = rr - hhh - v - v;
-    q.y = r * (v - q.x) - yhhh;
+    const auto y = MulForSum(r, v - q.x);
+    q.z = q.z * h;
+    q.y = y - yhhh;
   }
 };
 

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cassert>
 
+#include "field/ifma_montgomery.h"
 #include "field/lazy.h"
 #include "field/moduli.h"
 
@@ -25,11 +25,13 @@ class LaneLimbs {
   // The radix R = 2^(kCount kLimbBits) is at least this many times p.
   static constexpr int kHeadroom = 1 << std::min(kCount * kLimbBits - kBits, 20);
   using Words = typename Simd::template Integer<kWords>;
+  static constexpr bool kIfma = std::is_same_v<Simd, IfmaLanes>;
 
  public:
   using Modulus = ModulusType;
   using Lanes = Simd;
   using Limbs = std::array<Word, kCount>;
+  using Ifma = IfmaMontgomery<Modulus, kCount, Simd>;
 
   // Operands below 3a p and 3b p have a product below 9ab p^2, and reduction adds less than p to
   // its quotient by R. With signed operands, another p is added to make it positive.
@@ -43,6 +45,14 @@ class LaneLimbs {
 
   static consteval Limbs Constant(const Uint<kWords>& x) {
     return Spread(ShiftModulo(x, kCount * kLimbBits, kP));
+  }
+
+  // The same, in one lane.
+  static consteval std::array<uint64_t, kCount> ConstantLimbs(const Uint<kWords>& x) {
+    const Uint<kWords> scaled = ShiftModulo(x, kCount * kLimbBits, kP);
+    std::array<uint64_t, kCount> limbs{};
+    for (int i = 0; i < kCount; ++i) limbs[i] = scaled.Bits(i * kLimbBits, kLimbBits);
+    return limbs;
   }
 
   static Limbs FromWords(const Words& words) {
@@ -95,21 +105,41 @@ class LaneLimbs {
   }
 
   static ECSM_NOINLINE Limbs Mul(const Limbs& a, const Limbs& b) {
-    Word t[2 * kCount];
-    Simd::template Product<kCount>(t, a.data(), b.data());
-    return Reduce(t);
+    if constexpr (kIfma) {
+      return Checked(Carry(Ifma::Mul(a, b)));
+    } else {
+      Word t[2 * kCount];
+      Simd::template Product<kCount>(t, a.data(), b.data());
+      return Reduce(t);
+    }
   }
 
   static ECSM_NOINLINE Limbs Square(const Limbs& a) {
-    Word t[2 * kCount];
-    Simd::template Square<kCount>(t, a.data());
-    return Reduce(t);
+    if constexpr (kIfma) {
+      return Checked(Carry(Ifma::Square(a)));
+    } else {
+      Word t[2 * kCount];
+      Simd::template Square<kCount>(t, a.data());
+      return Reduce(t);
+    }
+  }
+
+  // The same without the carries.
+  static ECSM_NOINLINE Limbs LooseMul(const Limbs& a, const Limbs& b)
+    requires kIfma
+  {
+    return Ifma::Mul(a, b);
+  }
+  static ECSM_NOINLINE Limbs LooseSquare(const Limbs& a)
+    requires kIfma
+  {
+    return Ifma::Square(a);
   }
 
   // Subtracts (q - 1) p, where q is the value's quotient by 2^kBits as the top two limbs tell it.
   // The lower limbs and 2^kBits - p are both under 2^-20 of p, so the result is near [p, 2p].
-  static ECSM_NOINLINE Limbs Tighten(const Limbs& loose) {
-    Limbs a = loose;
+  static ECSM_NOINLINE Limbs Tighten(const Limbs& loose) { return TightenInline(loose); }
+  static ECSM_INLINE Limbs TightenInline(Limbs a) {
     a[kCount - 1] += ShiftSigned(a[kCount - 2], kLimbBits);
     a[kCount - 2] &= kLimbMask;
     const Word q = ShiftSigned(a[kCount - 1], kBits - (kCount - 1) * kLimbBits) - 1;
@@ -122,14 +152,14 @@ class LaneLimbs {
     return Checked(Carry(a));
   }
 
-  // In: tight. Out: a value below 2p, and limbs below 1.5 times 2^kLimbBits.
+  // In: a product. Out: a value below 2p, and limbs at most 1.5 times as large.
   static ECSM_INLINE Limbs Half(const Limbs& a) {
     const Word odd = Simd::Mask::FromLowBit(a[0]).bits();
     Limbs half;
     ECSM_UNROLL
     for (int i = 0; i < kCount; ++i) {
       const Word even = a[i] + (odd & kMultiple<1>[i]);
-      half[i] = even >> 1;
+      half[i] = kIfma ? ShiftSigned(even, 1) : even >> 1;
       if (i > 0) half[i - 1] += (even & 1) << (kLimbBits - 1);
     }
     return half;

@@ -80,18 +80,30 @@ ECSM_INLINE auto operator-(const Lazy<Rep, kP, kM>& a) {
   return Lazy<Rep, 0, 0>{} - a;
 }
 
-template <typename Rep, int kP, int kM, int kQ, int kN>
-ECSM_INLINE Lazy<Rep> operator*(const Lazy<Rep, kP, kM>& a, const Lazy<Rep, kQ, kN>& b) {
+// A product, tight unless kLoose. A loose one counts as two, so it is carried before it multiplies.
+template <bool kLoose, typename Rep, int kP, int kM, int kQ, int kN>
+ECSM_INLINE Lazy<Rep, kLoose ? 2 : 1> Multiply(const Lazy<Rep, kP, kM>& a,
+                                               const Lazy<Rep, kQ, kN>& b) {
   if constexpr (Rep::CanMultiply({kP, kM}, {kQ, kN})) {
     return {std::in_place, [&]() ECSM_INLINE_LAMBDA {
-              return Rep::Mul(Rep::template Operand<kP, kM>(a.limbs),
-                              Rep::template Operand<kQ, kN>(b.limbs));
+              const auto& x = Rep::template Operand<kP, kM>(a.limbs);
+              const auto& y = Rep::template Operand<kQ, kN>(b.limbs);
+              if constexpr (kLoose) {
+                return Rep::LooseMul(x, y);
+              } else {
+                return Rep::Mul(x, y);
+              }
             }};
   } else if constexpr (kP + kM >= kQ + kN) {
-    return Lazy<Rep>(a) * b;
+    return Multiply<kLoose>(Lazy<Rep>(a), b);
   } else {
-    return a * Lazy<Rep>(b);
+    return Multiply<kLoose>(a, Lazy<Rep>(b));
   }
+}
+
+template <typename Rep, int kP, int kM, int kQ, int kN>
+ECSM_INLINE Lazy<Rep> operator*(const Lazy<Rep, kP, kM>& a, const Lazy<Rep, kQ, kN>& b) {
+  return Multiply<false>(a, b);
 }
 
 template <typename Rep, int kP, int kM>
@@ -106,7 +118,22 @@ ECSM_INLINE Lazy<Rep> Square(const Lazy<Rep, kP, kM>& a) {
 }
 
 template <typename Rep>
-ECSM_INLINE Lazy<Rep, 2, 0> Half(const Lazy<Rep>& a) {
+concept HasLooseProducts = requires(typename Rep::Limbs a) { Rep::LooseSquare(a); };
+
+template <HasLooseProducts Rep, int kP, int kM, int kQ, int kN>
+ECSM_INLINE Lazy<Rep, 2> MulForSum(const Lazy<Rep, kP, kM>& a, const Lazy<Rep, kQ, kN>& b) {
+  return Multiply<true>(a, b);
+}
+
+template <HasLooseProducts Rep>
+ECSM_INLINE Lazy<Rep, 2> SquareForSum(const Lazy<Rep>& a) {
+  return {std::in_place, [&]() ECSM_INLINE_LAMBDA { return Rep::LooseSquare(a.limbs); }};
+}
+
+// In: a product.
+template <typename Rep, int kP>
+  requires(kP == 1 || (kP == 2 && HasLooseProducts<Rep>))
+ECSM_INLINE Lazy<Rep, 2, 0> Half(const Lazy<Rep, kP>& a) {
   return {std::in_place, [&]() ECSM_INLINE_LAMBDA { return Rep::Half(a.limbs); }};
 }
 

@@ -1,6 +1,6 @@
 // Eight lanes on the unsigned 52 x 52-bit multiplier of AVX-512 IFMA, for lane_prime_field.h.
 //
-// Built without AVX-512, the three instructions that it needs are emulated. That build is for
+// Built without AVX-512, the instructions that it needs are emulated. That build is for
 // tests: it lets any processor, and valgrind, run everything above them.
 #pragma once
 
@@ -28,7 +28,24 @@ struct IfmaLanes : LanesOf<Vector512, 8> {
   static ECSM_INLINE Word AddHigh(Word sum, Word a, Word b) {
     return Word(_mm512_madd52hi_epu64(__m512i(sum), __m512i(a), __m512i(b)));
   }
+  // a + b and a - b in the lanes whose bit is set, and a in the others.
+  template <uint8_t kLanes>
+  static ECSM_INLINE Word AddIn(Word a, Word b) {
+    return Word(_mm512_mask_add_epi64(__m512i(a), kLanes, __m512i(a), __m512i(b)));
+  }
+  template <uint8_t kLanes>
+  static ECSM_INLINE Word SubtractIn(Word a, Word b) {
+    return Word(_mm512_mask_sub_epi64(__m512i(a), kLanes, __m512i(a), __m512i(b)));
+  }
 #else
+  template <uint8_t kLanes>
+  static ECSM_INLINE Word AddIn(const Word& a, const Word& b) {
+    return a + (b & Gather([](int lane) { return -(kLanes >> lane & 1); }));
+  }
+  template <uint8_t kLanes>
+  static ECSM_INLINE Word SubtractIn(const Word& a, const Word& b) {
+    return AddIn<kLanes>(a, -b);
+  }
   static ECSM_NOINLINE Word Pick(const Cell* cells, const Word& index) {
     Word picked{};
     for (uint64_t i = 0; i < kPickCount; ++i) {

@@ -74,7 +74,7 @@ ECSM_NOINLINE void MultiplySecrets(MulFunction<G> mul, std::span<Product> produc
     const std::span inverses(reinterpret_cast<F*>(points + vectors), vectors);
     for (size_t v = 0; v < vectors; ++v)
       new (points + v) Complete(mul(Inputs<G>(products, v), team));
-    InvertAll(inverses, [&](size_t v) -> const F& { return G::Denominator(points[v]); });
+    InvertAll(inverses, [&](size_t v) -> decltype(auto) { return G::Denominator(points[v]); });
 
     for (size_t v = 0; v < vectors; ++v) {
       const ExportedPoint<F> point = G::Export(points[v], inverses[v]);

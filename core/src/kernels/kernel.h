@@ -10,7 +10,7 @@
 #include "ecsm/bytes.h"
 #include "ecsm/curve.h"
 #include "ecsm/strategy.h"
-#include "ecsm/team.h"
+#include "team/team_calls.h"
 
 namespace ecsm {
 
@@ -28,7 +28,8 @@ enum class ProductKind : uint8_t {
   kVerify,     // Whether u G + k (x, y) has an x that is r modulo the order. All public.
 };
 
-// In: scalars below the order, and a point of the subgroup.
+// In: scalars below the order, and a point of the subgroup. Ed25519 and X25519 differ as their
+// units say.
 struct Product {
   Words k, x, y;
   Words u, r;

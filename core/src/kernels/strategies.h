@@ -37,12 +37,12 @@ struct Strategies {
     } else if constexpr (kFamily == Family::kBinary) {
       return MulLadder<G>(in.Gather(&Product::k), kBits, in.x(), in.y());
     } else {
-      return Parts::MulPart(typename Parts::Scalar(in.Each(&Product::k)), Start(in));
+      return Parts::MulPart(typename Parts::Scalar(in.Each(&Product::k)), PartStart(in));
     }
   }
   static Complete PointPartition(In in, Team& team) {
-    return MulPartition<G, Parts>(typename Parts::Scalar(in.Each(&Product::k)), in.Point(), team, 0,
-                                  [](Complete& /*part*/) {});
+    return MulPartition<G, Parts>(typename Parts::Scalar(in.Each(&Product::k)), PartStart(in), team,
+                                  0, [](Complete& /*part*/) {});
   }
   static Complete ProducerAddition(In in, Team& team) {
     return MulPipeline<G, DoublingWalk<G>>(in.Recoded(&Product::k), Start(in), team);
@@ -88,7 +88,7 @@ struct Strategies {
     return MulAddPipelineVartime<G>(in.Plain(&Product::u), in.Plain(&Product::k), Start(in), team);
   }
   static Complete VerifyPartitionVartime(In in, Team& team) {
-    return MulPartition<G, Parts>(typename Parts::Scalar(in.Each(&Product::k)), in.Point(), team,
+    return MulPartition<G, Parts>(typename Parts::Scalar(in.Each(&Product::k)), PartStart(in), team,
                                   Parts::kFixedBaseCost,
                                   [&](Complete& part) { AddGeneratorVartime(in, part); });
   }
@@ -101,42 +101,60 @@ struct Strategies {
                       MakeKernel<G, kVerify, VerifyInLanes>(strategy)};
   }
 
+  // The methods for one request that need only doubling and adding.
+  static constexpr auto ByDoubling() {
+    using enum ProductKind;
+    using enum Strategy;
+    return Extend(OnEveryFamily(), MakeKernel<G, kPoint, ProducerAddition>(kProducerAddition, 2),
+                  MakeKernel<G, kVerify, VerifyPipelineVartime>(kProducerAddition, 2));
+  }
+
   // Everything for one request.
   static constexpr auto OneRequest() {
     using enum ProductKind;
     using enum Strategy;
-    constexpr std::array kEveryFamily = {
-        MakeKernel<G, kGenerator, Generator>(kSequential),
-        MakeKernel<G, kPoint, Point>(kSequential),
-        MakeKernel<G, kVerify, VerifyVartime>(kSequential),
-        MakeKernel<G, kGenerator, GeneratorPartition>(kPartition, 2, kMaxThreads),
-        MakeKernel<G, kPoint, PointPartition>(kPartition, 2, kMaxThreads),
-        MakeKernel<G, kVerify, VerifyPartitionVartime>(kPartition, 2, kMaxThreads),
-    };
+    constexpr Kernel kSplitSum =
+        MakeKernel<G, kGenerator, GeneratorPartition>(kPartition, 2, kMaxThreads);
     if constexpr (kFamily == Family::kKoblitz) {
-      return kEveryFamily;
+      return Extend(OnEveryFamily(), kSplitSum);
+    } else if constexpr (kFamily == Family::kPrime) {
+      return Extend(ByDoubling(), kSplitSum);
     } else {
-      constexpr auto kDoubling =
-          Extend(kEveryFamily, MakeKernel<G, kPoint, ProducerAddition>(kProducerAddition, 2),
-                 MakeKernel<G, kVerify, VerifyPipelineVartime>(kProducerAddition, 2));
-      if constexpr (kFamily == Family::kPrime) {
-        return kDoubling;
-      } else {
-        return Extend(kDoubling, MakeKernel<G, kPoint, HalveAndAdd>(kHalveAndAdd),
-                      MakeKernel<G, kPoint, ProducerHalving>(kProducerHalving, 2),
-                      MakeKernel<G, kPoint, DoubleHalve>(kDoubleHalve, 2),
-                      MakeKernel<G, kPoint, FourThreads>(kFourThread, 4));
-      }
+      return Extend(ByDoubling(), kSplitSum, MakeKernel<G, kPoint, HalveAndAdd>(kHalveAndAdd),
+                    MakeKernel<G, kPoint, ProducerHalving>(kProducerHalving, 2),
+                    MakeKernel<G, kPoint, DoubleHalve>(kDoubleHalve, 2),
+                    MakeKernel<G, kPoint, FourThreads>(kFourThread, 4));
     }
   }
 
  private:
+  static constexpr auto OnEveryFamily() {
+    using enum ProductKind;
+    using enum Strategy;
+    return std::array{
+        MakeKernel<G, kGenerator, Generator>(kSequential),
+        MakeKernel<G, kPoint, Point>(kSequential),
+        MakeKernel<G, kVerify, VerifyVartime>(kSequential),
+        MakeKernel<G, kPoint, PointPartition>(kPartition, 2, kMaxThreads),
+        MakeKernel<G, kVerify, VerifyPartitionVartime>(kPartition, 2, kMaxThreads),
+    };
+  }
+
   // The input point in whichever form needs no inversion.
   static auto Start(In in) {
     if constexpr (kFamily == Family::kPrime) {
       return in.Point();
     } else {
       return G::ImportFast(in.x(), in.y());
+    }
+  }
+
+  // The input point as Parts takes it.
+  static auto PartStart(In in) {
+    if constexpr (kFamily == Family::kKoblitz) {
+      return typename Parts::Plain{in.x(), in.y()};
+    } else {
+      return in.Point();
     }
   }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ct/scan.h"
+#include "curve/coordinates.h"
 #include "mul/odd_scalar.h"
 
 namespace ecsm::inline ECSM_TARGET {
@@ -24,9 +25,14 @@ class Buckets {
   ECSM_NOINLINE void Add(const Digit<OneLane>& digit, Point p) {
     G::NegateIf(digit.negative, p);
     Fast sum = Lookup<Fast>(buckets_, digit.index);
-    const Mask empty = IsZero(sum.z);
-    G::Add(sum, p);
-    Overwrite<Fast>(buckets_, digit.index, Select(empty, Fast(G::Lift(p)), sum));
+    if constexpr (kAlwaysComplete<G>) {
+      G::Add(sum, p);
+    } else {
+      const Mask empty = IsZero(sum.z);
+      G::Add(sum, p);
+      sum = Select(empty, Fast(G::Lift(p)), sum);
+    }
+    Overwrite<Fast>(buckets_, digit.index, sum);
   }
 
   // Adds the last point, which get_point() returns, and sums (2j + 1) times bucket j.

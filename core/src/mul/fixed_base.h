@@ -80,7 +80,12 @@ template <typename G>
 inline constexpr int kGeneratorWidth = sizeof(typename G::F::Lanes::Word) == 64 ? 7 : 6;
 
 template <typename G>
-using GeneratorTable = FixedBase<G, kGeneratorWidth<G>>;
+struct FixedBaseFor {
+  using Type = FixedBase<G, kGeneratorWidth<G>>;
+};
+
+template <typename G>
+using GeneratorTable = typename FixedBaseFor<G>::Type;
 
 // Built at its first use.
 template <typename G>

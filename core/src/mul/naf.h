@@ -55,11 +55,13 @@ class PublicSum {
       return;
     }
     G::Add(sum_, p);
-    if (!IsSetVartime(IsZero(sum_.z))) return;
-    // The formulas give Z = 0 for equal or opposite points, and X = 0 too only for equal ones.
-    empty_ = !IsSetVartime(IsZero(sum_.x));
-    sum_ = G::Lift(p);
-    G::Double(sum_, 1);
+    if constexpr (!kAlwaysComplete<G>) {
+      if (!IsSetVartime(IsZero(sum_.z))) return;
+      // The formulas give Z = 0 for equal or opposite points, and X = 0 too only for equal ones.
+      empty_ = !IsSetVartime(IsZero(sum_.x));
+      sum_ = G::Lift(p);
+      G::Double(sum_, 1);
+    }
   }
 
   typename G::Complete TotalVartime() const { return empty_ ? G::Neutral() : G::ToComplete(sum_); }
@@ -134,7 +136,7 @@ typename G::Complete MulAddPipelineVartime(const typename G::Constants::Int& u1,
     const typename G::Complete third = threes.TotalVartime();
     for (int i = 0; i < 3; ++i) G::Add(total, third);
   };
-  team.Run([&](int i) { i == 0 ? produce() : consume(); });
+  RunShares(team, [&](int i) { i == 0 ? produce() : consume(); });
   return total;
 }
 

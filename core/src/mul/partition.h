@@ -37,10 +37,10 @@ inline Cuts BalancedCuts(int length, int parts, double ratio, double burden = 0)
 
 // k p by the method M, which multiplies a run of a scalar's digits. Share 0 also calls
 // extra(its part), which takes `burden` of the time that M takes for a whole scalar.
-template <typename G, typename M, typename Extra>
-typename G::Complete MulPartition(const typename M::Scalar& k, const typename G::Affine& p,
-                                  Team& team, double burden, const Extra& extra) {
-  const Cuts cuts = BalancedCuts(M::kLength, team.size(), M::kPartRatio, burden);
+template <typename G, typename M, typename Point, typename Extra>
+typename G::Complete MulPartition(const typename M::Scalar& k, const Point& p, Team& team,
+                                  double burden, const Extra& extra) {
+  const Cuts cuts = BalancedCuts(M::kLength, SizeOf(team), M::kPartRatio, burden);
   return SumShares<G>(team, kEveryShare, [&](int i, typename G::Complete& part) {
     part = M::MulPart(k, p, cuts[i], cuts[i + 1]);
     if (i == 0) extra(part);
@@ -67,7 +67,7 @@ struct WindowMethod {
 template <typename G>
 typename G::Complete MulGeneratorPartition(const ScalarIn<G>& k, Team& team) {
   const GeneratorTable<G>& table = TableOfGenerator<G>();
-  const Cuts cuts = BalancedCuts(table.kRows, team.size(), 1);
+  const Cuts cuts = BalancedCuts(table.kRows, SizeOf(team), 1);
   return SumShares<G>(team, kEveryShare, [&](int i, typename G::Complete& part) {
     part = table.Mul(k, cuts[i], cuts[i + 1]);
   });

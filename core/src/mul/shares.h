@@ -5,7 +5,7 @@
 
 #include "ct/secret.h"
 #include "ecsm/strategy.h"
-#include "ecsm/team.h"
+#include "team/team_calls.h"
 
 namespace ecsm::inline ECSM_TARGET {
 
@@ -28,11 +28,11 @@ ECSM_INLINE typename G::Complete SumShares(Team& team, unsigned contributors, co
     typename G::Complete point;
   };
   Wiped<std::array<Part, kMaxThreads>> parts;
-  team.Run([&](int i) { RunAndWipe(kScratchBytes<G>, [&] { share(i, parts[i].point); }); });
+  RunShares(team, [&](int i) { RunAndWipe(kScratchBytes<G>, [&] { share(i, parts[i].point); }); });
 
   const int first = __builtin_ctz(contributors);
   RunAndWipe(kScratchBytes<G> / 2, [&] {
-    for (int i = first + 1; i < team.size(); ++i) {
+    for (int i = first + 1; i < SizeOf(team); ++i) {
       if ((contributors >> i & 1) != 0) G::Add(parts[first].point, parts[i].point);
     }
   });

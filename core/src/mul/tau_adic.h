@@ -20,7 +20,7 @@ class TauMethod {
 
  public:
   static constexpr int kLength = TauRecoder<C>::kDigitCount;
-  static constexpr double kPartRatio = 0.78;
+  static constexpr double kPartRatio = 0.80;
   static constexpr double kFixedBaseCost = 0.55;
 
   // Each thread recodes as much as it needs.
@@ -34,16 +34,21 @@ class TauMethod {
     std::array<typename C::Int, Lanes::kCount> values;
   };
 
-  // Digits [low, high) of k times p, which is Affine or Fast.
-  template <typename Point>
-  static ECSM_NOINLINE Complete MulPart(const Scalar& k, Point p, int low = 0, int high = kLength) {
+  // A point as SEC 1 writes it. The Frobenius map is cheapest in this form.
+  struct Plain {
+    F x, y;
+  };
+
+  // Digits [low, high) of k times p.
+  static ECSM_NOINLINE Complete MulPart(const Scalar& k, Plain p, int low = 0, int high = kLength) {
     int8_t digits[Lanes::kCount][kLength];
     for (int lane = 0; lane < Lanes::kCount; ++lane) Recode(k.values[lane], high, digits[lane]);
-    if constexpr (std::is_same_v<Point, typename G::Affine>) {
-      p = {SquareTimes(p.x, low * kTauWidth), SquareTimes(p.y, low * kTauWidth)};
-      if (FlipsSign(low * kTauWidth)) G::NegateIf(Always(), p);
+    for (int i = 0; i < low * kTauWidth; ++i) {
+      p.x = Square(p.x);
+      p.y = Square(p.y);
     }
-    const Table table = Tabulate(G::ToComplete(p));
+    if (FlipsSign(low * kTauWidth)) p.y = p.y + p.x;
+    const Table table = Tabulate(G::ToComplete(G::ImportFast(p.x, p.y)));
     const auto term = [&](int i) ECSM_NOINLINE {
       const auto digit = Lanes::Gather([&](int lane) { return int64_t{digits[lane][i]}; });
       const auto negative = Lanes::Mask::FromSignBit(digit);

@@ -5,6 +5,7 @@
 
 #include "ct/secret.h"
 #include "ecsm/operations.h"
+#include "ecsm/team.h"
 #include "kernels/kernel_set.h"
 
 namespace ecsm {

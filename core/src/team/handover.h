@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "ct/target.h"
-#include "ecsm/team.h"
+#include "team/team_calls.h"
 
 namespace ecsm::inline ECSM_TARGET {
 
@@ -29,7 +29,7 @@ class Handover {
 
   // For the consumer, in order.
   ECSM_INLINE const T& Get(int index, const Team& team) {
-    if (index >= seen_) seen_ = team.Await(published_, index + 1);
+    if (index >= seen_) seen_ = Await(team, published_, index + 1);
     if (index + 1 < seen_) Prefetch<false>(slots_[index + 1]);
     return slots_[index].value;
   }

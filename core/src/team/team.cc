@@ -3,6 +3,8 @@
 #include <bit>
 #include <thread>
 
+#include "team/team_calls.h"
+
 namespace ecsm {
 namespace {
 
@@ -12,14 +14,17 @@ template <typename Done>
 void SpinThenSleep(std::chrono::microseconds spin, const Done& done) {
   constexpr int kLooksPerClockRead = 32;
   constexpr std::chrono::microseconds kSleep{20};
-  for (Clock::time_point deadline;;) {
+  // Past this, the other thread may be waiting for this very processor.
+  constexpr std::chrono::microseconds kPatience{30};
+  for (Clock::time_point start;;) {
     for (int i = 0; i < kLooksPerClockRead; ++i) {
       if (done()) return;
       RelaxCpu();
     }
     const Clock::time_point now = Clock::now();
-    if (deadline == Clock::time_point()) deadline = now + spin;
-    if (now >= deadline) break;
+    if (start == Clock::time_point()) start = now;
+    if (now - start >= spin) break;
+    if (now - start >= kPatience) std::this_thread::yield();
   }
   while (!done()) std::this_thread::sleep_for(kSleep);
 }
@@ -79,6 +84,16 @@ void Team::TimeShares(ShareFunction function) {
     function.call(function.context, share);
     options_.share_times[share] += Clock::now() - start;
   }
+}
+
+int SizeOf(const Team& team) { return team.size(); }
+
+int Await(const Team& team, const std::atomic<int>& counter, int target) {
+  return team.Await(counter, target);
+}
+
+void RunShares(Team& team, void (*call)(const void* context, int share), const void* context) {
+  team.Run([=](int share) { call(context, share); });
 }
 
 }  // namespace ecsm
