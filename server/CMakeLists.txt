@@ -1,5 +1,9 @@
 # ecsmd. Includes are relative to this folder.
 
+foreach(part support store keys audit access admin)
+  add_subdirectory(${part})
+endforeach()
+
 add_library(ecsm_scheduler STATIC
   scheduler/admission.cc
   scheduler/backlog.cc

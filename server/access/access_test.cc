@@ -1,0 +1,158 @@
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "access/access_policy.h"
+#include "access/reloading.h"
+#include "access/token.h"
+#include "support/testing.h"
+
+namespace ecsm::server {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+// The token is "abc", whose hash FIPS 180 gives.
+constexpr const char* kPolicy = R"(identities:
+  billing:
+    tokens: ["sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"]
+    certificates: [Billing.Example, "spiffe://example/Billing"]
+    allow: [verify]
+    grants:
+      - keys: ["billing/*", shared]
+        operations: [sign, list]
+  admin:
+    certificates: admin.example
+    allow: "*"
+    grants: {keys: "*", operations: "*"}
+)";
+
+absl::StatusOr<SharedIdentity> ForNames(const std::vector<std::string>& names) {
+  return AccessPolicy::Parse(kPolicy).value().ForCertificate(names);
+}
+
+TEST(AccessPolicy, GrantsWhatItSaysAndNothingElse) {
+  const SharedIdentity billing = AccessPolicy::Parse(kPolicy).value().ForToken("abc").value();
+  for (size_t i = 0; i < kActionCount; ++i) {
+    const auto action = static_cast<Action>(i);
+    SCOPED_TRACE(Name(action));
+    EXPECT_EQ(billing->May(action), action == Action::kVerify);
+    for (const char* name : {"billing/a", "billing/a/b", "shared"}) {
+      EXPECT_EQ(billing->May(action, name), action == Action::kSign || action == Action::kList);
+    }
+    for (const char* name : {"billing", "Billing/a", "xbilling/a", "shared2", "share"}) {
+      EXPECT_FALSE(billing->May(action, name)) << name;
+    }
+  }
+}
+
+TEST(AccessPolicy, KnowsOnlyItsOwnCredentials) {
+  const AccessPolicy policy = AccessPolicy::Parse(kPolicy).value();
+  EXPECT_ERROR(policy.ForToken("ABC"), kUnauthenticated, "not known");
+  EXPECT_ERROR(policy.ForToken(HashToken("abc")), kUnauthenticated, "not known");
+  EXPECT_EQ(ForNames({"other", "billing.EXAMPLE"}).value()->name, "billing");
+  EXPECT_TRUE(ForNames({"admin.example"}).value()->May(Action::kDelete, "any"));
+  EXPECT_ERROR(ForNames({"spiffe://example/billing"}), kUnauthenticated, "no identity");
+  EXPECT_ERROR(ForNames({"*.example"}), kUnauthenticated, "no identity");
+  EXPECT_ERROR(ForNames({"billing.example", "admin.example"}), kUnauthenticated, "more than one");
+}
+
+TEST(AccessPolicy, ListingIsCutDownToWhatIsGranted) {
+  const auto listable = [](const char* prefix) {
+    std::vector<std::string> texts;
+    for (const KeyPattern& pattern : ForNames({"billing.example"}).value()->Listable(prefix)) {
+      texts.push_back(pattern.text + (pattern.is_prefix ? "*" : ""));
+    }
+    return texts;
+  };
+  EXPECT_THAT(listable(""), ElementsAre("billing/*", "shared"));
+  EXPECT_THAT(listable("billing/eu"), ElementsAre("billing/eu*"));
+  EXPECT_THAT(listable("shared"), ElementsAre("shared"));
+  EXPECT_THAT(listable("shared2"), IsEmpty());
+}
+
+TEST(AccessPolicy, ReadsTheFileAsEditorsSaveIt) {
+  const std::string clean = kPolicy;
+  for (const std::string& text : {
+           "\xEF\xBB\xBF" + clean,
+           "# Who may do what\n\n---\n" + clean + "\n\n",
+           absl::StrReplaceAll(clean, {{"\n", "\r\n"}}),
+           absl::StrReplaceAll(clean, {{"\n", "\r"}}),
+           absl::StrReplaceAll(clean, {{"\n", "  \n\n"}}),
+           absl::StrReplaceAll(clean, {{"ba7816bf", "BA7816BF"}, {"sign", "Sign"}, {"keys", "Keys"}}),
+       }) {
+    const auto policy = AccessPolicy::Parse(text);
+    ASSERT_SUCCESS(policy) << text;
+    EXPECT_TRUE(policy->ForToken("abc").value()->May(Action::kSign, "shared"));
+  }
+}
+
+TEST(AccessPolicy, AMistakeIsRefusedWithItsLineAndWithoutQuotingTheFile) {
+  const std::string a = "identities:\n  a:\n    ";
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"", "is empty"},
+      {"identities:", "must map names"},
+      {",", "document"},
+      {"identities: {}\n---\nidentities: {}", "more than one YAML document"},
+      {"hunter2", "line 1: expected a mapping"},
+      {a + "hunter2: []", "line 3: unknown field"},
+      {a + "tokens: [hunter2]", "line 3: a token is given as its hash"},
+      {a + "tokens: ['" + HashToken("") + "']", "empty token"},
+      {a + "tokens: [{sha256: hunter2}]", "line 3: expected a text"},
+      {a + "tokens: *hunter2", "line 3: not valid YAML"},
+      {a + "allow: [hunter2]", "line 3: expected one of: generate_key"},
+      {a + "allow: [delete]", "line 3: expected one of"},
+      {a + "allow: [*]", "put a * in quotes"},
+      {a + "allow: []\n    allow: [sign]", "line 4: `allow` is given twice"},
+      {a + "allow: []\n  a: {}", "line 4: this identity is given twice"},
+      {a + "grants: [{keys: [k]}]", "needs both"},
+      {a + "grants: [{keys: [a*b], operations: [sign]}]", "key pattern"},
+      {a + "grants: [{keys: [k], operations: [pin_strategy]}]", "expected one of: sign"},
+      {a + "certificates: [x]\n  b:\n    certificates: [X]", "line 5: this credential already"},
+      {a + "grants: " + std::string(100'000, '['), "not valid YAML"},
+  };
+  for (const auto& [text, cause] : cases) {
+    const absl::Status status = AccessPolicy::Parse(text).status();
+    EXPECT_ERROR(status, kInvalidArgument, cause) << text.substr(0, 200);
+    EXPECT_THAT(status.ToString(), Not(HasSubstr("hunter2")));
+  }
+}
+
+TEST(AccessPolicy, AliasesCannotMultiplyItWithoutBound) {
+  std::string text = "identities:\n  a:\n    grants:\n    - &g {operations: sign, keys: [k";
+  for (int i = 0; i < 1000; ++i) text += ",k";
+  text += "]}\n";
+  for (int i = 0; i < 1000; ++i) text += "    - *g\n";
+  EXPECT_ERROR(AccessPolicy::Parse(text), kInvalidArgument, "more than 500000 values");
+}
+
+TEST(Token, IsTakenFromABearerHeaderInAnyLetterCase) {
+  EXPECT_EQ(BearerToken("Bearer abc"), "abc");
+  EXPECT_EQ(BearerToken("bearer   abc "), "abc");
+  for (const char* header : {"abc", "Basic abc", "Bearer ", "Bearerabc"}) {
+    EXPECT_EQ(BearerToken(header), std::nullopt) << header;
+  }
+}
+
+TEST(Reloading, ABrokenOrMissingFileIsReportedOnceAndTheOldValueStays) {
+  const TempFolder folder;
+  Reloading<AccessPolicy> policy({folder / "p"}, [](std::span<const SecretString> contents) {
+    return AccessPolicy::Parse(contents[0].Reveal());
+  });
+  WriteFile(folder / "p", kPolicy);
+  EXPECT_SUCCESS(policy.Reload().value());
+  WriteFile(folder / "p", "identities: [");
+  EXPECT_ERROR(policy.Reload().value(), kInvalidArgument, "YAML");
+  EXPECT_EQ(policy.Reload(), std::nullopt);
+  std::filesystem::remove(folder / "p");
+  EXPECT_ERROR(policy.Reload().value(), kNotFound, "cannot read");
+  EXPECT_EQ(policy.Reload(), std::nullopt);
+  EXPECT_EQ(policy.current()->identities(), 2U);
+  WriteFile(folder / "p", "identities: {}");
+  EXPECT_SUCCESS(policy.Reload().value());
+  EXPECT_EQ(policy.current()->identities(), 0U);
+}
+
+}  // namespace
+}  // namespace ecsm::server

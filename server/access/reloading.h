@@ -1,0 +1,65 @@
+// A setting that follows its files while the server runs.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "support/files.h"
+
+namespace ecsm::server {
+
+// Compares contents, not times, so it also follows the swapped symbolic links of Kubernetes.
+template <typename Value>
+class Reloading {
+ public:
+  using Parse = std::function<absl::StatusOr<Value>(std::span<const SecretString> contents)>;
+
+  Reloading(std::vector<std::filesystem::path> files, Parse parse)
+      : files_(std::move(files)), parse_(std::move(parse)) {}
+
+  // Null until a Reload has succeeded. Any thread may ask.
+  std::shared_ptr<const Value> current() const {
+    const std::lock_guard lock(mu_);
+    return current_;
+  }
+
+  // For one thread only. Gives nothing if the files are as they were the last time. After an error
+  // the old value stays.
+  std::optional<absl::Status> Reload() {
+    std::vector<SecretString> contents;
+    absl::Status status;
+    for (const std::filesystem::path& file : files_) {
+      absl::StatusOr<SecretString> text = ReadTextFile(file);
+      status.Update(text.status());
+      if (text.ok()) contents.push_back(*std::move(text));
+    }
+    if (contents == last_contents_ && status == last_read_) return std::nullopt;
+    last_contents_ = std::move(contents);
+    last_read_ = status;
+    if (!status.ok()) return status;
+
+    absl::StatusOr<Value> value = parse_(last_contents_);
+    if (!value.ok()) return value.status();
+    auto fresh = std::make_shared<const Value>(*std::move(value));
+    const std::lock_guard lock(mu_);
+    current_.swap(fresh);
+    return absl::OkStatus();
+  }
+
+ private:
+  const std::vector<std::filesystem::path> files_;
+  const Parse parse_;
+  std::vector<SecretString> last_contents_;
+  absl::Status last_read_;
+  mutable std::mutex mu_;
+  std::shared_ptr<const Value> current_;  // Guarded by mu_.
+};
+
+}  // namespace ecsm::server

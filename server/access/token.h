@@ -1,0 +1,22 @@
+// Bearer tokens. The server knows only their hashes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace ecsm::server {
+
+// "ecsm_" and 256 random bits. So many that a fast hash is enough, and a look-up by hash leaks
+// nothing of use through its timing.
+absl::StatusOr<std::string> NewToken();
+
+// "sha256:" and 64 lower-case hexadecimal digits, as the policy file has it.
+std::string HashToken(std::string_view token);
+
+// The token in the value of an `authorization` header. Nothing, if its scheme is not Bearer.
+std::optional<std::string_view> BearerToken(std::string_view header);
+
+}  // namespace ecsm::server

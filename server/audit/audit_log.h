@@ -1,0 +1,60 @@
+// One JSON line for each event. docs/security.md lists the fields.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+
+namespace ecsm::server {
+
+// Empty and zero fields are left out of the line.
+struct AuditEvent {
+  std::string_view event;  // "change", "use", "denied" or "reload"
+  std::string_view operation = {};
+  std::string_view identity = {};
+  std::string_view peer = {};
+  std::string_view key = {};
+  uint32_t version = 0;
+  absl::Status outcome = {};
+};
+
+// Safe to share between threads.
+class AuditLog {
+ public:
+  // An empty path is standard error. The file is opened for each Flush, so it can be rotated by
+  // renaming it.
+  explicit AuditLog(std::filesystem::path file, size_t max_waiting_bytes = 32 << 20)
+      : file_(std::move(file)), max_waiting_bytes_(max_waiting_bytes) {}
+
+  // Never waits for the disk. If too much is waiting the event is dropped, changes last of all,
+  // and a later line says how many were.
+  void Record(const AuditEvent& event);
+
+  // Writes what is waiting. What it cannot write stays for the next time.
+  absl::Status Flush();
+  // Whether the file can be opened. Makes it, with mode 0600, if it is missing.
+  absl::Status Check() const;
+
+  uint64_t dropped() const { return dropped_; }
+
+ private:
+  absl::Status Append(std::string& lines) const;
+
+  const std::filesystem::path file_;
+  const size_t max_waiting_bytes_;
+  std::atomic<uint64_t> dropped_ = 0;
+
+  std::mutex flush_mu_;  // Taken before mu_.
+  std::string unwritten_;  // Guarded by flush_mu_.
+  uint64_t drops_reported_ = 0;  // Guarded by flush_mu_.
+
+  std::mutex mu_;
+  std::string waiting_;  // Guarded by mu_.
+};
+
+}  // namespace ecsm::server

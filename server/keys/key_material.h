@@ -1,0 +1,41 @@
+// A key as a codec found it, before the core has validated it.
+#pragma once
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "ecsm/curve.h"
+#include "support/text.h"
+
+namespace ecsm::server {
+
+enum class KeyHalf : uint8_t { kPrivate, kPublic };
+
+struct KeyMaterial {
+  Curve curve{};
+  SecretString scalar;  // Empty in a public key.
+  std::string point;    // May be empty in a private key.
+};
+
+// Every codec refuses in the same words.
+
+inline absl::Status RsaKeyError() {
+  return absl::InvalidArgumentError("is an RSA key; only elliptic-curve keys are supported");
+}
+
+inline absl::Status OtherAlgorithmError() {
+  return absl::InvalidArgumentError("is not an elliptic-curve key on a supported curve");
+}
+
+inline absl::Status EncryptedKeyError() {
+  return absl::InvalidArgumentError("is encrypted; decrypt it first, as with `openssl pkey`");
+}
+
+inline absl::Status WrongHalfError(KeyHalf wanted) {
+  return absl::InvalidArgumentError(
+      wanted == KeyHalf::kPrivate
+          ? "is a public key or a certificate, but a private key is needed"
+          : "is a private key, but a public key is needed; send only the public half");
+}
+
+}  // namespace ecsm::server

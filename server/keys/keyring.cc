@@ -1,0 +1,109 @@
+#include "keys/keyring.h"
+
+#include "support/status_macros.h"
+
+namespace ecsm::server {
+namespace {
+
+constexpr int kLoaderThreads = 4;
+constexpr size_t kMaxWaitingLoads = 65536;
+// Beyond this many changes in one refresh, it is quicker to forget everything.
+constexpr size_t kMaxChanges = 10'000;
+
+}  // namespace
+
+Keyring::Keyring(Vault& vault, Options options)
+    : vault_(vault),
+      options_(options),
+      cache_(options.cache_versions),
+      loaders_(kLoaderThreads, kMaxWaitingLoads) {}
+
+SharedKey Keyring::FindCached(std::string_view name, uint32_t version) {
+  if (Clock::now() > trusted_until_.load()) return nullptr;
+  SharedKey key = cache_.Find(name);
+  if (key && version > key->last_number) return nullptr;
+  return key;
+}
+
+void Keyring::Load(std::string_view name, Done done) {
+  std::string owned(name);
+  {
+    const std::lock_guard lock(mu_);
+    std::vector<Done>& callers = waiting_[owned];
+    callers.push_back(std::move(done));
+    if (callers.size() > 1) return;
+  }
+  if (!loaders_.Post([this, owned] { Answer(owned, true); })) Answer(owned, false);
+}
+
+void Keyring::Answer(const std::string& name, bool admitted) {
+  std::vector<Done> callers;
+  {
+    const std::lock_guard lock(mu_);
+    callers = std::move(waiting_.extract(name).mapped());
+  }
+  const absl::StatusOr<SharedKey> key =
+      admitted ? Get(name)
+               : absl::ResourceExhaustedError("too many keys are waiting for the key store");
+  for (const Done& done : callers) done(key);
+}
+
+absl::Status Keyring::CheckReachable() const {
+  return unreachable_ ? absl::UnavailableError("the key store is unreachable") : absl::OkStatus();
+}
+
+absl::StatusOr<SharedKey> Keyring::Get(std::string_view name) {
+  ECSM_RETURN_IF_ERROR(CheckReachable());
+  ++loads_;
+  const uint64_t ticket = cache_.Ticket(name);
+  ECSM_ASSIGN_OR_RETURN(StoredKey loaded, vault_.Get(name));
+  SharedKey key = std::make_shared<const StoredKey>(std::move(loaded));
+  cache_.Insert(ticket, key);
+  return key;
+}
+
+absl::StatusOr<KeyPage> Keyring::List(std::vector<NameRange> ranges, std::string after,
+                                      size_t limit) {
+  ECSM_RETURN_IF_ERROR(CheckReachable());
+  return vault_.List(std::move(ranges), std::move(after), limit);
+}
+
+absl::StatusOr<StoredKey> Keyring::Update(std::string_view name,
+                                          absl::FunctionRef<absl::Status(StoredKey&)> change) {
+  ECSM_RETURN_IF_ERROR(CheckReachable());
+  absl::StatusOr<StoredKey> key = vault_.Update(name, change);
+  // A commit whose answer was lost may have happened.
+  if (key.ok() || absl::IsUnavailable(key.status())) cache_.Forget(name);
+  return key;
+}
+
+absl::Status Keyring::Refresh() {
+  const Clock::time_point start = Clock::now();
+  const absl::Status status =
+      vault_.store().Read([this](StoreReader& reader) { return ForgetChanged(reader); });
+  unreachable_ = absl::IsUnavailable(status);
+  if (status.ok()) {
+    trusted_until_ = start + options_.grace;
+  } else {
+    // The store that comes back may be a restored one, with revisions that mean something else.
+    revision_.reset();
+    if (start > trusted_until_.load()) cache_.ForgetAll();
+  }
+  return status;
+}
+
+absl::Status Keyring::ForgetChanged(StoreReader& reader) {
+  ECSM_ASSIGN_OR_RETURN(const StoreHeader header, reader.Header());
+  if (!revision_ || header.revision < *revision_) {
+    cache_.ForgetAll();
+  } else if (header.revision > *revision_) {
+    ECSM_ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                          reader.ChangedSince(*revision_, kMaxChanges));
+    if (names.size() == kMaxChanges) cache_.ForgetAll();
+    for (const std::string& name : names) cache_.Forget(name);
+  }
+  revision_ = header.revision;
+  return absl::OkStatus();
+}
+
+}  // namespace ecsm::server

@@ -1,0 +1,44 @@
+// The AES-256-GCM keys that protect the store, and the file that holds them.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "support/text.h"
+
+namespace ecsm::server {
+
+class MasterKey {
+ public:
+  // 32 bytes, in hexadecimal or base64.
+  static std::optional<MasterKey> Parse(std::string_view text);
+
+  // Public. It tells keys apart and gives nothing of them away.
+  const std::string& id() const { return id_; }
+
+  // A random nonce, the ciphertext and the tag. `context` is authenticated but not included.
+  absl::StatusOr<std::string> Seal(std::string_view context, const SecretString& plaintext) const;
+  // Nothing, if `sealed` or `context` is not what Seal had.
+  std::optional<SecretString> Open(std::string_view context, std::string_view sealed) const;
+
+ private:
+  explicit MasterKey(SecretString bytes);
+
+  SecretString bytes_;
+  std::string id_;
+};
+
+// One key to a line; empty lines and # comments are passed over. The last is the newest.
+absl::StatusOr<std::vector<MasterKey>> ReadMasterKeyFile(const std::filesystem::path& file);
+
+// Makes the file, with mode 0600 and one new key. ALREADY_EXISTS if it is there.
+absl::Status CreateMasterKeyFile(const std::filesystem::path& file);
+
+// Appends a new key to the file.
+absl::Status AddMasterKey(const std::filesystem::path& file);
+
+}  // namespace ecsm::server

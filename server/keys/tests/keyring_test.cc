@@ -1,0 +1,89 @@
+#include "keys/keyring.h"
+
+#include <future>
+
+#include "keys/tests/fixtures.h"
+
+namespace ecsm::server {
+namespace {
+
+SharedKey Named(const std::string& name) {
+  StoredKey key;
+  key.name = name;
+  EXPECT_SUCCESS(CreateSigningKey(key));
+  return std::make_shared<StoredKey>(std::move(key));
+}
+
+TEST(KeyCache, DropsAKeyThatWasReadBeforeItChanged) {
+  KeyCache cache(1000);
+  const uint64_t ticket = cache.Ticket("a");
+  cache.Forget("a");
+  cache.Insert(ticket, Named("a"));
+  EXPECT_EQ(cache.Find("a"), nullptr);
+}
+
+TEST(KeyCache, StaysWithinItsBoundAndKeepsTheKeyInUse) {
+  KeyCache cache(128);
+  cache.Insert(cache.Ticket("busy"), Named("busy"));
+  for (int i = 0; i < 500; ++i) {
+    cache.Insert(cache.Ticket(std::to_string(i)), Named(std::to_string(i)));
+    ASSERT_NE(cache.Find("busy"), nullptr);
+  }
+  EXPECT_LE(cache.versions(), 128U);
+}
+
+class KeyringTest : public WithVault {
+ protected:
+  void Prime(Keyring& keyring) {
+    ASSERT_SUCCESS(keyring.Refresh());
+    for (const char* name : {"a", "b"}) {
+      ASSERT_SUCCESS(vault_->Update(name, CreateSigningKey));
+      ASSERT_SUCCESS(keyring.Refresh());
+      ASSERT_SUCCESS(keyring.Get(name));
+    }
+  }
+};
+
+TEST_F(KeyringTest, ForgetsItsOwnChangesAtOnceAndOthersAtTheNextRefresh) {
+  Keyring keyring(*vault_, {});
+  Prime(keyring);
+  ASSERT_SUCCESS(vault_->Update("a", Rotate));
+  EXPECT_NE(keyring.FindCached("a", 1), nullptr);
+  EXPECT_EQ(keyring.FindCached("a", 2), nullptr);
+  ASSERT_SUCCESS(keyring.Refresh());
+  EXPECT_EQ(keyring.FindCached("a", 0), nullptr);
+  EXPECT_NE(keyring.FindCached("b", 0), nullptr);
+  ASSERT_SUCCESS(keyring.Update("b", Disable));
+  EXPECT_EQ(keyring.FindCached("b", 0), nullptr);
+}
+
+TEST_F(KeyringTest, ForgetsEverythingWhenTheStoreGoesBackInTime) {
+  Keyring keyring(*vault_, {});
+  Prime(keyring);
+  Sql("UPDATE ecsm_store SET revision = 1");
+  ASSERT_SUCCESS(keyring.Refresh());
+  EXPECT_EQ(keyring.cached_versions(), 0U);
+}
+
+TEST_F(KeyringTest, TrustsNoCachedKeyBeyondTheGracePeriod) {
+  Keyring keyring(*vault_, {.grace = std::chrono::nanoseconds(1)});
+  Prime(keyring);
+  EXPECT_EQ(keyring.cached_versions(), 2U);
+  EXPECT_EQ(keyring.FindCached("a", 0), nullptr);
+}
+
+TEST_F(KeyringTest, AnswersEveryCallerOfLoad) {
+  Keyring keyring(*vault_, {});
+  Prime(keyring);
+  std::vector<std::promise<absl::Status>> answers(200);
+  for (size_t i = 0; i < answers.size(); ++i) {
+    keyring.Load(i % 2 == 0 ? "a" : "missing",
+                 [&answers, i](const auto& key) { answers[i].set_value(key.status()); });
+  }
+  for (size_t i = 0; i < answers.size(); ++i) {
+    EXPECT_EQ(answers[i].get_future().get(), i % 2 == 0 ? absl::OkStatus() : NoSuchKey("missing"));
+  }
+}
+
+}  // namespace
+}  // namespace ecsm::server

@@ -1,0 +1,51 @@
+#include "keys/vault_flags.h"
+
+#include <cstdlib>
+#include <string>
+
+#include "absl/flags/flag.h"
+#include "support/files.h"
+#include "support/status_macros.h"
+
+ABSL_FLAG(std::string, data_dir, "",
+          "Folder of the embedded key store. Default: $XDG_DATA_HOME/ecsm or ~/.local/share/ecsm.");
+ABSL_FLAG(std::string, database_url, "",
+          "Keep keys in PostgreSQL instead: postgresql://USER@HOST/DATABASE. Other users can read "
+          "a command line, so put a URL with a password in --database_url_file.");
+ABSL_FLAG(std::string, database_url_file, "", "File that holds the value of --database_url.");
+ABSL_FLAG(std::string, master_key_file, "",
+          "File with the key that encrypts the store. Default: master.key in --data_dir, which is "
+          "made if the store is empty.");
+
+namespace ecsm::server {
+namespace {
+
+absl::StatusOr<std::filesystem::path> UserDataFolder() {
+  if (const char* data = std::getenv("XDG_DATA_HOME"); data != nullptr && *data == '/') return data;
+  if (const char* home = std::getenv("HOME"); home != nullptr && *home != '\0') {
+    return std::filesystem::path(home) / ".local/share";
+  }
+  return absl::InvalidArgumentError("HOME is not set, so --data_dir is needed");
+}
+
+}  // namespace
+
+absl::StatusOr<VaultLocation> VaultLocationFromFlags() {
+  VaultLocation location = {absl::GetFlag(FLAGS_data_dir), absl::GetFlag(FLAGS_database_url),
+                            absl::GetFlag(FLAGS_master_key_file)};
+  if (const std::string file = absl::GetFlag(FLAGS_database_url_file); !file.empty()) {
+    if (!location.embedded()) {
+      return absl::InvalidArgumentError("give --database_url or --database_url_file, not both");
+    }
+    ECSM_ASSIGN_OR_RETURN(const SecretString url, ReadTextFile(file));
+    location.database_url = Trimmed(url.Reveal());
+    if (location.embedded()) return absl::InvalidArgumentError(file + " is empty");
+  }
+  if (location.embedded() && location.data_dir.empty()) {
+    ECSM_ASSIGN_OR_RETURN(const std::filesystem::path folder, UserDataFolder());
+    location.data_dir = folder / "ecsm";
+  }
+  return location;
+}
+
+}  // namespace ecsm::server

@@ -1,0 +1,6 @@
+add_library(ecsm_support STATIC background.cc files.cc pem.cc text.cc)
+target_include_directories(ecsm_support PUBLIC ..)
+target_link_libraries(ecsm_support
+  PUBLIC absl::cleanup absl::status absl::statusor absl::strings absl::synchronization absl::time
+         OpenSSL::Crypto Threads::Threads)
+set_target_properties(ecsm_support PROPERTIES UNITY_BUILD ON)

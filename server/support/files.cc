@@ -1,0 +1,123 @@
+#include "support/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "support/status_macros.h"
+
+namespace ecsm::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMaxTextFileBytes = 4 << 20;
+
+absl::Status Cannot(const char* verb, const fs::path& path) {
+  const int cause = errno;
+  return absl::ErrnoToStatus(cause, absl::StrCat("cannot ", verb, " ", path.string()));
+}
+
+absl::Status Sync(const fs::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return Cannot("open", path);
+  const absl::Cleanup closer = [=] { close(descriptor); };
+  return fsync(descriptor) == 0 ? absl::OkStatus() : Cannot("write", path);
+}
+
+absl::Status SyncFolderOf(const fs::path& path) { return Sync(fs::absolute(path).parent_path()); }
+
+}  // namespace
+
+absl::StatusOr<SecretString> ReadTextFile(const fs::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return Cannot("read", path);
+  const absl::Cleanup closer = [=] { close(descriptor); };
+
+  SecretString contents;
+  size_t size = 0;
+  while (true) {
+    if (size > kMaxTextFileBytes) {
+      return absl::InvalidArgumentError(absl::StrCat(path.string(), " is larger than 4 MiB"));
+    }
+    if (size == contents.Reveal().size()) {
+      SecretString larger;
+      larger.Reveal().resize(2 * size + 4096);
+      contents.Reveal().copy(larger.Reveal().data(), size);
+      contents = std::move(larger);
+    }
+    std::string& text = contents.Reveal();
+    const ssize_t count = read(descriptor, text.data() + size, text.size() - size);
+    if (count < 0) return Cannot("read", path);
+    if (count == 0) break;
+    size += count;
+  }
+  contents.Reveal().resize(size);
+  if (contents.Reveal().find('\0') != std::string::npos) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(path.string(), " is UTF-16 or binary; save it as UTF-8 text"));
+  }
+  return contents;
+}
+
+absl::Status MakePrivateFolder(const fs::path& path) {
+  std::error_code error;
+  if (fs::create_directories(path, error)) {
+    fs::permissions(path, fs::perms::owner_all, error);
+    ECSM_RETURN_IF_ERROR(Sync(path / ".."));
+  }
+  return absl::ErrnoToStatus(error.value(), absl::StrCat("cannot make ", path.string()));
+}
+
+absl::StatusOr<PendingFile> PendingFile::Start(const fs::path& target, std::string_view contents) {
+  std::string draft = target.string() + ".XXXXXX";
+  const int descriptor = mkostemp(draft.data(), O_CLOEXEC);
+  if (descriptor < 0) return Cannot("write", target);
+  const absl::Cleanup closer = [=] { close(descriptor); };
+  PendingFile file(draft, target);
+  if (!WriteAll(descriptor, contents)) return Cannot("write", target);
+  return file;
+}
+
+PendingFile::PendingFile(PendingFile&& other) noexcept
+    : draft_(std::exchange(other.draft_, {})), target_(std::move(other.target_)) {}
+
+PendingFile::~PendingFile() {
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+absl::Status PendingFile::CommitAsNew() {
+  ECSM_RETURN_IF_ERROR(Sync(draft_));
+  if (link(draft_.c_str(), target_.c_str()) != 0) return Cannot("write", target_);
+  unlink(std::exchange(draft_, {}).c_str());
+  return SyncFolderOf(target_);
+}
+
+absl::Status PendingFile::CommitAsReplacement() {
+  struct stat old {};
+  if (stat(target_.c_str(), &old) != 0 || chown(draft_.c_str(), old.st_uid, old.st_gid) != 0 ||
+      chmod(draft_.c_str(), old.st_mode) != 0) {
+    return Cannot("replace", target_);
+  }
+  ECSM_RETURN_IF_ERROR(Sync(draft_));
+  if (rename(draft_.c_str(), target_.c_str()) != 0) return Cannot("replace", target_);
+  draft_.clear();
+  return SyncFolderOf(target_);
+}
+
+bool WriteAll(int descriptor, std::string_view& bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return true;
+}
+
+}  // namespace ecsm::server
