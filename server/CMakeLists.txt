@@ -1,6 +1,6 @@
 # ecsmd. Includes are relative to this folder.
 
-foreach(part support store keys audit access admin)
+foreach(part support store keys audit access key_service admin)
   add_subdirectory(${part})
 endforeach()
 
@@ -22,7 +22,7 @@ target_link_libraries(ecsm_metrics PUBLIC ecsm_scheduler absl::status prometheus
 
 add_library(ecsm_http STATIC http/address.cc http/http_server.cc)
 target_include_directories(ecsm_http PUBLIC .)
-target_link_libraries(ecsm_http PUBLIC absl::statusor absl::strings PRIVATE httplib::httplib)
+target_link_libraries(ecsm_http PUBLIC absl::statusor absl::strings OpenSSL::SSL PRIVATE httplib::httplib)
 
 add_library(ecsm_rpc STATIC
   rpc/batch_call.cc
@@ -37,13 +37,13 @@ add_library(ecsm_rpc STATIC
   rpc/stream_call.cc
   rpc/wire.cc)
 target_link_libraries(ecsm_rpc
-  PUBLIC ecsm_http ecsm_metrics ecsm_proto absl::flat_hash_set gRPC::grpc++_reflection spdlog::spdlog)
+  PUBLIC ecsm_http ecsm_key_formats ecsm_metrics ecsm_proto absl::flat_hash_set gRPC::grpc++_reflection spdlog::spdlog)
 # Most of the time goes into gRPC's headers, and an item's steps gain from being inlined together.
 set_target_properties(ecsm_rpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(ecsmd flags.cc main.cc)
 target_compile_definitions(ecsmd PRIVATE ECSM_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ecsmd PRIVATE ecsm_rpc absl::flags absl::flags_parse)
+target_link_libraries(ecsmd PRIVATE ecsm_key_service absl::flags absl::flags_parse)
 install(TARGETS ecsmd)
 
 if(ECSM_BUILD_TESTS)

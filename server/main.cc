@@ -9,9 +9,11 @@
 #include "flags.h"
 #include "http/http_server.h"
 #include "rpc/health_listener.h"
-#include "rpc/open_gate.h"
+#include "key_service/subsystem.h"
 #include "rpc/rpc_server.h"
 #include "scheduler/cpu_budget.h"
+#include "support/core_dumps.h"
+#include "support/status_macros.h"
 
 namespace ecsm::server {
 namespace {
@@ -49,7 +51,10 @@ void AddRoutes(HttpServer& http, const Metrics& metrics, const std::atomic<bool>
 absl::Status Serve(const Flags& flags) {
   const sigset_t stop_signals = BlockStopSignals();
   std::signal(SIGPIPE, SIG_IGN);
+  ForbidCoreDumps();
   RpcServer::ConfigureGrpc();
+  ECSM_ASSIGN_OR_RETURN(KeySettings key_settings,
+                        KeySettings::FromFlags(flags.listen, flags.metrics_listen));
 
   const Result<Engine> engine = Engine::Create(flags.backend);  // Runs the self-test.
   if (!engine) {
@@ -58,16 +63,19 @@ absl::Status Serve(const Flags& flags) {
   const CpuBudget cpu = CpuBudget::OfThisProcess();
   const int workers = flags.workers > 0 ? flags.workers : cpu.Workers();
   const Offer offer(*engine, flags.allow_legacy);
-  const OpenGate gate;
   Admission admission(flags.max_queue);
   Metrics metrics({ECSM_VERSION, std::string(Name(flags.backend)), grpc::Version()}, workers,
                   admission);
   Scheduler scheduler(*engine, {workers, cpu.Spin(workers), &metrics});
+  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<KeySubsystem> keys,
+                        KeySubsystem::Start(offer, std::move(key_settings)));
+  metrics.Include(*keys);
   Calibrate(scheduler, offer);
 
   std::atomic<bool> serving = false;
   HttpServer http;
   AddRoutes(http, metrics, serving);
+  keys->AddTo(http);
 
   RpcServer::Options options;
   options.address = flags.listen;
@@ -75,12 +83,13 @@ absl::Status Serve(const Flags& flags) {
   options.max_streams = flags.max_streams;
   options.max_connection_age = flags.max_connection_age;
   options.shutdown_grace = flags.shutdown_grace;
+  keys->AddTo(options);
   // Both ports are tried before either serves.
   if (absl::Status free = flags.listen.CheckBindable(); !free.ok()) return free;
   const absl::StatusOr<Address> http_address = http.Start(flags.metrics_listen);
   if (!http_address.ok()) return http_address.status();
   const absl::StatusOr<std::unique_ptr<RpcServer>> rpc =
-      RpcServer::Start({offer, gate, admission, scheduler, metrics}, std::move(options));
+      RpcServer::Start({offer, keys->gate(), admission, scheduler, metrics}, std::move(options));
   if (!rpc.ok()) return rpc.status();
   HealthListener health;
   if (std::optional<Address> address = flags.health_listen) {
@@ -89,6 +98,7 @@ absl::Status Serve(const Flags& flags) {
   }
   serving = true;
   spdlog::info("ecsmd {}: {} workers, {} back end", ECSM_VERSION, workers, Name(flags.backend));
+  keys->Announce();
   spdlog::info("metrics on http://{}/metrics", http_address->ToString());
   spdlog::info("listening on {}", (*rpc)->address().ToString());
 

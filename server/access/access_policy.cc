@@ -226,8 +226,8 @@ absl::StatusOr<AccessPolicy> AccessPolicy::Parse(std::string_view yaml) {
   }
 }
 
-absl::StatusOr<SharedIdentity> AccessPolicy::ForToken(std::string_view token) const {
-  const auto found = by_token_hash_.find(HashToken(token));
+absl::StatusOr<SharedIdentity> AccessPolicy::ForTokenHash(const std::string& hash) const {
+  const auto found = by_token_hash_.find(hash);
   if (found == by_token_hash_.end()) return absl::UnauthenticatedError("the token is not known");
   return found->second;
 }

@@ -21,7 +21,7 @@ class AccessPolicy {
   static absl::StatusOr<AccessPolicy> Parse(std::string_view yaml);
 
   // Both fail with UNAUTHENTICATED.
-  absl::StatusOr<SharedIdentity> ForToken(std::string_view token) const;
+  absl::StatusOr<SharedIdentity> ForTokenHash(const std::string& hash) const;
   // `names` are those of a certificate that TLS has verified.
   absl::StatusOr<SharedIdentity> ForCertificate(std::span<const std::string> names) const;
 

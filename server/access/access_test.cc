@@ -33,7 +33,7 @@ absl::StatusOr<SharedIdentity> ForNames(const std::vector<std::string>& names) {
 }
 
 TEST(AccessPolicy, GrantsWhatItSaysAndNothingElse) {
-  const SharedIdentity billing = AccessPolicy::Parse(kPolicy).value().ForToken("abc").value();
+  const SharedIdentity billing = AccessPolicy::Parse(kPolicy).value().ForTokenHash(HashToken("abc")).value();
   for (size_t i = 0; i < kActionCount; ++i) {
     const auto action = static_cast<Action>(i);
     SCOPED_TRACE(Name(action));
@@ -49,8 +49,8 @@ TEST(AccessPolicy, GrantsWhatItSaysAndNothingElse) {
 
 TEST(AccessPolicy, KnowsOnlyItsOwnCredentials) {
   const AccessPolicy policy = AccessPolicy::Parse(kPolicy).value();
-  EXPECT_ERROR(policy.ForToken("ABC"), kUnauthenticated, "not known");
-  EXPECT_ERROR(policy.ForToken(HashToken("abc")), kUnauthenticated, "not known");
+  EXPECT_ERROR(policy.ForTokenHash(HashToken("ABC")), kUnauthenticated, "not known");
+  EXPECT_ERROR(policy.ForTokenHash(HashToken(HashToken("abc"))), kUnauthenticated, "not known");
   EXPECT_EQ(ForNames({"other", "billing.EXAMPLE"}).value()->name, "billing");
   EXPECT_TRUE(ForNames({"admin.example"}).value()->May(Action::kDelete, "any"));
   EXPECT_ERROR(ForNames({"spiffe://example/billing"}), kUnauthenticated, "no identity");
@@ -84,7 +84,7 @@ TEST(AccessPolicy, ReadsTheFileAsEditorsSaveIt) {
        }) {
     const auto policy = AccessPolicy::Parse(text);
     ASSERT_SUCCESS(policy) << text;
-    EXPECT_TRUE(policy->ForToken("abc").value()->May(Action::kSign, "shared"));
+    EXPECT_TRUE(policy->ForTokenHash(HashToken("abc")).value()->May(Action::kSign, "shared"));
   }
 }
 

@@ -1,6 +1,8 @@
 // A setting that follows its files while the server runs.
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -30,6 +32,9 @@ class Reloading {
     return current_;
   }
 
+  // Rises after each new value is in place. Cheap enough to ask for every operation.
+  uint64_t generation() const { return generation_; }
+
   // For one thread only. Gives nothing if the files are as they were the last time. After an error
   // the old value stays.
   std::optional<absl::Status> Reload() {
@@ -50,6 +55,7 @@ class Reloading {
     auto fresh = std::make_shared<const Value>(*std::move(value));
     const std::lock_guard lock(mu_);
     current_.swap(fresh);
+    ++generation_;
     return absl::OkStatus();
   }
 
@@ -58,6 +64,7 @@ class Reloading {
   const Parse parse_;
   std::vector<SecretString> last_contents_;
   absl::Status last_read_;
+  std::atomic<uint64_t> generation_ = 0;
   mutable std::mutex mu_;
   std::shared_ptr<const Value> current_;  // Guarded by mu_.
 };

@@ -29,6 +29,7 @@ std::string Finish(const Json& line) {
 }  // namespace
 
 void AuditLog::Record(const AuditEvent& event) {
+  if (event.event == "denied") ++denials_;
   Json line = StartLine(event.event);
   const auto add = [&line](const char* field, std::string_view text) {
     if (!text.empty()) line[field] = text;

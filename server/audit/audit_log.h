@@ -40,6 +40,7 @@ class AuditLog {
   // Whether the file can be opened. Makes it, with mode 0600, if it is missing.
   absl::Status Check() const;
 
+  uint64_t denials() const { return denials_; }
   uint64_t dropped() const { return dropped_; }
 
  private:
@@ -47,6 +48,7 @@ class AuditLog {
 
   const std::filesystem::path file_;
   const size_t max_waiting_bytes_;
+  std::atomic<uint64_t> denials_ = 0;
   std::atomic<uint64_t> dropped_ = 0;
 
   std::mutex flush_mu_;  // Taken before mu_.

@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "access/access_policy.h"
+#include "access/token.h"
 #include "ecsm/bytes.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -11,6 +12,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     return 0;
   }
   const std::string no_name[] = {""};
-  if (policy->ForToken("").ok() || policy->ForCertificate(no_name).ok()) std::abort();
+  if (policy->ForTokenHash(ecsm::server::HashToken("")).ok() || policy->ForCertificate(no_name).ok()) std::abort();
   return 0;
 }

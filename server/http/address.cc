@@ -2,6 +2,7 @@
 #include "http/address.h"
 
 #include <netdb.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -36,6 +37,23 @@ absl::StatusOr<Address> Address::Parse(std::string_view text) {
 std::string Address::ToString() const {
   return host.find(':') == std::string::npos ? absl::StrCat(host, ":", port)
                                              : absl::StrCat("[", host, "]:", port);
+}
+
+bool Address::IsLoopback() const {
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host.c_str(), nullptr, nullptr, &found) != 0) return false;
+  bool loopback = true;
+  for (const addrinfo* one = found; one != nullptr && loopback; one = one->ai_next) {
+    if (one->ai_family == AF_INET) {
+      const in_addr ip = reinterpret_cast<const sockaddr_in*>(one->ai_addr)->sin_addr;
+      loopback = ntohl(ip.s_addr) >> 24 == IN_LOOPBACKNET;
+    } else {
+      const in6_addr ip = reinterpret_cast<const sockaddr_in6*>(one->ai_addr)->sin6_addr;
+      loopback = IN6_IS_ADDR_LOOPBACK(&ip);
+    }
+  }
+  freeaddrinfo(found);
+  return loopback;
 }
 
 absl::Status Address::CheckBindable() const {

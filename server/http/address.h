@@ -16,6 +16,9 @@ struct Address {
   static absl::StatusOr<Address> Parse(std::string_view text);
   std::string ToString() const;
 
+  // Whether the host resolves to loopback addresses and no others.
+  bool IsLoopback() const;
+
   // Says why a listener could not bind here, which neither gRPC nor the HTTP library tells us.
   absl::Status CheckBindable() const;
 };

@@ -11,9 +11,25 @@ namespace {
 constexpr size_t kThreads = 8;
 constexpr time_t kTimeoutSeconds = 2;
 
+// The library's older versions pass a reference, and its newer ones a handle.
+[[maybe_unused]] SSL_CTX* ContextOf(SSL_CTX& context) { return &context; }
+[[maybe_unused]] SSL_CTX* ContextOf(void* context) { return static_cast<SSL_CTX*>(context); }
+
+std::unique_ptr<httplib::Server> NewServer(HttpServer::PresentCertificate& present) {
+  if (!present) return std::make_unique<httplib::Server>();
+  return std::make_unique<httplib::SSLServer>([&present](auto&& context) {
+    const auto on_hello = [](SSL* connection, void* function) {
+      return (*static_cast<HttpServer::PresentCertificate*>(function))(connection) ? 1 : 0;
+    };
+    SSL_CTX_set_cert_cb(ContextOf(context), on_hello, &present);
+    return SSL_CTX_set_min_proto_version(ContextOf(context), TLS1_2_VERSION) == 1;
+  });
+}
+
 }  // namespace
 
-HttpServer::HttpServer() : server_(std::make_unique<httplib::Server>()) {
+HttpServer::HttpServer(PresentCertificate present)
+    : present_(std::move(present)), server_(NewServer(present_)) {
   server_->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
   // The library's default is SO_REUSEPORT, with which a second server would silently share the
   // port.
@@ -40,6 +56,7 @@ void HttpServer::Get(const std::string& pattern, Handler handler) {
     for (size_t i = 1; i < request.matches.size(); ++i) groups.push_back(request.matches[i]);
     const HttpResponse answer = handler(groups);
     response.status = answer.status;
+    response.set_header("Cache-Control", answer.cache_control);
     response.set_content(answer.body, answer.content_type);
   });
 }

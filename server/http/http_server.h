@@ -1,6 +1,8 @@
 // A small HTTP listener for GET requests. It keeps the HTTP library's header out of other files.
 #pragma once
 
+#include <openssl/types.h>
+
 #include <functional>
 #include <memory>
 #include <string>
@@ -20,6 +22,7 @@ struct HttpResponse {
   int status = 200;
   std::string content_type = "text/plain; charset=utf-8";
   std::string body;
+  std::string cache_control = "no-store";
 };
 
 class HttpServer {
@@ -27,7 +30,11 @@ class HttpServer {
   // Given what the pattern's groups matched. It runs on the listener's own threads, and may block.
   using Handler = std::function<HttpResponse(const std::vector<std::string>& groups)>;
 
-  HttpServer();
+  // Gives a new connection its certificate and key, or fails.
+  using PresentCertificate = std::function<bool(SSL* connection)>;
+
+  // With `present`, it speaks HTTPS.
+  explicit HttpServer(PresentCertificate present = nullptr);
   ~HttpServer();
 
   // `pattern` is a regular expression for the whole path. Call this before Start.
@@ -36,6 +43,7 @@ class HttpServer {
   absl::StatusOr<Address> Start(Address address);
 
  private:
+  PresentCertificate present_;
   std::unique_ptr<httplib::Server> server_;
   std::thread thread_;
 };

@@ -14,8 +14,6 @@ namespace {
 constexpr int kReadThreads = 2;
 constexpr int kChangeThreads = 1;  // The store takes one writer at a time.
 constexpr size_t kMaxWaitingKeyCalls = 1024;
-// What gRPC and we hold for a call, besides its request.
-constexpr int64_t kBytesPerKeyCall = 24 << 10;
 
 template <typename Request, typename Response>
 absl::StatusOr<grpc::Slice> Invoke(absl::Status (KeyHandlers::*handler)(const Principal&,
@@ -89,9 +87,10 @@ class KeyCalls::KeyCall final : public Call {
 
   absl::Status Queue() {
     ECSM_ASSIGN_OR_RETURN(Principal who, service_.gate_.Identify(context_));
-    const auto bytes = static_cast<int64_t>(request_.Length()) + kBytesPerKeyCall;
-    // As bulk work, so that calls stuck behind a slow store leave room for signing.
-    ECSM_ASSIGN_OR_RETURN(ticket_, Admit({1, bytes}, Priority::kBulk));
+    // Interactive, so that a key can be disabled while batches fill the queue. It counts as no
+    // operation, so that calls stuck behind a slow store leave room for signing.
+    const auto bytes = static_cast<int64_t>(request_.Length());
+    ECSM_ASSIGN_OR_RETURN(ticket_, Admit({0, bytes}, Priority::kInteractive));
     TaskQueue& queue = method_.changes ? service_.changes_ : service_.reads_;
     if (queue.Post([this, who = std::move(who)] { Answer(Handle(who)); })) return absl::OkStatus();
     return absl::ResourceExhaustedError(

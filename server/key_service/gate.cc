@@ -88,7 +88,7 @@ class KeyGate::KnownCaller final : public Caller {
   bool PolicyIsUnchanged() const { return gate_.policy_generation() == generation_; }
 
   void RecordUse(KeyName key, Operation operation, const absl::StatusOr<UsableKeys>& keys) const {
-    if (!gate_.options_.audit_uses) return;
+    if (!gate_.options_.audit_key_use) return;
     const bool is_one_version = keys.ok() && (*keys)->size() == 1;
     principal_.Record("use", Name(operation), key.name,
                       is_one_version ? (*keys)->front().version : key.version, keys.status());
@@ -105,7 +105,7 @@ KeyGate::KeyGate(Keyring& keyring, AuditLog& audit, Options options)
       audit_(audit),
       options_(options),
       anonymous_(std::make_shared<const Identity>(Identity::Unrestricted("anonymous"))) {
-  if (options_.policy == nullptr && !options_.audit_uses) {
+  if (options_.policy == nullptr && !options_.audit_key_use) {
     anyone_ = std::make_shared<KnownCaller>(*this, Credential(), policy_generation(),
                                             Principal(anonymous_, "", audit_));
   }

@@ -18,7 +18,7 @@ class KeyGate final : public Gate {
   struct Options {
     const Reloading<AccessPolicy>* policy = nullptr;  // Null lets everyone do everything.
     bool mutual_tls = false;
-    bool audit_uses = false;
+    bool audit_key_use = false;
   };
 
   KeyGate(Keyring& keyring, AuditLog& audit, Options options);

@@ -18,7 +18,7 @@ ABSL_FLAG(std::string, jwks_listen, "",
           "HOST:PORT for the JWKS of published keys; HTTPS if --tls_cert_file is given. "
           "--metrics_listen serves them too, while it is on loopback");
 ABSL_FLAG(std::string, audit_file, "", "Appends the audit log here instead of to standard error");
-ABSL_FLAG(bool, audit_uses, false, "Also audits every Sign, Verify and Ecdh with a stored key");
+ABSL_FLAG(bool, audit_key_use, false, "Also audits every Sign, Verify and Ecdh with a stored key");
 ABSL_FLAG(int64_t, key_cache_size, 100'000, "Key versions held in memory");
 ABSL_FLAG(absl::Duration, key_cache_grace, absl::Seconds(60),
           "How long cached keys keep working while the key store is unreachable");
@@ -91,7 +91,7 @@ absl::StatusOr<KeySettings> KeySettings::FromFlags(const Address& listen,
   ECSM_RETURN_IF_ERROR(ReadListeners(listen, metrics_listen, settings));
   ECSM_RETURN_IF_ERROR(ReadStoreFlags(settings));
   settings.audit_file = absl::GetFlag(FLAGS_audit_file);
-  settings.audit_uses = absl::GetFlag(FLAGS_audit_uses);
+  settings.audit_key_use = absl::GetFlag(FLAGS_audit_key_use);
   return settings;
 }
 

@@ -37,7 +37,7 @@ struct KeySettings {
   bool jwks_beside_metrics = false;
 
   std::filesystem::path audit_file;
-  bool audit_uses = false;
+  bool audit_key_use = false;
 };
 
 }  // namespace ecsm::server

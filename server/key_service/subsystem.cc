@@ -56,7 +56,7 @@ absl::StatusOr<std::unique_ptr<KeySubsystem>> KeySubsystem::Start(const Offer& o
   self.gate_.emplace(*self.keyring_, self.audit_,
                      KeyGate::Options{self.policy_ ? &*self.policy_ : nullptr,
                                       chosen.client_certificates != ClientCertificates::kNone,
-                                      chosen.audit_uses});
+                                      chosen.audit_key_use});
   self.calls_.emplace(*self.gate_, KeyHandlers(offer, *self.keyring_),
                       [&self] { self.FlushAudit(); });
   ECSM_RETURN_IF_ERROR(self.StartJwksListener());

@@ -11,7 +11,7 @@ namespace {
 
 absl::StatusOr<KeyMaterial> Read(KeyHalf half, KeyEncoding encoding, std::string_view encoded) {
   if (encoded.size() > kMaxEncodedKeyBytes) {
-    return absl::InvalidArgumentError("is larger than 16 KiB");
+    return absl::InvalidArgumentError("is over the limit of 16 KiB");
   }
   if (Trimmed(encoded).empty()) return absl::InvalidArgumentError("is empty");
   switch (encoding) {

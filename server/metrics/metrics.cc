@@ -98,9 +98,9 @@ void Metrics::SliceRan(Curve curve, Operation operation, const Execution& execut
   }
 }
 
-void Metrics::Include(std::shared_ptr<const prometheus::Collectable> more) {
+void Metrics::Include(const prometheus::Collectable& more) {
   const std::lock_guard lock(mu_);
-  included_.push_back(std::move(more));
+  included_.push_back(&more);
 }
 
 std::string Metrics::Render() const {

@@ -48,8 +48,8 @@ class Metrics final : public SliceObserver {
   void FaultDetected() { ++faults_; }
   void SetStreams(size_t open) { streams_ = open; }
 
-  // Serves another component's metrics beside these.
-  void Include(std::shared_ptr<const prometheus::Collectable> more);
+  // Serves another component's metrics beside these. It must last until the last Render.
+  void Include(const prometheus::Collectable& more);
   // In Prometheus's text format.
   std::string Render() const;
 
@@ -84,7 +84,7 @@ class Metrics final : public SliceObserver {
   Count busy_nanos_{0};
 
   mutable std::mutex mu_;
-  std::vector<std::shared_ptr<const prometheus::Collectable>> included_;  // Guarded by mu_.
+  std::vector<const prometheus::Collectable*> included_;  // Guarded by mu_.
 };
 
 }  // namespace ecsm::server

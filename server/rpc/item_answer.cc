@@ -2,18 +2,12 @@
 #include <spdlog/spdlog.h>
 
 #include "rpc/item.h"
+#include "rpc/request_keys.h"
 
 namespace ecsm::server {
 namespace {
 
 void WipeString(std::string& text) { Wipe(text.data(), text.size()); }
-
-void WipeKey(v1::PrivateKey& key) {
-  if (key.has_scalar()) WipeString(*key.mutable_scalar());
-  if (key.has_der()) WipeString(*key.mutable_der());
-  if (key.has_pem()) WipeString(*key.mutable_pem());
-  if (key.has_jwk()) WipeString(*key.mutable_jwk());
-}
 
 uint32_t Micros(Nanos time) {
   const int64_t micros = std::chrono::round<std::chrono::microseconds>(time).count();

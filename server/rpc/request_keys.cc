@@ -3,6 +3,9 @@
 
 #include <string>
 
+#include "keys/key_formats.h"
+#include "support/text.h"
+
 namespace ecsm::server {
 namespace {
 
@@ -22,21 +25,32 @@ absl::StatusOr<Key> ReadBare(const Offer& offer, int curve_number, std::string_v
 }
 
 // DER, PEM or JWK.
-template <typename Key, typename Message>
-absl::StatusOr<Key> ReadEncoded(const Offer& /*offer*/, const Message& key,
-                                std::string_view field) {
+template <typename Key, typename Message, typename Decode>
+absl::StatusOr<Key> ReadEncoded(const Offer& offer, const Message& key, std::string_view field,
+                                const Decode& decode) {
   if (key.form_case() == Message::FORM_NOT_SET) return BadField(field, "is missing");
-  const std::string& text = key.has_der() ? key.der() : key.has_pem() ? key.pem() : key.jwk();
-  const std::string path = Path(field, key.has_der() ? "der" : key.has_pem() ? "pem" : "jwk");
-  if (text.size() > kMaxKeyBytes) return BadField(path, "is over the limit of 16 KiB");
-  return BadField(path, "is not supported; send a scalar or a point");
+  absl::StatusOr<Key> decoded = key.has_der()   ? decode(offer.engine(), KeyEncoding::kDer, key.der())
+                                : key.has_pem() ? decode(offer.engine(), KeyEncoding::kPem, key.pem())
+                                                : decode(offer.engine(), KeyEncoding::kJwk, key.jwk());
+  if (!decoded.ok()) {
+    return Prefixed(Path(field, key.has_der() ? "der " : key.has_pem() ? "pem " : "jwk "),
+                    decoded.status());
+  }
+  const int found = static_cast<int>(decoded->curve());
+  if (key.curve() != v1::CURVE_UNSPECIFIED && key.curve() != found) {
+    return BadField(Path(field, "curve"),
+                    "does not match the key, which is on " + std::string(Info(decoded->curve()).name));
+  }
+  const absl::Status offered = offer.ReadCurve(found, field).status();
+  if (!offered.ok()) return offered;
+  return decoded;
 }
 
 }  // namespace
 
 absl::StatusOr<PrivateKey> ReadPrivateKey(const Offer& offer, const v1::PrivateKey& key,
                                           std::string_view field) {
-  if (!key.has_scalar()) return ReadEncoded<PrivateKey>(offer, key, field);
+  if (!key.has_scalar()) return ReadEncoded<PrivateKey>(offer, key, field, DecodePrivateKey);
   return ReadBare<PrivateKey>(offer, key.curve(), field, [&](Curve curve) {
     return PrivateKey::Parse(curve, AsBytes(key.scalar()));
   });
@@ -44,10 +58,19 @@ absl::StatusOr<PrivateKey> ReadPrivateKey(const Offer& offer, const v1::PrivateK
 
 absl::StatusOr<PublicKey> ReadPublicKey(const Offer& offer, const v1::PublicKey& key,
                                         std::string_view field) {
-  if (!key.has_point()) return ReadEncoded<PublicKey>(offer, key, field);
+  if (!key.has_point()) return ReadEncoded<PublicKey>(offer, key, field, DecodePublicKey);
   return ReadBare<PublicKey>(offer, key.curve(), field, [&](Curve curve) {
     return offer.engine().ParsePublicKey(curve, AsBytes(key.point()));
   });
+}
+
+void WipeKey(v1::PrivateKey& key) {
+  std::string* text = key.has_scalar() ? key.mutable_scalar()
+                      : key.has_der()  ? key.mutable_der()
+                      : key.has_pem()  ? key.mutable_pem()
+                      : key.has_jwk()  ? key.mutable_jwk()
+                                       : nullptr;
+  if (text != nullptr) Wipe(text->data(), text->size());
 }
 
 bool IsSlowToRead(const v1::PrivateKey& key) {

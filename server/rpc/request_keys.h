@@ -10,12 +10,12 @@
 
 namespace ecsm::server {
 
-inline constexpr size_t kMaxKeyBytes = 16 << 10;
-
 absl::StatusOr<PrivateKey> ReadPrivateKey(const Offer& offer, const v1::PrivateKey& key,
                                           std::string_view field);
 absl::StatusOr<PublicKey> ReadPublicKey(const Offer& offer, const v1::PublicKey& key,
                                         std::string_view field);
+
+void WipeKey(v1::PrivateKey& key);
 
 // Whether reading it may take more than a microsecond or two, and so is work for the queue.
 bool IsSlowToRead(const v1::PrivateKey& key);

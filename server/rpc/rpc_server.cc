@@ -87,6 +87,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Services& serv
       ListenForBatch(*listener);
       ListenForStream(*listener);
       ListenForCapabilities(*listener);
+      if (chosen.listen_for_others) chosen.listen_for_others(*listener);
     }
     self->threads_.emplace_back(Serve, listener->queue.get());
   }

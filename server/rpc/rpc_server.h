@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <string>
 #include <thread>
@@ -18,8 +19,9 @@ class RpcServer {
   struct Options {
     Address address;
     std::shared_ptr<grpc::ServerCredentials> credentials = grpc::InsecureServerCredentials();
-    // Synchronous services, which run on gRPC's own threads and must outlive the server.
+    // They must outlive the server. The function makes one call of each of their methods wait.
     std::vector<grpc::Service*> other_services;
+    std::function<void(Listener&)> listen_for_others;
     // Those that the health service knows, besides "".
     std::vector<std::string> service_names = {v1::CryptoService::service_full_name()};
     int network_threads = 1;
