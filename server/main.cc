@@ -8,8 +8,8 @@
 
 #include "flags.h"
 #include "http/http_server.h"
-#include "rpc/health_listener.h"
 #include "key_service/subsystem.h"
+#include "rpc/health_listener.h"
 #include "rpc/rpc_server.h"
 #include "scheduler/cpu_budget.h"
 #include "support/core_dumps.h"

@@ -194,8 +194,9 @@ class AccessPolicy::Parser {
     for (const YAML::Node& token : tokens) {
       std::string hash = absl::AsciiStrToLower(token.Scalar());
       if (!IsTokenHash(hash)) {
-        return Fault(token.Mark(),
-                     "a token is given as its hash, sha256:HEX, as `ecsm-admin new-token` prints it");
+        return Fault(
+            token.Mark(),
+            "a token is given as its hash, sha256:HEX, as `ecsm-admin new-token` prints it");
       }
       if (hash == HashToken("")) return Fault(token.Mark(), "this is the hash of an empty token");
       ECSM_RETURN_IF_ERROR(Enrol(policy_.by_token_hash_, std::move(hash), token, identity));

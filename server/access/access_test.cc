@@ -33,7 +33,8 @@ absl::StatusOr<SharedIdentity> ForNames(const std::vector<std::string>& names) {
 }
 
 TEST(AccessPolicy, GrantsWhatItSaysAndNothingElse) {
-  const SharedIdentity billing = AccessPolicy::Parse(kPolicy).value().ForTokenHash(HashToken("abc")).value();
+  const SharedIdentity billing =
+      AccessPolicy::Parse(kPolicy).value().ForTokenHash(HashToken("abc")).value();
   for (size_t i = 0; i < kActionCount; ++i) {
     const auto action = static_cast<Action>(i);
     SCOPED_TRACE(Name(action));
@@ -80,7 +81,8 @@ TEST(AccessPolicy, ReadsTheFileAsEditorsSaveIt) {
            absl::StrReplaceAll(clean, {{"\n", "\r\n"}}),
            absl::StrReplaceAll(clean, {{"\n", "\r"}}),
            absl::StrReplaceAll(clean, {{"\n", "  \n\n"}}),
-           absl::StrReplaceAll(clean, {{"ba7816bf", "BA7816BF"}, {"sign", "Sign"}, {"keys", "Keys"}}),
+           absl::StrReplaceAll(clean,
+                               {{"ba7816bf", "BA7816BF"}, {"sign", "Sign"}, {"keys", "Keys"}}),
        }) {
     const auto policy = AccessPolicy::Parse(text);
     ASSERT_SUCCESS(policy) << text;

@@ -51,8 +51,8 @@ class AuditLog {
   std::atomic<uint64_t> denials_ = 0;
   std::atomic<uint64_t> dropped_ = 0;
 
-  std::mutex flush_mu_;  // Taken before mu_.
-  std::string unwritten_;  // Guarded by flush_mu_.
+  std::mutex flush_mu_;          // Taken before mu_.
+  std::string unwritten_;        // Guarded by flush_mu_.
   uint64_t drops_reported_ = 0;  // Guarded by flush_mu_.
 
   std::mutex mu_;

@@ -16,11 +16,9 @@ constexpr int kChangeThreads = 1;  // The store takes one writer at a time.
 constexpr size_t kMaxWaitingKeyCalls = 1024;
 
 template <typename Request, typename Response>
-absl::StatusOr<grpc::Slice> Invoke(absl::Status (KeyHandlers::*handler)(const Principal&,
-                                                                        const Request&, Response&)
-                                       const,
-                                   const KeyHandlers& handlers, const Principal& who,
-                                   std::string_view bytes) {
+absl::StatusOr<grpc::Slice> Invoke(
+    absl::Status (KeyHandlers::*handler)(const Principal&, const Request&, Response&) const,
+    const KeyHandlers& handlers, const Principal& who, std::string_view bytes) {
   Request request;
   Response response;
   absl::Status status = Parse(bytes, request, "request");

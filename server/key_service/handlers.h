@@ -14,17 +14,28 @@ class KeyHandlers {
  public:
   KeyHandlers(const Offer& offer, Keyring& keyring) : offer_(offer), keyring_(keyring) {}
 
-  absl::Status CreateKey(const Principal& who, const v1::CreateKeyRequest& request, v1::CreateKeyResponse& response) const;
-  absl::Status ImportKey(const Principal& who, const v1::ImportKeyRequest& request, v1::ImportKeyResponse& response) const;
-  absl::Status GetKey(const Principal& who, const v1::GetKeyRequest& request, v1::GetKeyResponse& response) const;
-  absl::Status ListKeys(const Principal& who, const v1::ListKeysRequest& request, v1::ListKeysResponse& response) const;
-  absl::Status RotateKey(const Principal& who, const v1::RotateKeyRequest& request, v1::RotateKeyResponse& response) const;
-  absl::Status PromoteKey(const Principal& who, const v1::PromoteKeyRequest& request, v1::PromoteKeyResponse& response) const;
-  absl::Status DisableKey(const Principal& who, const v1::DisableKeyRequest& request, v1::DisableKeyResponse& response) const;
-  absl::Status EnableKey(const Principal& who, const v1::EnableKeyRequest& request, v1::EnableKeyResponse& response) const;
-  absl::Status DeleteKey(const Principal& who, const v1::DeleteKeyRequest& request, v1::DeleteKeyResponse& response) const;
-  absl::Status PublishKey(const Principal& who, const v1::PublishKeyRequest& request, v1::PublishKeyResponse& response) const;
-  absl::Status UnpublishKey(const Principal& who, const v1::UnpublishKeyRequest& request, v1::UnpublishKeyResponse& response) const;
+  absl::Status CreateKey(const Principal& who, const v1::CreateKeyRequest& request,
+                         v1::CreateKeyResponse& response) const;
+  absl::Status ImportKey(const Principal& who, const v1::ImportKeyRequest& request,
+                         v1::ImportKeyResponse& response) const;
+  absl::Status GetKey(const Principal& who, const v1::GetKeyRequest& request,
+                      v1::GetKeyResponse& response) const;
+  absl::Status ListKeys(const Principal& who, const v1::ListKeysRequest& request,
+                        v1::ListKeysResponse& response) const;
+  absl::Status RotateKey(const Principal& who, const v1::RotateKeyRequest& request,
+                         v1::RotateKeyResponse& response) const;
+  absl::Status PromoteKey(const Principal& who, const v1::PromoteKeyRequest& request,
+                          v1::PromoteKeyResponse& response) const;
+  absl::Status DisableKey(const Principal& who, const v1::DisableKeyRequest& request,
+                          v1::DisableKeyResponse& response) const;
+  absl::Status EnableKey(const Principal& who, const v1::EnableKeyRequest& request,
+                         v1::EnableKeyResponse& response) const;
+  absl::Status DeleteKey(const Principal& who, const v1::DeleteKeyRequest& request,
+                         v1::DeleteKeyResponse& response) const;
+  absl::Status PublishKey(const Principal& who, const v1::PublishKeyRequest& request,
+                          v1::PublishKeyResponse& response) const;
+  absl::Status UnpublishKey(const Principal& who, const v1::UnpublishKeyRequest& request,
+                            v1::UnpublishKeyResponse& response) const;
 
  private:
   absl::StatusOr<KeyPair> Generate(Curve curve) const;

@@ -6,7 +6,8 @@
 #include "keys/vault_flags.h"
 #include "support/status_macros.h"
 
-ABSL_FLAG(std::string, tls_cert_file, "", "Turns on TLS, with the certificate chain in this PEM file");
+ABSL_FLAG(std::string, tls_cert_file, "",
+          "Turns on TLS, with the certificate chain in this PEM file");
 ABSL_FLAG(std::string, tls_key_file, "", "PEM file with the private key of --tls_cert_file");
 ABSL_FLAG(std::string, tls_client_ca_file, "",
           "Turns on mutual TLS: clients need a certificate from an authority in this PEM file");

@@ -114,7 +114,8 @@ std::optional<std::string_view> AppendedOctetKey(std::string_view der) {
 // Says what the blocks hold instead of the half that was wanted.
 absl::Status Diagnose(KeyHalf wanted, const std::vector<PemBlock>& blocks) {
   for (const PemBlock& block : blocks) {
-    if (block.label.ends_with(" KEY") || block.label == "CERTIFICATE") return WrongHalfError(wanted);
+    if (block.label.ends_with(" KEY") || block.label == "CERTIFICATE")
+      return WrongHalfError(wanted);
   }
   return absl::InvalidArgumentError(
       "has no PEM block with a key; parameters and certificate requests do not count");

@@ -26,8 +26,8 @@ absl::StatusOr<size_t> Backup(Store& store, const std::filesystem::path& file);
 absl::Status Restore(const Engine& engine, const std::filesystem::path& file,
                      const VaultLocation& location);
 
-// Makes the file's last key the store's master key, and seals every row again under it. If it is cut
-// short the store stays usable, and a second run finishes the work.
+// Makes the file's last key the store's master key, and seals every row again under it. If it is
+// cut short the store stays usable, and a second run finishes the work.
 absl::StatusOr<Survey> RotateMasterKey(Vault& vault);
 
 }  // namespace ecsm::server

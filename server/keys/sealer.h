@@ -1,5 +1,5 @@
-// Turns keys into rows and back. The whole key is encrypted as one message and bound to its name, so
-// no part of it can be changed, dropped or moved to another row unnoticed.
+// Turns keys into rows and back. The whole key is encrypted as one message and bound to its name,
+// so no part of it can be changed, dropped or moved to another row unnoticed.
 #pragma once
 
 #include <filesystem>

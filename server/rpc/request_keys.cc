@@ -29,17 +29,20 @@ template <typename Key, typename Message, typename Decode>
 absl::StatusOr<Key> ReadEncoded(const Offer& offer, const Message& key, std::string_view field,
                                 const Decode& decode) {
   if (key.form_case() == Message::FORM_NOT_SET) return BadField(field, "is missing");
-  absl::StatusOr<Key> decoded = key.has_der()   ? decode(offer.engine(), KeyEncoding::kDer, key.der())
-                                : key.has_pem() ? decode(offer.engine(), KeyEncoding::kPem, key.pem())
-                                                : decode(offer.engine(), KeyEncoding::kJwk, key.jwk());
+  absl::StatusOr<Key> decoded = key.has_der() ? decode(offer.engine(), KeyEncoding::kDer, key.der())
+                                : key.has_pem()
+                                    ? decode(offer.engine(), KeyEncoding::kPem, key.pem())
+                                    : decode(offer.engine(), KeyEncoding::kJwk, key.jwk());
   if (!decoded.ok()) {
-    return Prefixed(Path(field, key.has_der() ? "der " : key.has_pem() ? "pem " : "jwk "),
+    return Prefixed(Path(field, key.has_der()   ? "der "
+                                : key.has_pem() ? "pem "
+                                                : "jwk "),
                     decoded.status());
   }
   const int found = static_cast<int>(decoded->curve());
   if (key.curve() != v1::CURVE_UNSPECIFIED && key.curve() != found) {
-    return BadField(Path(field, "curve"),
-                    "does not match the key, which is on " + std::string(Info(decoded->curve()).name));
+    return BadField(Path(field, "curve"), "does not match the key, which is on " +
+                                              std::string(Info(decoded->curve()).name));
   }
   const absl::Status offered = offer.ReadCurve(found, field).status();
   if (!offered.ok()) return offered;

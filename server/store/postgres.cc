@@ -1,4 +1,5 @@
-// The shared database. Every wait has a deadline, so a server that hangs counts as one that is down.
+// The shared database. Every wait has a deadline, so a server that hangs counts as one that is
+// down.
 #include <libpq-fe.h>
 #include <poll.h>
 
@@ -142,7 +143,7 @@ class PostgresConnection final : public Connection {
       last = std::move(next);
     }
     SqlRows rows(PQntuples(last.get()));
-    for (int i = 0; std::vector<std::string> & row : rows) {
+    for (int i = 0; std::vector<std::string>& row : rows) {
       for (int j = 0; j < PQnfields(last.get()); ++j) row.push_back(Cell(last.get(), i, j));
       ++i;
     }

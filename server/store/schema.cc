@@ -30,9 +30,9 @@ absl::StatusOr<size_t> ReadFormat(Connection& connection, std::span<const Migrat
     return absl::DataLossError("key store: the table ecsm_store is damaged");
   }
   if (format > steps.size()) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("key store: it has format ", format, ", from a newer ecsm; this one reads up to ",
-                     steps.size(), ", and has left it untouched"));
+    return absl::FailedPreconditionError(absl::StrCat("key store: it has format ", format,
+                                                      ", from a newer ecsm; this one reads up to ",
+                                                      steps.size(), ", and has left it untouched"));
   }
   return format;
 }

@@ -79,7 +79,7 @@ class SqliteConnection final : public Connection {
     int step = 0;
     while ((step = sqlite3_step(statement)) == SQLITE_ROW) {
       std::vector<std::string>& row = rows.emplace_back(sqlite3_column_count(statement));
-      for (int i = 0; std::string & cell : row) {
+      for (int i = 0; std::string& cell : row) {
         const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, i));
         if (bytes != nullptr) cell.assign(bytes, sqlite3_column_bytes(statement, i));
         ++i;

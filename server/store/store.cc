@@ -46,12 +46,11 @@ absl::StatusOr<std::optional<KeyRow>> StoreReader::Get(std::string_view name) {
 absl::StatusOr<std::vector<KeyRow>> StoreReader::List(const NameRange& range, Rows which,
                                                       size_t limit) {
   ECSM_ASSIGN_OR_RETURN(
-      SqlRows rows,
-      connection_.Query("SELECT name, deleted, master_key_id, sealed FROM ecsm_keys "
-                        "WHERE name >= $1 AND name < $2 AND (deleted = 0 OR $3 = 1) "
-                        "ORDER BY name LIMIT $4",
-                        {range.first, range.end, int64_t{which == Rows::kAll ? 1 : 0},
-                         static_cast<int64_t>(limit)}));
+      SqlRows rows, connection_.Query("SELECT name, deleted, master_key_id, sealed FROM ecsm_keys "
+                                      "WHERE name >= $1 AND name < $2 AND (deleted = 0 OR $3 = 1) "
+                                      "ORDER BY name LIMIT $4",
+                                      {range.first, range.end, int64_t{which == Rows::kAll ? 1 : 0},
+                                       static_cast<int64_t>(limit)}));
   std::vector<KeyRow> found;
   for (std::vector<std::string>& cells : rows) found.push_back(ToKeyRow(cells));
   return found;

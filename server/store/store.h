@@ -87,7 +87,8 @@ class Store {
   absl::Status Read(absl::FunctionRef<absl::Status(StoreReader&)> body);
   // All of `body` sees one state, and writers go on meanwhile.
   absl::Status ReadSnapshot(absl::FunctionRef<absl::Status(StoreReader&)> body);
-  // Runs alone among all writers, in any process. OK means durable. If `body` fails, nothing changed.
+  // Runs alone among all writers, in any process. OK means durable. If `body` fails, nothing
+  // changed.
   absl::Status Write(absl::FunctionRef<absl::Status(StoreWriter&)> body);
 
  private:

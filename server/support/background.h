@@ -29,7 +29,7 @@ class TaskQueue {
   std::mutex mu_;
   std::condition_variable posted_;
   std::deque<std::function<void()>> waiting_;  // Guarded by mu_.
-  bool stopping_ = false;  // Guarded by mu_.
+  bool stopping_ = false;                      // Guarded by mu_.
   std::vector<std::thread> threads_;
 };
 

@@ -100,7 +100,7 @@ absl::Status PendingFile::CommitAsNew() {
 }
 
 absl::Status PendingFile::CommitAsReplacement() {
-  struct stat old {};
+  struct stat old{};
   if (stat(target_.c_str(), &old) != 0 || chown(draft_.c_str(), old.st_uid, old.st_gid) != 0 ||
       chmod(draft_.c_str(), old.st_mode) != 0) {
     return Cannot("replace", target_);

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from ecsmd import ROOT, Server
+from postgres import Postgres
 
 import ecsm
 from ecsm.conformance import vectors
@@ -43,6 +44,22 @@ def start_server(tmp_path_factory):
     for own in started:
         own.channel.close()
         own.kill()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One PostgreSQL for the whole run. A test that stops it starts it again."""
+    shared = Postgres()
+    yield shared
+    shared.remove()
+
+
+@pytest.fixture
+def postgres_flags(postgres, tmp_path_factory):
+    """The flags that put servers on one new database, under one master key."""
+    master_key = tmp_path_factory.mktemp("master") / "master.key"
+    master_key.write_text(os.urandom(32).hex())
+    return [f"--database_url={postgres.new_database()}", f"--master_key_file={master_key}"]
 
 
 @pytest.fixture(scope="session")

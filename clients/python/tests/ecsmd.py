@@ -40,7 +40,6 @@ class Server:
             ECSMD,
             "--listen=127.0.0.1:0",
             "--metrics_listen=127.0.0.1:0",
-            "--undefok=data_dir",
             f"--data_dir={self.data_dir}",
             *flags,
         ]

@@ -13,8 +13,9 @@ using VaultTest = WithVault;
 
 TEST_F(VaultTest, KeepsKeysOfEveryCurveAndNoScalarInTheClear) {
   for (const CurveInfo& curve : AllCurves()) {
-    const auto made = vault_->Update(
-        curve.name, [&](StoredKey& key) { return key.Create(Purpose::kEcdh, NewPair(curve.id), 7); });
+    const auto made = vault_->Update(curve.name, [&](StoredKey& key) {
+      return key.Create(Purpose::kEcdh, NewPair(curve.id), 7);
+    });
     ASSERT_SUCCESS(made);
     EXPECT_EQ(WriteKeyRecord(Reopen().value()->Get(curve.name).value()), WriteKeyRecord(*made));
     for (const auto& file : std::filesystem::directory_iterator(location_.data_dir)) {
@@ -139,7 +140,10 @@ TEST(MasterKeyFile, IsReadAsPeopleSaveIt) {
   EXPECT_ERROR(read("\n"), kInvalidArgument, "holds no key");
   EXPECT_ERROR(read("\n" + hex.substr(2)), kInvalidArgument, "line 2");
   EXPECT_ERROR(read(hex.substr(0, 43)), kInvalidArgument, "line 1");
-  EXPECT_ERROR(read(std::string("\xff\xfe" "a\0", 4)), kInvalidArgument, "UTF-16");
+  EXPECT_ERROR(read(std::string("\xff\xfe"
+                                "a\0",
+                                4)),
+               kInvalidArgument, "UTF-16");
 }
 
 }  // namespace
