@@ -9,6 +9,22 @@
 #include "support/status_macros.h"
 
 namespace ecsm::server {
+
+struct KeyMethod {
+  const char* name;
+  bool changes;
+  absl::StatusOr<grpc::Slice> (*run)(const KeyHandlers&, const Principal&, std::string_view);
+
+  // gRPC numbers a service's methods as the .proto file orders them.
+  int index() const {
+    return v1::Key::descriptor()
+        ->file()
+        ->FindServiceByName("KeyService")
+        ->FindMethodByName(name)
+        ->index();
+  }
+};
+
 namespace {
 
 constexpr int kReadThreads = 2;
@@ -29,21 +45,6 @@ absl::StatusOr<grpc::Slice> Invoke(
   if (!status.ok()) return status;
   return Serialize(response);
 }
-
-struct KeyMethod {
-  const char* name;
-  bool changes;
-  absl::StatusOr<grpc::Slice> (*run)(const KeyHandlers&, const Principal&, std::string_view);
-
-  // gRPC numbers a service's methods as the .proto file orders them.
-  int index() const {
-    return v1::Key::descriptor()
-        ->file()
-        ->FindServiceByName("KeyService")
-        ->FindMethodByName(name)
-        ->index();
-  }
-};
 
 template <auto kHandler>
 absl::StatusOr<grpc::Slice> Run(const KeyHandlers& handlers, const Principal& who,

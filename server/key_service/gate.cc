@@ -133,7 +133,7 @@ KeyGate::Credential KeyGate::ReadCredential(const grpc::ServerContext& context) 
     credential.token_hash = token && std::next(first) == last ? HashToken(*token) : "";
   } else if (options_.mutual_tls) {
     // The certificate's alternative names or, if it has none, its common name.
-    for (const grpc::string_ref name : context.auth_context()->GetPeerIdentity()) {
+    for (const grpc::string_ref& name : context.auth_context()->GetPeerIdentity()) {
       credential.certificate_names.emplace_back(name.data(), name.size());
     }
   }
