@@ -7,14 +7,17 @@
 namespace ecsm {
 namespace {
 
-// One call to the generator serves every scalar that is still missing.
-bool DrawScalars(const Context& context, size_t count, Batch<Product>& products) {
+// One call to the generator serves every scalar that is still missing. Not inlined, so that the
+// caller wipes this frame too.
+ECSM_NOINLINE bool DrawScalars(const Context& context, size_t count, Batch<Product>& products) {
+  // Half of all candidates or more are in range, so only a stuck generator needs this many.
+  constexpr int kMaxRounds = 128;
   const CalleeWiper wiper;
   const size_t width = context.curve.order_bytes;
-  while (products.size() < count) {
-    uint8_t storage[kMaxProducts * kMaxElementBytes];
+  auto* const storage = static_cast<uint8_t*>(__builtin_alloca(count * width));
+  for (int round = 0; products.size() < count; ++round) {
     const std::span random(storage, (count - products.size()) * width);
-    if (!FillSecretRandom(random)) return false;
+    if (round == kMaxRounds || !FillSecretRandom(random)) return false;
     for (size_t offset = 0; offset < random.size(); offset += width) {
       const Wiped<Words> k = LeftmostBits(random.subspan(offset, width), context.curve.order_bits);
       // Public: a rejected candidate is discarded and says nothing about the next one.

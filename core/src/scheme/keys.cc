@@ -23,9 +23,10 @@ Result<PrivateKey> PrivateKey::Parse(Curve curve, ByteView scalar) {
   MarkSecret(key.Reveal().data(), scalar.size());
   bool in_range = false;
   [&]() ECSM_NOINLINE {
+    Words k = FromBigEndian(key.Reveal());
     // Public: the caller is told, and a key that is refused is never used.
-    in_range =
-        Declassify(IsNonzeroBelow(FromBigEndian(key.Reveal()), kPortable.functions(curve).order));
+    in_range = Declassify(IsNonzeroBelow(k, kPortable.functions(curve).order));
+    Wipe(&k, sizeof k);  // The top of this frame is where WipeStack keeps its own.
   }();
   WipeStack(512);
   if (!in_range) return Status::Invalid("scalar", "must be above zero and below the curve's order");
