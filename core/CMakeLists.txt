@@ -14,6 +14,7 @@ add_library(ecsm_core STATIC
   src/scheme/keys.cc
   src/scheme/names.cc
   src/scheme/nonce.cc
+  src/scheme/self_test.cc
   src/scheme/signature_format.cc
   src/team/helper_pool.cc
   src/team/team.cc
@@ -48,5 +49,6 @@ if(ECSM_BUILD_TESTS)
   target_link_libraries(ecsm_core_internals INTERFACE ecsm::core)
 
   add_subdirectory(tests)
+  add_subdirectory(verification)
   add_subdirectory(bench)
 endif()

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <thread>
 
+#include "ecsm/self_test.h"
 #include "flags.h"
 #include "http/http_server.h"
 #include "key_service/subsystem.h"
@@ -28,6 +29,17 @@ sigset_t BlockStopSignals() {
   sigaddset(&signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
+}
+
+absl::Status CheckKnownAnswers(const Engine& engine, const Offer& offer) {
+  for (const CurveInfo& curve : AllCurves()) {
+    if (!offer.Has(curve)) continue;
+    if (const std::optional<std::string> fault = SelfTest(engine, curve.id)) {
+      return absl::InternalError("the self-test failed on the " +
+                                 std::string(Name(engine.backend())) + " back end: " + *fault);
+    }
+  }
+  return absl::OkStatus();
 }
 
 void Calibrate(Scheduler& scheduler, const Offer& offer) {
@@ -56,7 +68,7 @@ absl::Status Serve(const Flags& flags) {
   ECSM_ASSIGN_OR_RETURN(KeySettings key_settings,
                         KeySettings::FromFlags(flags.listen, flags.metrics_listen));
 
-  const Result<Engine> engine = Engine::Create(flags.backend);  // Runs the self-test.
+  const Result<Engine> engine = Engine::Create(flags.backend);
   if (!engine) {
     return absl::InternalError("the core cannot start: " + std::string(engine.error().cause));
   }
@@ -67,6 +79,7 @@ absl::Status Serve(const Flags& flags) {
   Metrics metrics({ECSM_VERSION, std::string(Name(flags.backend)), grpc::Version()}, workers,
                   admission);
   Scheduler scheduler(*engine, {workers, cpu.Spin(workers), &metrics});
+  ECSM_RETURN_IF_ERROR(CheckKnownAnswers(*engine, offer));
   ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<KeySubsystem> keys,
                         KeySubsystem::Start(offer, std::move(key_settings)));
   metrics.Include(*keys);

@@ -6,6 +6,9 @@ if(ECSM_ONLY_CURVES)
   set(ECSM_CURVES ${ECSM_ONLY_CURVES})
 endif()
 
+# Always optimized: unoptimized, the inline assembly runs out of registers. The vectorizer would
+# load as vectors what was just stored as words, which stalls.
+set(ECSM_UNIT_FLAGS -O2 -fno-tree-vectorize -fno-tree-slp-vectorize -fno-stack-protector)
 set(ECSM_FLAGS_portable "")
 set(ECSM_FLAGS_emulated -Wno-psabi $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mpclmul>)
 set(ECSM_FLAGS_adx -mbmi -mbmi2 -madx -mavx2 -mpclmul -mprfchw)
@@ -26,10 +29,8 @@ function(ecsm_add_unit library source curve target backend)
 #define ECSM_UNIT @name@
 #include "kernels/@source@.cc"  // NOLINT(bugprone-suspicious-include)
 ]] @ONLY)
-  # Always optimized: unoptimized, the inline assembly runs out of registers. The vectorizer would
-  # load as vectors what was just stored as words, which stalls.
-  set_source_files_properties(${file} PROPERTIES COMPILE_OPTIONS
-    "-O2;-fno-tree-vectorize;-fno-tree-slp-vectorize;-fno-stack-protector;${ECSM_FLAGS_${target}}")
+  set_source_files_properties(${file} PROPERTIES
+    COMPILE_OPTIONS "${ECSM_UNIT_FLAGS};${ECSM_FLAGS_${target}}")
   target_sources(${library} PRIVATE ${file})
   # Never for a program: Abseil knows a boolean flag by a symbol that its libraries must see.
   set_target_properties(${library} PROPERTIES CXX_VISIBILITY_PRESET hidden)

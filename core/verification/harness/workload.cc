@@ -1,0 +1,111 @@
+#include "harness/workload.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace ecsm::test {
+namespace {
+
+size_t DefaultCount(const Subject& subject) {
+  if (subject.method.strategy == Strategy::kSequential) {
+    return subject.operation == Operation::kSign ? 4 : 2;
+  }
+  if (subject.method.lanes > 1) return subject.method.lanes + 1;
+  return subject.operation == Operation::kSign ? 2 : 1;
+}
+
+}  // namespace
+
+std::vector<uint8_t> RandomScalar(const CurveInfo& curve, std::mt19937_64& random) {
+  std::vector<uint8_t> scalar(curve.order_bytes);
+  std::ranges::generate(scalar, std::ref(random));
+  scalar.front() &= (1U << (curve.order_bits - 1) % 8) - 1;
+  scalar[1] |= 1;
+  return scalar;
+}
+
+Workload::Workload(const Subject& subject, size_t count)
+    : subject_(subject), items_(count > 0 ? count : DefaultCount(subject)) {
+  for (Item& item : items_) item.scalar.resize(subject.curve.order_bytes);
+  Seed(~uint64_t{0});
+  ParseKeys();
+  peer_ = *subject.engine.DerivePublicKey(*items_[0].key);
+  Seed(1);
+}
+
+void Workload::Seed(uint64_t seed) {
+  std::mt19937_64 random(seed);
+  for (size_t i = 0; i < items_.size(); ++i) {
+    std::vector<uint8_t>& scalar = items_[i].scalar;
+    std::ranges::copy(RandomScalar(subject_.curve, random), scalar.begin());
+    if (seed != kTinyKeys) continue;
+    std::ranges::fill(scalar, 0);
+    scalar.back() = static_cast<uint8_t>(i + 1);
+  }
+  replayed_ = 0;
+}
+
+void Workload::ParseKeys() {
+  for (Item& item : items_) item.key = *PrivateKey::Parse(subject_.curve.id, item.scalar);
+}
+
+void Workload::DerivePublicKeys() {
+  if (subject_.operation != Operation::kSign || items_.size() < 2) return;
+  items_[1].public_key = *subject_.engine.DerivePublicKey(*items_[1].key);
+}
+
+template <typename Op>
+void Workload::RunEach(Op Item::* op, Team& team) {
+  std::array<Op*, Engine::kFullBatch> ops{};
+  for (size_t i = 0; i < items_.size(); ++i) ops.at(i) = &(items_[i].*op);
+  subject_.engine.Run<Op>(subject_.curve.id, subject_.method.strategy, team,
+                          std::span(ops).first(items_.size()));
+}
+
+void Workload::Run(Team& team) {
+  constexpr std::array kHashes = {Hash::kSha256, Hash::kSha512, Hash::kSha1, Hash::kSha256};
+  for (size_t i = 0; i < items_.size(); ++i) {
+    Item& item = items_[i];
+    item.ecdh.key = item.sign.key = &*item.key;
+    item.ecdh.peer = &*peer_;
+    item.ecdh.cofactor = item.sign.low_s = i % 2 == 1;
+    item.sign.data = {AsBytes("a message"), false, kHashes[i % 4]};
+    if (subject_.curve.form == CurveForm::kEdwards) {
+      item.sign.data.hash = Hash::kSha512;
+      item.sign.format = SignatureFormat::kRaw;
+    }
+    item.sign.deterministic = i % 4 != 0;
+    item.sign.check_against = item.public_key ? &*item.public_key : nullptr;
+  }
+  if (subject_.operation == Operation::kGenerateKey) RunEach(&Item::generate, team);
+  if (subject_.operation == Operation::kEcdh) RunEach(&Item::ecdh, team);
+  if (subject_.operation == Operation::kSign) RunEach(&Item::sign, team);
+}
+
+void Workload::RunWhole() {
+  ParseKeys();
+  DerivePublicKeys();
+  Team team(AbsentHelpers(subject_.threads - 1), {});
+  Run(team);
+}
+
+bool Workload::ok() const {
+  return std::ranges::all_of(items_, [](const Item& item) {
+    return item.generate.status.ok() && item.ecdh.status.ok() && item.sign.status.ok();
+  });
+}
+
+Seams Workload::SamePublicValues() {
+  declassified_.clear();
+  const ScopedSeams recording({.on_public = [&](std::span<uint8_t> bytes) {
+    declassified_.insert(declassified_.end(), bytes.begin(), bytes.end());
+  }});
+  RunWhole();
+  return {.on_public = [this](std::span<uint8_t> bytes) {
+    if (bytes.size() > declassified_.size() - replayed_) std::abort();
+    std::copy_n(&declassified_[replayed_], bytes.size(), bytes.begin());
+    replayed_ += bytes.size();
+  }};
+}
+
+}  // namespace ecsm::test
