@@ -5,6 +5,7 @@
 #   make test                  test-cpp, then test-python [PYTEST_ARGS=...]
 #   make test-deploy           the chart, dashboard and alerts, on real Kubernetes and Prometheus
 #   make test-compose          the image and compose.yaml; needs Docker
+#   make bench [ARGS=...]      time the core beside its peers; without ARGS, rewrite docs/performance.md
 #   make loadtest [ARGS=...]   load a server of its own, and write build/loadtest/report.html
 #   make install [PREFIX=...]  the programs and the core library; install-server leaves out the latter
 #   make archive               build/ecsm-VERSION-linux-ARCH.tar.gz, which runs from any folder
@@ -36,7 +37,7 @@ endif
 TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$$PATH" \
   ECSMD="$(abspath $(BUILD))/bin/ecsmd"
 
-.PHONY: build run peers loadtest test test-cpp test-python test-deploy test-compose
+.PHONY: build run bench peers loadtest test test-cpp test-python test-deploy test-compose
 .PHONY: install install-server archive lint venv clean deps-deploy
 .NOTPARALLEL:
 
@@ -53,6 +54,7 @@ test-cpp: build deps-test
 	$(TEST_ENV) "$(TOOLS)ctest" --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 
 test-python: build venv
+	$(TEST_ENV) python -m pytest --quiet core/bench/tests
 	$(TEST_ENV) pytest -ra clients/python $(PYTEST_ARGS)
 
 test-deploy: deps-deploy build venv
@@ -67,6 +69,19 @@ loadtest: TARGETS = ecsmd ecsm-load
 loadtest: build venv $(VENV)/bin/ghz
 	$(VENV)/bin/pip install --quiet --requirement loadtest/requirements.txt
 	$(TEST_ENV) python -m loadtest.sweep --bin-dir $(BUILD)/bin --out $(BUILD)/loadtest $(ARGS)
+
+# The best back end with lanes, if any, whose multiplications are counted for the floors.
+LANES = $(shell grep -qw avx512ifma /proc/cpuinfo && echo ifma || grep -owm1 avx2 /proc/cpuinfo)
+
+bench: TARGETS = ecsm-bench $(LANES:%=ecsm-count-%)
+bench: build peers
+	$(if $(LANES),$(BUILD)/bin/ecsm-count-$(LANES) >$(BUILD)/counts.json)
+	$(BUILD)/bin/ecsm-bench --peers="$(ECSM_DEPS)/peers" $(if $(LANES),--counts=$(BUILD)/counts.json) \
+	  --rounds=15 --json=$(BUILD)/bench.json $(ARGS)
+ifeq ($(ARGS),)
+	$(VENV)/bin/pip install --quiet --requirement core/bench/requirements.txt
+	$(VENV)/bin/python -m core.bench.publish $(BUILD)/bench.json docs/performance.md
+endif
 
 peers: deps-build deps-bench venv
 	PKG_CONFIG_PATH="$(ECSM_DEPS)/bench/lib/pkgconfig" $(MAKE) -C core/bench/peers OUT="$(ECSM_DEPS)/peers" \

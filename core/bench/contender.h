@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ecsm/curve.h"
@@ -14,16 +15,20 @@ namespace ecsm::bench {
 using Clock = std::chrono::steady_clock;
 using Micros = std::chrono::duration<double, std::micro>;
 
+inline constexpr std::string_view kOurs = "ecsm";
+inline constexpr std::string_view kFloor = "floor";
+
 struct Contender {
-  std::string library;  // "ecsm", or a peer.
+  std::string library;  // kOurs, kFloor or a peer.
   std::string backend{};
   std::string strategy{};
+  std::string variant{};  // Empty for the job that the peers do. See VariantContenders.
   int threads = 1;
   int batch = 1;  // Operations to a call.
-  // Its threads did not fit this machine, so their shares were timed one after another.
+  // A floor, or a team too large for this machine, whose shares were timed one after another.
   bool modelled = false;
   // Makes one call and returns how long it took. Throws if the call fails.
-  std::function<Micros()> call;
+  std::function<Micros()> call{};
 };
 
 // Turns a function that does the work into a Contender::call.

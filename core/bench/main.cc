@@ -10,10 +10,12 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <stdexcept>
 
 #include "cpus.h"
+#include "floor/floor.h"
 #include "ours.h"
 #include "peer.h"
 #include "report.h"
@@ -26,6 +28,9 @@ ABSL_FLAG(std::vector<std::string>, backends, {},
           "Of portable, adx, avx2 and ifma. Default: all that this CPU has.");
 ABSL_FLAG(std::vector<std::string>, peers, {},
           "Plug-ins to time beside OpenSSL, as files or folders. `make peers` builds them.");
+ABSL_FLAG(
+    std::string, counts, "",
+    "What ecsm-count-BACKEND printed. With it, each lanes kernel is compared with its floor.");
 ABSL_FLAG(int, max_threads, 4, "The largest team to time. More threads than CPUs are modelled.");
 ABSL_FLAG(int, rounds, 9, "How many turns each contender gets.");
 ABSL_FLAG(int, slice_micros, 2000, "How long a turn lasts, at least.");
@@ -72,25 +77,31 @@ Peers LoadPeers() {
   return peers;
 }
 
+nlohmann::json LoadCounts() {
+  const std::string path = absl::GetFlag(FLAGS_counts);
+  if (path.empty()) return nlohmann::json::object();
+  auto counts = nlohmann::json::parse(std::ifstream(path), nullptr, /*allow_exceptions=*/false);
+  if (!counts.is_object()) throw std::invalid_argument("--counts: cannot read JSON from " + path);
+  return counts;
+}
+
 std::vector<Contender> ContendersFor(Operation operation,
                                      const std::shared_ptr<const Material>& material,
-                                     const Peers& peers, const std::vector<Engine>& engines) {
+                                     const Peers& peers, const std::vector<Engine>& engines,
+                                     const nlohmann::json& counts) {
   std::vector<Contender> contenders;
   for (const PeerPlugin* peer : peers) {
     if (auto contender = PeerContender(*peer, operation, material))
       contenders.push_back(std::move(*contender));
   }
-  bool timed_adx = false;
+  std::ranges::move(
+      DistinctContenders(engines, operation, material, absl::GetFlag(FLAGS_max_threads)),
+      std::back_inserter(contenders));
+  std::ranges::move(VariantContenders(engines.back(), operation, material->curve()),
+                    std::back_inserter(contenders));
   for (const Engine& engine : engines) {
-    for (Contender& contender :
-         OurContenders(engine, operation, material, absl::GetFlag(FLAGS_max_threads))) {
-      // From adx up, back ends differ only in their vector strategies.
-      const bool vectors = contender.batch > 1 ||
-                           (contender.strategy == "two_way" && engine.backend() == Backend::kAvx2);
-      if (vectors || !timed_adx || engine.backend() < Backend::kAdx)
-        contenders.push_back(std::move(contender));
-    }
-    timed_adx |= engine.backend() >= Backend::kAdx;
+    if (auto floor = FloorContender(counts, engine.backend(), material->curve(), operation))
+      contenders.push_back(std::move(*floor));
   }
   return contenders;
 }
@@ -104,6 +115,7 @@ void RunRaces() {
   for (const Backend backend : Choose(AvailableBackends(), absl::GetFlag(FLAGS_backends), name)) {
     engines.push_back(*Engine::Create(backend));
   }
+  std::ranges::sort(engines, {}, &Engine::backend);
   const int rounds = absl::GetFlag(FLAGS_rounds);
   if (rounds < 1 || absl::GetFlag(FLAGS_max_threads) < 1) {
     throw std::invalid_argument("--rounds and --max_threads must be at least 1");
@@ -114,6 +126,7 @@ void RunRaces() {
   if (!json) throw std::invalid_argument("cannot write " + path);
 
   const Peers peers = LoadPeers();
+  const nlohmann::json counts = LoadCounts();
   PinCaller();
   std::cout << TableHeading(peers);
   std::vector<Race> races;
@@ -122,8 +135,8 @@ void RunRaces() {
     for (const Operation operation : operations) {
       if (engines[0].Methods(curve.id, operation).empty()) continue;
       races.push_back({curve.id, operation,
-                       Interleave(ContendersFor(operation, material, peers, engines), rounds,
-                                  Micros(absl::GetFlag(FLAGS_slice_micros)))});
+                       Interleave(ContendersFor(operation, material, peers, engines, counts),
+                                  rounds, Micros(absl::GetFlag(FLAGS_slice_micros)))});
       std::cout << TableRows(races.back()) << std::flush;
     }
   }

@@ -5,7 +5,7 @@
 namespace ecsm::bench {
 
 Material::Material(const Engine& engine, Curve curve, size_t keys)
-    : curve_(curve), ecdsa_(!Info(curve).name.ends_with("25519")), pairs_(keys) {
+    : curve_(curve), ecdsa_(Info(curve).form == CurveForm::kWeierstrass), pairs_(keys) {
   for (GenerateKeyOp& pair : pairs_) engine.Run(curve, pair);
   if (engine.Methods(curve, Operation::kSign).empty()) return;
   for (size_t i = 0; i < kCases; ++i) {

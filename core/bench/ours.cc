@@ -6,17 +6,20 @@
 #include <stdexcept>
 
 #include "cpus.h"
+#include "kernels/kernel_set.h"
 
 namespace ecsm::bench {
 namespace {
 
+// A server has a few busy keys, and one alone would flatter the processor's caches.
+constexpr size_t kVariantKeys = 8;
+
 template <typename Op>
 class Calls {
  public:
-  Calls(Engine engine, Curve curve, Strategy strategy, const Contender& shape,
+  Calls(Engine engine, Strategy strategy, const Contender& shape,
         std::shared_ptr<const Material> material)
       : engine_(std::move(engine)),
-        curve_(curve),
         strategy_(strategy),
         batch_(shape.batch),
         material_(std::move(material)),
@@ -28,6 +31,8 @@ class Calls {
     }
   }
 
+  Op& op(size_t i) { return ops_[i]; }
+
   Micros Next() {
     const auto ops = std::span(pointers_).subspan(next_, batch_);
     next_ = (next_ + batch_) % ops_.size();
@@ -36,7 +41,7 @@ class Calls {
                          .spin = std::chrono::milliseconds(2),
                          .share_times = share_times_});
     const Clock::time_point start = Clock::now();
-    engine_.Run<Op>(curve_, strategy_, team, ops);
+    engine_.Run<Op>(material_->curve(), strategy_, team, ops);
     const Clock::duration elapsed = Clock::now() - start;
     for (const Op* op : ops) {
       bool ok = op->status.ok();
@@ -51,7 +56,6 @@ class Calls {
 
  private:
   Engine engine_;
-  Curve curve_;
   Strategy strategy_;
   size_t batch_;
   size_t next_ = 0;
@@ -62,29 +66,62 @@ class Calls {
   std::array<Op*, Engine::kFullBatch> pointers_;
 };
 
+Contender Shape(const Engine& engine, const Method& method, int threads) {
+  return {.library = std::string(kOurs),
+          .backend = std::string(Name(engine.backend())),
+          .strategy = std::string(Name(method.strategy)),
+          .threads = threads,
+          .batch = method.lanes > 1 ? static_cast<int>(Engine::kFullBatch) : 1,
+          .modelled = threads > UsableCpus()};
+}
+
 template <typename Op>
 std::vector<Contender> ContendersFor(const Engine& engine,
                                      const std::shared_ptr<const Material>& material,
                                      int max_threads) {
-  const Curve curve = material->curve();
   std::vector<Contender> contenders;
-  for (const Method& method : engine.Methods(curve, Op::kOperation)) {
+  for (const Method& method : engine.Methods(material->curve(), Op::kOperation)) {
     for (int threads = method.min_threads; threads <= std::min(method.max_threads, max_threads);
          threads *= 2) {
-      Contender contender = {.library = "ecsm",
-                             .backend = std::string(Name(engine.backend())),
-                             .strategy = std::string(Name(method.strategy)),
-                             .threads = threads,
-                             .batch = method.lanes > 1 ? static_cast<int>(Engine::kFullBatch) : 1,
-                             .modelled = threads > UsableCpus(),
-                             .call = {}};
-      const auto calls =
-          std::make_shared<Calls<Op>>(engine, curve, method.strategy, contender, material);
+      Contender& contender = contenders.emplace_back(Shape(engine, method, threads));
+      const auto calls = std::make_shared<Calls<Op>>(engine, method.strategy, contender, material);
       contender.call = [calls] { return calls->Next(); };
-      contenders.push_back(std::move(contender));
     }
   }
   return contenders;
+}
+
+// Whether `higher` has a kernel of its own for the strategy, or runs that of `lower`.
+bool Replaces(Backend higher, Backend lower, Curve curve, std::string_view strategy) {
+  return std::ranges::any_of(UnitsFor(higher), [&](const Unit* unit) {
+    return unit->curve == curve && unit->backend > lower &&
+           std::ranges::any_of(unit->kernels, [&](const Kernel& kernel) {
+             return Name(kernel.method.strategy) == strategy;
+           });
+  });
+}
+
+void UseKey(VerifyOp& op, const PublicKey& key) { op.key = &key; }
+void UseKey(SignOp& op, const PublicKey& key) {
+  op.deterministic = true;
+  op.check_against = &key;
+}
+
+// Its cases take kVariantKeys public keys in turn.
+template <typename Op>
+Contender Variant(const Engine& engine, Curve curve, const Method& method, std::string name,
+                  bool tabulated) {
+  const auto material = std::make_shared<const Material>(engine, curve, kVariantKeys);
+  const auto keys = std::make_shared<std::vector<PublicKey>>();
+  for (size_t i = 0; i < kVariantKeys; ++i) {
+    keys->push_back(tabulated ? engine.Tabulate(material->public_key(i)) : material->public_key(i));
+  }
+  Contender contender = Shape(engine, method, 1);
+  contender.variant = std::move(name);
+  const auto calls = std::make_shared<Calls<Op>>(engine, method.strategy, contender, material);
+  for (size_t i = 0; i < Material::kCases; ++i) UseKey(calls->op(i), (*keys)[i % kVariantKeys]);
+  contender.call = [calls, keys] { return calls->Next(); };
+  return contender;
 }
 
 }  // namespace
@@ -95,6 +132,39 @@ std::vector<Contender> OurContenders(const Engine& engine, Operation operation,
   constexpr std::array kByOperation = {ContendersFor<GenerateKeyOp>, ContendersFor<EcdhOp>,
                                        ContendersFor<SignOp>, ContendersFor<VerifyOp>};
   return kByOperation.at(static_cast<size_t>(operation))(engine, material, max_threads);
+}
+
+std::vector<Contender> DistinctContenders(std::span<const Engine> engines, Operation operation,
+                                          const std::shared_ptr<const Material>& material,
+                                          int max_threads) {
+  std::vector<Contender> contenders;
+  for (size_t i = 0; i < engines.size(); ++i) {
+    for (Contender& contender : OurContenders(engines[i], operation, material, max_threads)) {
+      if (i == 0 || Replaces(engines[i].backend(), engines[i - 1].backend(), material->curve(),
+                             contender.strategy)) {
+        contenders.push_back(std::move(contender));
+      }
+    }
+  }
+  return contenders;
+}
+
+std::vector<Contender> VariantContenders(const Engine& engine, Operation operation, Curve curve) {
+  std::vector<Contender> contenders;
+  for (const Method& method : engine.Methods(curve, operation)) {
+    const bool sequential = method.strategy == Strategy::kSequential;
+    const bool reads_tables = sequential && engine.TableBytes(curve) > 0;
+    if (operation == Operation::kVerify && reads_tables) {
+      contenders.push_back(Variant<VerifyOp>(engine, curve, method, "cached_key", true));
+    }
+    if (operation == Operation::kSign && (sequential || method.strategy == Strategy::kLanes)) {
+      contenders.push_back(Variant<SignOp>(engine, curve, method, "checked", false));
+    }
+    if (operation == Operation::kSign && reads_tables) {
+      contenders.push_back(Variant<SignOp>(engine, curve, method, "checked_cached", true));
+    }
+  }
+  return contenders;
 }
 
 }  // namespace ecsm::bench

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "contender.h"
@@ -15,5 +16,16 @@ namespace ecsm::bench {
 std::vector<Contender> OurContenders(const Engine& engine, Operation operation,
                                      const std::shared_ptr<const Material>& material,
                                      int max_threads);
+
+// The same for several engines, the lower back ends first, with each kernel taken once.
+std::vector<Contender> DistinctContenders(std::span<const Engine> engines, Operation operation,
+                                          const std::shared_ptr<const Material>& material,
+                                          int max_threads);
+
+// Jobs that no peer does, on one thread:
+//   "cached_key"      verification against keys that have tables;
+//   "checked"         deterministic signing, verified before release;
+//   "checked_cached"  the same, against keys that have tables.
+std::vector<Contender> VariantContenders(const Engine& engine, Operation operation, Curve curve);
 
 }  // namespace ecsm::bench

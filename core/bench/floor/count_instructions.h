@@ -1,0 +1,23 @@
+// Included ahead of a second compilation of the lanes kernels. The compiler's output is the same as
+// for the kernels that ship; the assembler then puts a counter before each vector multiplication.
+#pragma once
+
+// The increment goes through a saved register and `lea`, which leaves the flags alone. The
+// pseudo-prefix changes nothing, but keeps the instruction from naming the macro again.
+asm(R"(
+.macro ecsm_count name, slot
+.macro \name operands:vararg
+  mov %rax, ecsm_saved_rax(%rip)
+  mov ecsm_instruction_counts + 8 * \slot(%rip), %rax
+  lea 1(%rax), %rax
+  mov %rax, ecsm_instruction_counts + 8 * \slot(%rip)
+  mov ecsm_saved_rax(%rip), %rax
+  {disp8} \name \operands
+.endm
+.endm
+ecsm_count vpmadd52luq, 0
+ecsm_count vpmadd52huq, 0
+ecsm_count vpclmulqdq, 1
+ecsm_count vpmuldq, 2
+ecsm_count vpmuludq, 2
+)");

@@ -1,0 +1,78 @@
+"""What `make bench` writes into the docs, from made-up timings."""
+
+import pytest
+
+from core.bench.publish import tables
+from core.bench.publish.page import section, with_section
+from core.bench.publish.results import AWS_LC, CRYPTO_MB, ONE_THREAD, TWO_THREADS, Results
+from core.bench.publish.targets import Target
+
+USUAL = {"curve": "P-256", "operation": "ecdh", "library": "ecsm", "backend": "adx"}
+USUAL |= {"strategy": "sequential", "variant": "", "threads": 1, "batch": 1, "modelled": False}
+
+
+def timing(micros, **changes):
+    return USUAL | {"micros": micros, "rounds": [micros], "spread": 0.02} | changes
+
+
+def results_of(*timings):
+    machine = {"processor": "Some CPU", "cpus": 2, "compiler": "14", "backend": "avx2"}
+    return Results(machine | {"peers": {"AWS-LC": "1", "crypto_mb": "2"}, "results": timings})
+
+
+def verdict(results, ours=ONE_THREAD, against=AWS_LC):
+    return tables.target_row(results, Target(ours, against, ["P-256"], ["ecdh", "sign"], 1))[-2:]
+
+
+def test_a_target_is_judged_by_our_fastest_method_for_the_same_job():
+    results = results_of(
+        timing(60, library="AWS-LC"),
+        timing(90, backend="portable"),
+        timing(50),
+        timing(10, variant="cached_key"),
+        timing(10, batch=64),
+        timing(10, threads=2),
+    )
+    assert verdict(results) == ["1.20", "met"]
+
+
+def test_a_narrow_miss_is_named_and_not_rounded_up():
+    results = results_of(
+        timing(999, library="AWS-LC"),
+        timing(1000),
+        timing(20, library="AWS-LC", operation="sign"),
+        timing(10, operation="sign"),
+    )
+    assert verdict(results) == ["0.99 to 2.00", "**missed** on P-256 ECDH 0.99"]
+
+
+def test_neither_a_model_nor_an_absent_peer_meets_a_target():
+    results = results_of(
+        timing(60, library="AWS-LC"), timing(5), timing(3, threads=2, modelled=True)
+    )
+    assert verdict(results, ours=TWO_THREADS) == ["", "not measured"]
+    assert verdict(results, against=CRYPTO_MB) == ["", "not measured"]
+
+
+def test_a_model_keeps_its_label_and_an_idle_peer_is_not_credited():
+    text = section(
+        results_of(
+            timing(60, library="AWS-LC"),
+            timing(50),
+            timing(20, threads=4, strategy="partition", modelled=True),
+        )
+    )
+    assert "| Curve | sequential, 1 | partition, 4 (model) |" in text
+    assert "| P-256 | 1.00 | 2.50 |" in text
+    assert "| P-256 | ECDH | 50.0 | 60.0 | 2% |" in text
+    assert "crypto_mb 2" not in text
+
+
+def test_a_run_replaces_only_its_own_back_end():
+    page = with_section(with_section("Intro\n", "avx2", "old"), "ifma", "other")
+    assert with_section(page, "avx2", r"new \1") == page.replace("old", r"new \1")
+
+
+def test_a_page_that_lost_a_marker_is_refused():
+    with pytest.raises(ValueError, match="end: avx2"):
+        with_section("<!-- make bench: avx2 -->\nprose", "avx2", "new")
