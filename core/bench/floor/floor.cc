@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "ecsm/strategy.h"
+
 namespace ecsm::bench {
 namespace {
 

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "contender.h"
+#include "ecsm/backend.h"
 
 namespace ecsm::bench {
 
