@@ -73,7 +73,7 @@ consteval Pass PassOf(const Recipe& recipe, int number) {
   return pass;
 }
 
-template <Recipe kRecipe, int kNumber>
+template <const Recipe& kRecipe, int kNumber>
 ECSM_INLINE Vector512 Apply(const Vector512& input, Vector512 sum) {
   constexpr Pass kPass = PassOf(kRecipe, kNumber);
   if constexpr ((kPass.added | kPass.subtracted) == 0) {
@@ -96,8 +96,9 @@ ECSM_INLINE Vector512 Apply(const Vector512& input, Vector512 sum) {
 
 }  // namespace lane_mix
 
-// The recipe on each limb, with no carries.
-template <Recipe kRecipe, size_t kCount>
+// The recipe on each limb, with no carries. It comes by reference because GCC 14 takes two
+// arguments by value for the same one when they differ only in where their zeros are.
+template <const Recipe& kRecipe, size_t kCount>
 ECSM_INLINE std::array<Vector512, kCount> Mix(const std::array<Vector512, kCount>& limbs) {
   std::array<Vector512, kCount> mixed;
   ECSM_UNROLL
