@@ -44,7 +44,6 @@ set_target_properties(ecsm_rpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 
 add_executable(ecsmd flags.cc main.cc)
 target_compile_definitions(ecsmd PRIVATE ECSM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ecsmd PRIVATE ecsm_key_service absl::flags absl::flags_parse)
-install(TARGETS ecsmd)
 
 if(ECSM_BUILD_TESTS)
   ecsm_add_test(scheduler_test

@@ -1,3 +1,2 @@
 add_executable(ecsm-admin main.cc)
 target_link_libraries(ecsm-admin PRIVATE ecsm_access ecsm_keys absl::flags_parse absl::str_format)
-install(TARGETS ecsm-admin)

@@ -1,0 +1,35 @@
+# What `cmake --install` and CPack deliver, as two components:
+#   library  the core, for find_package(ecsm)
+#   server   ecsmd and ecsm-admin, with every shared library but glibc, so that they run anywhere
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ecsm)
+
+set_target_properties(ecsm_core PROPERTIES EXPORT_NAME core)
+install(TARGETS ecsm_core EXPORT ecsm COMPONENT library)
+install(DIRECTORY core/include/ TYPE INCLUDE COMPONENT library)
+install(EXPORT ecsm NAMESPACE ecsm:: FILE ecsmTargets.cmake DESTINATION ${package_dir}
+        COMPONENT library)
+write_basic_package_version_file(ecsmConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/ecsmConfig.cmake ${PROJECT_BINARY_DIR}/ecsmConfigVersion.cmake
+        DESTINATION ${package_dir} COMPONENT library)
+
+if(NOT ECSM_BUILD_SERVER)
+  return()
+endif()
+
+set(programs ecsmd ecsm-admin)
+set(bundle_dir ${CMAKE_INSTALL_LIBDIR}/ecsm)
+# RPATH, unlike RUNPATH, also serves the libraries' own dependencies.
+foreach(program IN LISTS programs)
+  target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
+  set_target_properties(${program} PROPERTIES INSTALL_RPATH $ORIGIN/../${bundle_dir})
+endforeach()
+install(TARGETS ${programs} RUNTIME_DEPENDENCY_SET bundle COMPONENT server)
+install(RUNTIME_DEPENDENCY_SET bundle DESTINATION ${bundle_dir} COMPONENT server
+        PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(anl|c|dl|m|pthread|resolv|rt|util)\\.so")
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME ecsm-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} ecsm server /)
+include(CPack)
