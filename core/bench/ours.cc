@@ -14,6 +14,9 @@ namespace {
 // A server has a few busy keys, and one alone would flatter the processor's caches.
 constexpr size_t kVariantKeys = 8;
 
+constexpr Team::Options kAwakeTeam = {.wait_for_helpers = true,
+                                      .spin = std::chrono::milliseconds(2)};
+
 template <typename Op>
 class Calls {
  public:
@@ -37,9 +40,9 @@ class Calls {
     const auto ops = std::span(pointers_).subspan(next_, batch_);
     next_ = (next_ + batch_) % ops_.size();
     std::ranges::fill(share_times_, std::chrono::nanoseconds());
-    Team team(helpers_, {.wait_for_helpers = true,
-                         .spin = std::chrono::milliseconds(2),
-                         .share_times = share_times_});
+    Team::Options options = kAwakeTeam;
+    options.share_times = share_times_;
+    Team team(helpers_, options);
     const Clock::time_point start = Clock::now();
     engine_.Run<Op>(material_->curve(), strategy_, team, ops);
     const Clock::duration elapsed = Clock::now() - start;
@@ -124,6 +127,21 @@ Contender Variant(const Engine& engine, Curve curve, const Method& method, std::
   return contender;
 }
 
+// Two unrelated requests at once, one on each of two CPUs.
+Contender SideBySide(const Engine& engine, Curve curve, const Method& sequential) {
+  const auto material = std::make_shared<const Material>(engine, curve);
+  Contender contender = Shape(engine, sequential, 1);
+  const auto make = [&] {
+    return std::make_shared<Calls<EcdhOp>>(engine, sequential.strategy, contender, material);
+  };
+  contender.call = Timed([calls = std::array{make(), make()}] {
+    Team(PinnedHelpers(1), kAwakeTeam).Run([&](int share) { calls[share]->Next(); });
+  });
+  contender.variant = "side_by_side";
+  contender.threads = contender.batch = 2;
+  return contender;
+}
+
 }  // namespace
 
 std::vector<Contender> OurContenders(const Engine& engine, Operation operation,
@@ -154,6 +172,9 @@ std::vector<Contender> VariantContenders(const Engine& engine, Operation operati
   for (const Method& method : engine.Methods(curve, operation)) {
     const bool sequential = method.strategy == Strategy::kSequential;
     const bool reads_tables = sequential && engine.TableBytes(curve) > 0;
+    if (operation == Operation::kEcdh && sequential && UsableCpus() > 1) {
+      contenders.push_back(SideBySide(engine, curve, method));
+    }
     if (operation == Operation::kVerify && reads_tables) {
       contenders.push_back(Variant<VerifyOp>(engine, curve, method, "cached_key", true));
     }

@@ -22,7 +22,8 @@ std::vector<Contender> DistinctContenders(std::span<const Engine> engines, Opera
                                           const std::shared_ptr<const Material>& material,
                                           int max_threads);
 
-// Jobs that no peer does, on one thread:
+// Jobs that no peer does:
+//   "side_by_side"    two ECDHs at once on two CPUs, which shows what the second CPU is worth;
 //   "cached_key"      verification against keys that have tables;
 //   "checked"         deterministic signing, verified before release;
 //   "checked_cached"  the same, against keys that have tables.

@@ -59,8 +59,10 @@ def targets_table(results: Results, targets: Iterable[Target]) -> str:
 
 
 def times_table(results: Results, curves: Iterable[str]) -> str:
-    portable = narrowed(kinds.ONE_THREAD, "portable", backend="portable")
-    columns = [kinds.ONE_THREAD, kinds.TWO_THREADS, kinds.LANES, portable]
+    # Below `ifma`, the usual kernels for one request are those of `adx`.
+    backends = ["ifma", "adx", "portable"] if results.backend == "ifma" else ["portable"]
+    columns = [kinds.ONE_THREAD, kinds.TWO_THREADS, kinds.LANES]
+    columns += (narrowed(kinds.ONE_THREAD, f"`{name}`", backend=name) for name in backends)
     columns += map(kinds.library, results.peers)
     rows = []
     for curve in curves:
@@ -100,6 +102,7 @@ def strategies_table(results: Results) -> str:
         )
         for threads, strategy, modelled in sorted(shapes)
     ]
+    columns.append(kinds.SIDE_BY_SIDE)
 
     def cell(kind: Kind, curve: str) -> str:
         ratio = results.ratio(kind, kinds.ONE_THREAD, curve, "ecdh")

@@ -15,8 +15,8 @@ def timing(micros, **changes):
     return USUAL | {"micros": micros, "rounds": [micros], "spread": 0.02} | changes
 
 
-def results_of(*timings):
-    machine = {"processor": "Some CPU", "cpus": 2, "compiler": "14", "backend": "avx2"}
+def results_of(*timings, backend="avx2"):
+    machine = {"processor": "Some CPU", "cpus": 2, "compiler": "14", "backend": backend}
     return Results(machine | {"peers": {"AWS-LC": "1", "crypto_mb": "2"}, "results": timings})
 
 
@@ -66,6 +66,21 @@ def test_a_model_keeps_its_label_and_an_idle_peer_is_not_credited():
     assert "| P-256 | 1.00 | 2.50 |" in text
     assert "| P-256 | ECDH | 50.0 | 60.0 | 2% |" in text
     assert "crypto_mb 2" not in text
+
+
+def test_unrelated_requests_on_two_cpus_are_shown_but_meet_no_target():
+    results = results_of(
+        timing(50), timing(25, variant="side_by_side", threads=2, batch=2), timing(40, threads=2)
+    )
+    assert verdict(results, ours=TWO_THREADS, against=ONE_THREAD) == ["1.25", "met"]
+    assert tables.strategies_table(results).endswith("| P-256 | 1.00 | 1.25 | 2.00 |")
+
+
+def test_one_request_across_ifma_lanes_is_shown_beside_adx_even_when_slower():
+    results = results_of(timing(50), timing(55, backend="ifma"), backend="ifma")
+    heading, _, row = tables.times_table(results, ["P-256"]).splitlines()
+    assert heading == "| Curve | Operation | one thread | `ifma` | `adx` | spread |"
+    assert row == "| P-256 | ECDH | 50.0 | 55.0 | 50.0 | 2% |"
 
 
 def test_a_run_replaces_only_its_own_back_end():
