@@ -2,8 +2,8 @@
 // for the kernels that ship; the assembler then puts a counter before each vector multiplication.
 #pragma once
 
-// The increment goes through a saved register and `lea`, which leaves the flags alone. The
-// pseudo-prefix changes nothing, but keeps the instruction from naming the macro again.
+// The increment goes through a saved register and `lea`, which leaves the flags alone. Each macro
+// removes itself to reach the real instruction, and is then defined again.
 asm(R"(
 .macro ecsm_count name, slot
 .macro \name operands:vararg
@@ -12,7 +12,9 @@ asm(R"(
   lea 1(%rax), %rax
   mov %rax, ecsm_instruction_counts + 8 * \slot(%rip)
   mov ecsm_saved_rax(%rip), %rax
-  {disp8} \name \operands
+  .purgem \name
+  \name \operands
+  ecsm_count \name, \slot
 .endm
 .endm
 ecsm_count vpmadd52luq, 0
