@@ -91,14 +91,30 @@ def test_an_invalid_signature_exits_with_1(cli, files):
         lambda s: base64.encodebytes(s).replace(b"\n", b"\r\n"),
         lambda s: base64.urlsafe_b64encode(s).rstrip(b"="),
         lambda s: s.hex().upper().encode("utf-8-sig"),
+        lambda s: b"EC-SHA2-256(text)= %s\n" % s.hex().encode(),
     ],
-    ids=["base64", "base64url", "hex"],
+    ids=["base64", "base64url", "hex", "openssl"],
 )
 def test_keys_and_signatures_are_read_as_people_save_them(cli, files, save):
     (files / "sig").write_bytes(save((files / "sig").read_bytes()))
     pem = "Our key:\n\n" + (files / "key.pub").read_text()
     (files / "key.pub").write_bytes(pem.replace("\n", "\r\n").encode("utf-8-sig"))
     assert cli("verify text -f key.pub -s sig").stdout == "valid\n"
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: b"",
+        lambda text: text.encode("utf-16"),
+        lambda text: f"Signed\n{text}\n".encode(),
+        lambda text: json.dumps({"signature": text}).encode(),
+    ],
+    ids=["empty", "utf-16", "titled", "json"],
+)
+def test_a_signature_file_that_cannot_be_read_is_not_called_invalid(cli, files, save):
+    (files / "sig").write_bytes(save(base64.b64encode((files / "sig").read_bytes()).decode()))
+    assert "sig is not a signature" in cli("verify text -f key.pub -s sig", status=2).stderr
 
 
 @pytest.mark.parametrize(

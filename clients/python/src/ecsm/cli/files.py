@@ -19,6 +19,7 @@ from ecsm.keys import PrivateKey, PublicKey
 
 STANDARD_INPUT = Path("-")
 _PROGRESS_FROM_BYTES = 64 * 1024 * 1024
+_LONGEST_SIGNATURE = 153  # DER, with r and s of 72 bytes.
 _Key = TypeVar("_Key", PrivateKey, PublicKey)
 
 
@@ -51,16 +52,32 @@ def read_key(kind: type[_Key], path: Path) -> _Key:
     return kind.parse(_read_small(path)) if path == STANDARD_INPUT else kind.load(path)
 
 
+def _decode_signature(text: str) -> bytes | None:
+    # `openssl dgst -hex` puts "ALGORITHM(file)= " first.
+    words = text.rpartition(")= ")[2].split()
+    # Wrapped lines are alike but for the last. A title above them could pass for base64.
+    widths = [len(word) for word in words]
+    if not words or set(widths[:-1]) - {max(widths)}:
+        return None
+    with suppress(ValueError):
+        if re.fullmatch(r"[0-9a-fA-F]+", joined := "".join(words)):
+            return bytes.fromhex(joined)
+        if re.fullmatch(r"[-_+/A-Za-z0-9]+=*", joined):
+            return base64.urlsafe_b64decode(joined + "==")
+    return None
+
+
 def read_signature(path: Path) -> bytes:
     """Reads a signature as bytes, hex or base64. No real signature's bytes are all text."""
     data = _read_small(path)
-    text = "".join(data.decode("utf-8-sig", "replace").split())
-    with suppress(ValueError):
-        if re.fullmatch(r"[0-9a-fA-F]+", text):
-            return bytes.fromhex(text)
-        if re.fullmatch(r"[-_+/A-Za-z0-9]+=*", text):
-            return base64.urlsafe_b64decode(text + "==")
-    return data
+    text = data.decode("utf-8-sig", "surrogateescape")
+    signature = _decode_signature(text) if "".join(text.split()).isprintable() else data
+    # Calling the wrong file an invalid signature would send its owner after a forger.
+    if signature is None or len(signature) > _LONGEST_SIGNATURE:
+        raise InvalidArgumentError(
+            f"{path} is not a signature; it must hold only its bytes, or base64 or hex in UTF-8"
+        )
+    return signature
 
 
 def read_signed_data(path: Path, choose_hash: Callable[[], Hash]) -> tuple[bytes, Hash | None]:
