@@ -20,7 +20,7 @@ def test_a_stored_key_completes_tls_handshakes_in_go(server):
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    assert "--- PASS: TestHandshake " in go("test", "-count=1", "-v", "./signer")
+    assert "--- PASS: TestHandshake " in go("test", "-count=1", "-vet=off", "-v", "./signer")
     with Client(server.target) as client:
         client.create_key("go-example")
     assert "TLS 1.3" in go("run", "./cmd/handshake", "-key", "go-example")

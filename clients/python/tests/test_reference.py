@@ -57,6 +57,18 @@ def test_the_subgroup_test_by_halving_agrees_with_multiplying_by_the_order(curve
         assert group.in_subgroup(point) == (group.mul(group.n, point) is None)
 
 
+@every_group
+def test_the_eigenvalue_is_that_of_the_endomorphism(curve):
+    group = GROUPS[curve]
+    if curve is Curve.SECP256K1:
+        x, y = group.base(group.eigenvalue())
+        assert y == group.g[1] and x != group.g[0]
+    elif str(curve).startswith("K-"):
+        assert group.base(group.eigenvalue()) == tuple(map(group.field.square, group.g))
+    else:
+        assert group.eigenvalue() is None
+
+
 @pytest.mark.parametrize("curve", [c for c in GROUPS if c is not Curve.SECP256K1], ids=str)
 def test_agrees_with_the_published_vectors(curve, published):
     """Verification and ECDH are slow here, so it takes the first record with each outcome."""

@@ -11,6 +11,9 @@ from ecsm.v1 import crypto_service_pb2 as pb
 Judge = Callable[[pb.Result], str | None]
 Request = pb.GenerateKeyRequest | pb.EcdhRequest | pb.SignRequest | pb.VerifyRequest
 
+# The widest back end has eight lanes.
+MORE_THAN_A_VECTOR = 9
+
 # The field of Operation, Result and CurveSupport for each request.
 OPERATIONS: dict[type[Request], str] = {
     pb.GenerateKeyRequest: "generate_key",
@@ -29,6 +32,8 @@ class Case:
     batch_only: bool = False
     # The case is to be put at each position among good ones, which it must not disturb.
     spoiler: bool = False
+    # The case is slow to judge, and is there only to fill every lane.
+    lanes_only: bool = False
 
     @property
     def operation(self) -> str:

@@ -6,7 +6,15 @@ from random import Random
 from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 
 from ecsm.conformance import scalars
-from ecsm.conformance.case import Case, Judge, answered, refused, signature_is, verdict_is
+from ecsm.conformance.case import (
+    MORE_THAN_A_VECTOR,
+    Case,
+    Judge,
+    answered,
+    refused,
+    signature_is,
+    verdict_is,
+)
 from ecsm.conformance.reference import ecdsa
 from ecsm.conformance.reference.ecdsa import Signature
 from ecsm.conformance.reference.groups import Affine, Group, finite
@@ -102,6 +110,9 @@ def sign_cases(curve: Curve, random: Random, hashes: list[Hash]) -> Iterator[Cas
     judge = hedged_signature(group, d, digest, low_by_default)
     yield Case("hedged, a message", pb.SignRequest(private_key=key, message=message), judge)
     yield Case("hedged, a digest", pb.SignRequest(private_key=key, digest=digest), judge)
+    for i in range(MORE_THAN_A_VECTOR - 2):
+        request = pb.SignRequest(private_key=key, digest=digest)
+        yield Case(f"hedged #{i}", request, judge, lanes_only=True)
 
     for name, scalar in bad_scalars(group).items():
         request = pb.SignRequest(private_key=private_key(curve, scalar), message=message)
@@ -248,12 +259,14 @@ class _Verifications:
                 yield Case(f"key {d}G, nonce {k}", request, verdict_is(True), True)
 
         # With a digest of zero u1 vanishes, and any u2 can be had under one key.
-        for family in (scalars.last_window_collisions, scalars.limb_boundaries):
-            for name, u2 in family(self.n).items():
-                if r := group.base(u2)[0] % self.n:
-                    request = self.request(group.g, Signature(r, self.over(r, u2)))
-                    request.digest = bytes(len(self.digest))
-                    yield Case(f"u1 = 0, u2 = {name}", request, verdict_is(True), True)
+        chosen = scalars.last_window_collisions(self.n) | scalars.limb_boundaries(self.n)
+        if eigenvalue := group.eigenvalue():
+            chosen |= scalars.endomorphism_sums(self.n, eigenvalue)
+        for name, u2 in chosen.items():
+            if r := group.base(u2)[0] % self.n:
+                request = self.request(group.g, Signature(r, self.over(r, u2)))
+                request.digest = bytes(len(self.digest))
+                yield Case(f"u1 = 0, u2 = {name}", request, verdict_is(True), True)
 
 
 def verify_cases(curve: Curve, random: Random, hashes: list[Hash]) -> Iterator[Case]:

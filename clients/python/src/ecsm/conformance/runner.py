@@ -106,14 +106,15 @@ def run_cases(
 
     for operation, cases in by_operation.items():
         listed = strategies.get(operation, [])
-        common = [case for case in cases if not case.batch_only]
+        batched = [case for case in cases if not case.lanes_only]
+        common = [case for case in batched if not case.batch_only]
         plan: list[tuple[str, Schedule, str, Sequence[Case]]] = []
         for name in ("auto", *listed):
             schedule = Schedule() if name == "auto" else Schedule(strategy=name)
-            spoiled = _with_spoilers(cases) if name in ("auto", "lanes") else []
+            batch = [*_with_spoilers(cases), *cases] if name in ("auto", "lanes") else batched
             plan += [
                 (name, schedule, "unary", common),
-                (name, schedule, "batch", [*spoiled, *cases]),
+                (name, schedule, "batch", batch),
                 (name, schedule, "stream", common),
             ]
         plan += [(mode, Schedule(mode), "batch", common) for mode in ("latency", "throughput")]

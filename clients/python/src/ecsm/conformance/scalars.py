@@ -1,5 +1,7 @@
 """Scalars that random tests never reach, by name."""
 
+from collections.abc import Iterator
+
 WIDTHS = range(3, 8)
 LIMB_BITS = (28, 51, 52, 58, 64)
 
@@ -54,3 +56,24 @@ def extreme_digits(n: int) -> dict[str, int]:
         for width in WIDTHS
         for digit in (1 << width - 1, (1 << width - 1) + 1)
     }
+
+
+def endomorphism_sums(n: int, eigenvalue: int) -> dict[str, int]:
+    """Scalars a + b*lambda whose two halves are zero, equal or opposite, and powers that wrap."""
+    found = {f"{a}{b:+}*lambda": a + b * eigenvalue for a in (0, 1, -1) for b in (1, -1, 2)}
+    found |= {f"lambda^{i}": pow(eigenvalue, i, n) for i in (-2, -1, 5, 6)}
+    # The halves are about as long as the root of n, and rounding decides their signs there.
+    for bits in (n.bit_length() // 2 - 1, n.bit_length() // 2):
+        found[f"(2^{bits}-1)(1+lambda)"] = ((1 << bits) - 1) * (1 + eigenvalue)
+    return {name: k % n for name, k in found.items()}
+
+
+def halving_edges(n: int) -> Iterator[tuple[str, int, int]]:
+    """Yields a name, k and t. A method that halves t times sees the scalar k / 2^t as k."""
+    bits = n.bit_length()
+    for t in range(bits - max(WIDTHS), bits + 2):
+        for name, k in (near_the_ends(n) | top_window_collisions(n)).items():
+            yield f"({name})/2^{t}", k, t
+    # A split between halving and doubling may be anywhere in the middle.
+    for t in range(bits // 3, 3 * bits // 4):
+        yield f"1/2^{t}", 1, t

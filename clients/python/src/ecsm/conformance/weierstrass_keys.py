@@ -5,8 +5,8 @@ from itertools import count
 from random import Random
 
 from ecsm.conformance import scalars
-from ecsm.conformance.case import Case, fresh_pair, refused, secret_is
-from ecsm.conformance.reference.groups import Affine, Group, Multiples, finite
+from ecsm.conformance.case import MORE_THAN_A_VECTOR, Case, fresh_pair, refused, secret_is
+from ecsm.conformance.reference.groups import Affine, BinaryGroup, Group, Multiples, finite
 from ecsm.conformance.reference.parameters import GROUPS
 from ecsm.curves import Curve
 from ecsm.v1 import crypto_service_pb2 as pb
@@ -79,8 +79,8 @@ def generate_key_cases(curve: Curve) -> Iterator[Case]:
         return group.encode(group.base(d)) if in_range else None
 
     judge = fresh_pair(curve.proto, public_key_of)
-    for i in range(2):
-        yield Case(f"key #{i}", pb.GenerateKeyRequest(curve=curve.proto), judge)
+    for i in range(MORE_THAN_A_VECTOR):
+        yield Case(f"key #{i}", pb.GenerateKeyRequest(curve=curve.proto), judge, lanes_only=i > 1)
 
 
 def ecdh_cases(curve: Curve, random: Random) -> Iterator[Case]:
@@ -124,6 +124,13 @@ def ecdh_cases(curve: Curve, random: Random) -> Iterator[Case]:
     ):
         for name, k in family(n).items():
             yield case(f"scalar {name}", request(k, peer), times_peer(k), batch_only=True)
+    if eigenvalue := group.eigenvalue():
+        for name, k in scalars.endomorphism_sums(n, eigenvalue).items():
+            yield case(f"scalar {name}", request(k, peer), times_peer(k), batch_only=True)
+    elif isinstance(group, BinaryGroup):
+        for name, k, t in scalars.halving_edges(n):
+            asked = request(k * pow(2, -t, n) % n, times_peer.doubling(t))
+            yield case(f"scalar {name}", asked, times_peer(k), batch_only=True)
 
     # Coordinates of nearly all zeros or all ones stress the field's carries. As results, they
     # also have leading zero bytes to keep.

@@ -43,6 +43,10 @@ class Group(ABC):
     @abstractmethod
     def small_order_points(self) -> list[Affine]: ...
 
+    @abstractmethod
+    def eigenvalue(self) -> int | None:
+        """If the curve has a cheap endomorphism, returns the scalar that it multiplies by."""
+
     def mul(self, k: int, p: Point) -> Point:
         """Returns k * p for k >= 0 and a point of any order."""
         result = None
@@ -78,7 +82,8 @@ class Multiples:
         self._doublings = [point]
         self._known: dict[int, Affine] = {}
 
-    def _doubling(self, i: int) -> Affine:
+    def doubling(self, i: int) -> Affine:
+        """Returns 2^i times the point."""
         while len(self._doublings) <= i:
             self._doublings.append(finite(self._group.add(*self._doublings[-1:] * 2)))
         return self._doublings[i]
@@ -90,7 +95,7 @@ class Multiples:
         if k not in self._known:
             sum_ = None
             for i, sign in min((_naf(k + j * n) for j in (0, -1, 1, -2)), key=len):
-                term = self._doubling(i)
+                term = self.doubling(i)
                 sum_ = self._group.add(sum_, term if sign > 0 else self._group.negate(term))
             self._known[k] = finite(sum_)
         return self._known[k]
@@ -165,6 +170,11 @@ class PrimeGroup(Group):
     def small_order_points(self) -> list[Affine]:
         return []
 
+    def eigenvalue(self) -> int | None:
+        # With a = 0, multiplying x by a cube root of 1 multiplies the point by one.
+        root = None if self.a else sqrt_mod(-3, self.n)
+        return None if root is None else (root - 1) * pow(2, -1, self.n) % self.n
+
 
 class BinaryGroup(Group):
     """y^2 + xy = x^3 + ax^2 + b over GF(2^m), with cofactor 2 or 4."""
@@ -216,3 +226,12 @@ class BinaryGroup(Group):
         order_two = finite(self.lift(0))
         order_four = self._halve(order_two)
         return [order_two, *([order_four, self.negate(order_four)] if order_four else [])]
+
+    def eigenvalue(self) -> int | None:
+        # On a Koblitz curve, squaring both coordinates is a root of t^2 - mu*t + 2.
+        root = sqrt_mod(-7, self.n) if self.b == 1 else None
+        if root is None:
+            return None
+        mu = 1 if self.a else -1
+        t = (mu + root) * pow(2, -1, self.n) % self.n
+        return t if self.base(t)[0] == self.field.square(self.g[0]) else (mu - t) % self.n
