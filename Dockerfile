@@ -6,7 +6,8 @@ RUN apt-get update -qq \
     && apt-get install -y -qq --no-install-recommends ca-certificates make \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=micromamba /bin/micromamba /usr/local/bin/
-ENV ECSM_DEPS=/opt/ecsm-deps
+ARG ECSM_DEPS=/opt/ecsm-deps
+ENV ECSM_DEPS=$ECSM_DEPS
 WORKDIR /src
 COPY scripts/setup.sh scripts/
 COPY scripts/deps/build.yml scripts/deps/
@@ -19,7 +20,8 @@ COPY proto proto
 COPY core core
 COPY server server
 COPY loadtest loadtest
-RUN make install-server PREFIX=/image/usr/local CMAKE_ARGS=-DECSM_BUILD_TESTS=OFF
+ARG CMAKE_ARGS
+RUN make install-server PREFIX=/image/usr/local CMAKE_ARGS="-DECSM_BUILD_TESTS=OFF $CMAKE_ARGS"
 # The installation holds every library but glibc. Add that, a user and a home for the keys.
 RUN ldd /image/usr/local/bin/* | grep -oE '\s/(usr/)?lib[^ ]+' | sort -u \
         | xargs cp --dereference --parents --target-directory /image \

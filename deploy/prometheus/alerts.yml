@@ -53,3 +53,25 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The workers of {{ $labels.instance }} are {{ $value | humanizePercentage }} busy"
+
+      # Cached keys hide an outage for only --key_cache_grace, a minute by default.
+      - alert: EcsmKeyStoreDown
+        expr: ecsm_key_store_up == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach its key store"
+
+      - alert: EcsmAccessFilesBroken
+        expr: ecsm_access_files_ok == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} still uses an older policy or certificate"
+
+      - alert: EcsmAuditFailing
+        expr: ecsm_audit_up == 0 or increase(ecsm_audit_dropped_total[15m]) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write its audit log, or has lost lines"

@@ -96,3 +96,33 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: small}
             exp_annotations: {summary: The workers of small are 90% busy}
+
+  - name: a lasting fault in the store, the access files or the audit log alerts, and a blip does not
+    interval: 1m
+    input_series:
+      - {series: 'ecsm_key_store_up{instance="lasting"}', values: 1 0x5}
+      - {series: 'ecsm_key_store_up{instance="blip"}', values: 1x4 0}
+      - {series: 'ecsm_access_files_ok{instance="lasting"}', values: 1 0x5}
+      - {series: 'ecsm_access_files_ok{instance="blip"}', values: 1x4 0}
+      - {series: 'ecsm_audit_up{instance="lasting"}', values: 1 0x5}
+      - {series: 'ecsm_audit_up{instance="blip"}', values: 1x4 0}
+      - {series: 'ecsm_audit_dropped_total{instance="lossy"}', values: 0 0 7x4}
+      - {series: 'ecsm_audit_dropped_total{instance="blip"}', values: 0x5}
+    alert_rule_test:
+      - alertname: EcsmKeyStoreDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: lasting}
+            exp_annotations: {summary: lasting cannot reach its key store}
+      - alertname: EcsmAccessFilesBroken
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: lasting}
+            exp_annotations: {summary: lasting still uses an older policy or certificate}
+      - alertname: EcsmAuditFailing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: lasting}
+            exp_annotations: {summary: "lasting cannot write its audit log, or has lost lines"}
+          - exp_labels: {severity: warning, instance: lossy}
+            exp_annotations: {summary: "lossy cannot write its audit log, or has lost lines"}
