@@ -33,6 +33,7 @@ function(ecsm_add_counter target backend)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(bench_test PRIVATE tests/count_test.cc)
   ecsm_add_counter(avx2 kAvx2)
   ecsm_add_counter(ifma kIfma)
 endif()
