@@ -54,12 +54,18 @@ const Timing* Fastest(const Race& race, const Baseline& baseline, const Contende
   return fastest;
 }
 
-std::string Processor() {
+std::string CpuInfo(std::string_view field) {
   std::ifstream cpuinfo("/proc/cpuinfo");
   for (std::string line; std::getline(cpuinfo, line);) {
-    if (line.starts_with("model name")) return line.substr(line.find(':') + 2);
+    if (line.starts_with(field)) return line.substr(line.find(':') + 2);
   }
   return "unknown";
+}
+
+// A virtual machine often gives no more of a name than "AMD EPYC".
+std::string Processor() {
+  return absl::StrFormat("%s (family %s, model %s)", CpuInfo("model name"), CpuInfo("cpu family"),
+                         CpuInfo("model\t"));
 }
 
 }  // namespace
