@@ -7,6 +7,7 @@
 #   make test-compose          the image and compose.yaml; needs Docker
 #   make bench [ARGS=...]      time the core beside its peers; without ARGS, rewrite docs/performance.md
 #   make loadtest [ARGS=...]   load a server of its own, and write build/loadtest/report.html
+#   make mpi                   add Open MPI to the build, for `ecsm-bench studies gunner`
 #   make install [PREFIX=...]  the programs and the core library; install-server leaves out the latter
 #   make archive               build/ecsm-VERSION-linux-ARCH.tar.gz, which runs from any folder
 #   make lint [CHECKS=...]     the formatters and linters named in scripts/lint.sh; FILES=... narrows tidy
@@ -37,7 +38,7 @@ endif
 TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$$PATH" \
   ECSMD="$(abspath $(BUILD))/bin/ecsmd"
 
-.PHONY: build run bench peers loadtest test test-cpp test-python test-deploy test-compose
+.PHONY: build run bench mpi peers loadtest test test-cpp test-python test-deploy test-compose
 .PHONY: install install-server archive lint venv clean deps-deploy
 .NOTPARALLEL:
 
@@ -82,6 +83,9 @@ ifeq ($(ARGS),)
 	$(VENV)/bin/pip install --quiet --requirement core/bench/requirements.txt
 	$(VENV)/bin/python -m core.bench.publish $(BUILD)/bench.json docs/performance.md
 endif
+
+mpi: deps-mpi $(BUILD)/build.ninja
+	"$(TOOLS)cmake" -DECSM_MPI_PREFIX="$(ECSM_DEPS)/mpi" $(BUILD)
 
 peers: deps-build deps-bench venv
 	PKG_CONFIG_PATH="$(ECSM_DEPS)/bench/lib/pkgconfig" $(MAKE) -C core/bench/peers OUT="$(ECSM_DEPS)/peers" \

@@ -27,20 +27,24 @@ const std::vector<int>& Cpus() {
   return cpus;
 }
 
-void MoveTo(size_t place) {
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  CPU_SET(Cpus()[place % Cpus().size()], &one);
-  if (sched_setaffinity(0, sizeof one, &one) != 0) {
+void RunOn(const std::vector<int>& cpus) {
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  for (const int cpu : cpus) CPU_SET(cpu, &set);
+  if (sched_setaffinity(0, sizeof set, &set) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot pin a thread");
   }
 }
+
+void MoveTo(size_t place) { RunOn({Cpus()[place % Cpus().size()]}); }
 
 }  // namespace
 
 int UsableCpus() { return static_cast<int>(Cpus().size()); }
 
-void PinCaller() { MoveTo(0); }
+void PinCaller(int place) { MoveTo(place); }
+
+void UnpinCaller() { RunOn(Cpus()); }
 
 std::span<Helper* const> PinnedHelpers(int count) {
   static std::deque<HelperPool> pools;

@@ -11,8 +11,10 @@ namespace ecsm::bench {
 // How many threads can run at once here.
 int UsableCpus();
 
-// Pins the calling thread to the first usable CPU.
-void PinCaller();
+// Pins the calling thread to the first usable CPU, or to a later one.
+void PinCaller(int place = 0);
+// Lets it run on all of them again.
+void UnpinCaller();
 
 // Helpers pinned to the following CPUs. With too few CPUs the assignment wraps round, so such a
 // team can only be modelled. Every caller gets the same helpers.

@@ -1,6 +1,7 @@
 // ecsm-bench: times every operation, strategy and back end beside other libraries.
 #include <absl/flags/flag.h>
 #include <absl/flags/parse.h>
+#include <absl/flags/reflection.h>
 #include <absl/flags/usage.h>
 #include <absl/flags/usage_config.h>
 #include <absl/strings/ascii.h>
@@ -19,6 +20,7 @@
 #include "ours.h"
 #include "peer.h"
 #include "report.h"
+#include "studies.h"
 
 ABSL_FLAG(std::vector<std::string>, curves, {},
           "Curves to time, such as P-256,B-409. Default: all.");
@@ -35,6 +37,7 @@ ABSL_FLAG(int, max_threads, 4, "The largest team to time. More threads than CPUs
 ABSL_FLAG(int, rounds, 9, "How many turns each contender gets.");
 ABSL_FLAG(int, slice_micros, 2000, "How long a turn lasts, at least.");
 ABSL_FLAG(std::string, json, "", "Also write the results to this file as JSON.");
+ABSL_FLAG(bool, quick, false, "With `studies`: fewer turns and inputs.");
 
 namespace ecsm::bench {
 namespace {
@@ -143,16 +146,34 @@ void RunRaces() {
   if (json.is_open()) json << Json(peers, races);
 }
 
+void RunStudies(const std::vector<std::string>& names) {
+  for (const auto& [name, flag] : absl::GetAllFlags()) {
+    if (name != "quick" && name != "peers" && flag->CurrentValue() != flag->DefaultValue()) {
+      throw std::invalid_argument("studies take only --quick and --peers, not --" +
+                                  std::string(name));
+    }
+  }
+  const auto chosen = Choose(studies::kStudies, names, [](const auto& s) { return s.name; });
+  studies::RunStudies(chosen, {absl::GetFlag(FLAGS_quick), LoadPeers()}, std::cout);
+}
+
 }  // namespace
 }  // namespace ecsm::bench
 
 int main(int argc, char** argv) try {
   absl::SetProgramUsageMessage(
-      "times every operation, strategy and back end beside other libraries.");
+      "times every operation, strategy and back end beside other libraries.\n"
+      "`ecsm-bench studies [NAME...] [--quick]` reproduces the papers: robert, arruda,\n"
+      "faz-hernandez, gunner and wu.");
   absl::FlagsUsageConfig usage;
   usage.contains_help_flags = [](auto file) { return file.find("bench/") != file.npos; };
   absl::SetFlagsUsageConfig(usage);
   const std::vector<char*> arguments = absl::ParseCommandLine(argc, argv);
+  if (arguments.size() > 1 && std::string_view(arguments[1]) == "studies") {
+    ecsm::bench::RunStudies({arguments.begin() + 2, arguments.end()});
+    return 0;
+  }
+  if (absl::GetFlag(FLAGS_quick)) throw std::invalid_argument("--quick goes with `studies`");
   if (arguments.size() > 1)
     throw std::invalid_argument(std::string("unknown argument ") + arguments[1]);
   ecsm::bench::RunRaces();
