@@ -4,9 +4,11 @@ add_library(ecsm_core STATIC
   src/ct/secret.cc
   src/kernels/dispatch.cc
   src/kernels/kernel_set.cc
+  src/scheme/curve25519_keys.cc
   src/scheme/ecdh.cc
   src/scheme/ecdsa_sign.cc
   src/scheme/ecdsa_verify.cc
+  src/scheme/ed25519.cc
   src/scheme/engine.cc
   src/scheme/hasher.cc
   src/scheme/key_generation.cc
@@ -16,6 +18,7 @@ add_library(ecsm_core STATIC
   src/scheme/nonce.cc
   src/scheme/self_test.cc
   src/scheme/signature_format.cc
+  src/scheme/x25519.cc
   src/team/helper_pool.cc
   src/team/team.cc
 )
@@ -38,6 +41,14 @@ foreach(curve IN LISTS ECSM_CURVES)
     if(curve STREQUAL P384)
       ecsm_add_unit(ecsm_core unit_two_way ${curve} avx2 kAvx2)
     endif()
+  endif()
+endforeach()
+foreach(curve IN LISTS ECSM_FOLDED_CURVES)
+  ecsm_add_folded_unit(ecsm_core ${curve} portable kPortable)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    ecsm_add_folded_unit(ecsm_core ${curve} adx kAdx)
+    ecsm_add_folded_unit(ecsm_core ${curve} avx2 kAvx2)
+    ecsm_add_folded_unit(ecsm_core ${curve} ifma kIfma)
   endif()
 endforeach()
 ecsm_list_units(ecsm_core units.inc)

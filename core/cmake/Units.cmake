@@ -1,9 +1,13 @@
 # The arithmetic is one source compiled many times: once for each curve and instruction set.
 
 set(ECSM_CURVES P192 P224 P256 P384 P521 B163 B233 B283 B409 B571 K163 K233 K283 K409 K571)
+# Over pseudo-Mersenne primes. Each has methods, and so a unit source, of its own.
+set(ECSM_FOLDED_CURVES Secp256k1 Ed25519 X25519)
 set(ECSM_ONLY_CURVES "" CACHE STRING "For quicker verification builds: compile only these curves")
 if(ECSM_ONLY_CURVES)
-  set(ECSM_CURVES ${ECSM_ONLY_CURVES})
+  list(JOIN ECSM_ONLY_CURVES "|" only)
+  list(FILTER ECSM_CURVES INCLUDE REGEX "^(${only})$")
+  list(FILTER ECSM_FOLDED_CURVES INCLUDE REGEX "^(${only})$")
 endif()
 
 # Always optimized: unoptimized, the inline assembly runs out of registers. The vectorizer would
@@ -35,6 +39,16 @@ function(ecsm_add_unit library source curve target backend)
   # Never for a program: Abseil knows a boolean flag by a symbol that its libraries must see.
   set_target_properties(${library} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   set(${library}_units ${${library}_units} ${name} PARENT_SCOPE)
+endfunction()
+
+# The same for one of ECSM_FOLDED_CURVES: in lanes on a vector back end, else for one request.
+function(ecsm_add_folded_unit library curve target backend)
+  string(TOLOWER unit_${curve} source)
+  ecsm_add_unit(${library} ${source} ${curve} ${target} ${backend})
+  list(GET ${library}_units -1 name)
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/units/${name}.cc PROPERTIES
+    COMPILE_DEFINITIONS "ECSM_IN_LANES=$<IN_LIST:${backend},kAvx2$<SEMICOLON>kIfma>")
+  set(${library}_units ${${library}_units} PARENT_SCOPE)
 endfunction()
 
 # Writes LIBRARY_units as FILE, one ECSM_EACH_UNIT(name) to a line.

@@ -8,12 +8,6 @@ namespace {
 constexpr Hash kHashes[] = {Hash::kSha1, Hash::kSha224, Hash::kSha256, Hash::kSha384,
                             Hash::kSha512};
 
-Bytes Join(std::initializer_list<Bytes> parts) {
-  Bytes joined;
-  for (const Bytes& part : parts) joined.insert(joined.end(), part.begin(), part.end());
-  return joined;
-}
-
 // RFC 6979, section 3.2, on OpenSSL's HMAC.
 Big Rfc6979Nonce(const Oracle& oracle, size_t width, Hash hash, const Big& key,
                  const Bytes& digest) {

@@ -3,12 +3,22 @@
 #include <cstdlib>
 #include <set>
 
+#include "kernels/kernel_set.h"
+
+namespace ecsm {
+#define ECSM_EACH_UNIT(name) extern const Unit name;
+#include "folded_emulated_units.inc"
+#undef ECSM_EACH_UNIT
+}  // namespace ecsm
+
 namespace ecsm::test {
 namespace {
 
 std::vector<Curve> CurveIds() {
   std::vector<Curve> ids;
-  for (const CurveInfo& curve : AllCurves()) ids.push_back(curve.id);
+  for (const CurveInfo& curve : AllCurves()) {
+    if (curve.form == CurveForm::kWeierstrass) ids.push_back(curve.id);
+  }
   return ids;
 }
 
@@ -21,6 +31,17 @@ const std::vector<Engine>& Engines() {
   return kEngines;
 }
 
+// The lanes of ifma with its instructions emulated, on the curves that have such a unit here.
+std::optional<Engine> Emulation(Curve curve) {
+  std::vector<const Unit*> units = UnitsFor(Backend::kPortable);
+#define ECSM_EACH_UNIT(name) \
+  if ((name).curve == curve) units.push_back(&(name));
+#include "folded_emulated_units.inc"
+#undef ECSM_EACH_UNIT
+  if (units.back()->backend != Backend::kIfma) return std::nullopt;
+  return Engine(Backend::kIfma, std::make_shared<const KernelSet>(units));
+}
+
 }  // namespace
 
 uint64_t Seed() {
@@ -29,14 +50,12 @@ uint64_t Seed() {
   return kSeed;
 }
 
-EveryCurve::EveryCurve()
-    : info_(Info(GetParam())),
-      oracle_(GetParam()),
-      order_(oracle_.order()),
+EveryWay::EveryWay(Curve curve)
+    : info_(Info(curve)),
       random_(Seed()),
       seed_trace_(__FILE__, __LINE__, "ECSM_TEST_SEED=" + std::to_string(Seed())) {}
 
-Big EveryCurve::RandomRuns(int bits) {
+Big EveryWay::RandomRuns(int bits) {
   Big value;
   for (int filled = 0; filled < bits;) {
     const int run =
@@ -51,7 +70,7 @@ Big EveryCurve::RandomScalar() {
   return Big(RandomBytes(info_.order_bytes + 8)) % (order_ - 1) + 1;
 }
 
-Bytes EveryCurve::RandomBytes(size_t size) {
+Bytes EveryWay::RandomBytes(size_t size) {
   Bytes bytes(size);
   for (uint8_t& byte : bytes) byte = static_cast<uint8_t>(random_());
   return bytes;
@@ -74,6 +93,18 @@ std::vector<Big> EveryCurve::EdgeScalars() {
     scalars.insert((Big(1) << (top + 1)) % order_);
     scalars.insert(((Big(1) << (bits + 1)) - (Big(1) << (top + 1))) % order_);
   }
+  // Those whose two halves are tiny or all ones, where the halves' last additions can meet.
+  if (info_.id == Curve::kSecp256k1) {
+    const Big lambda = (RootModulo(order_ - 3, order_).value() - 1) * InverseModulo(2, order_);
+    const Big halves[] = {0, 1, -1, 2, -2, 31, 62, (Big(1) << 127) - 1};
+    for (const Big& root : {lambda, lambda * lambda}) {
+      for (const Big& low : halves) {
+        for (const Big& high : std::span(halves).subspan(1)) {
+          scalars.insert((low + high * root) % order_);
+        }
+      }
+    }
+  }
   for (int i = 0; i < 3; ++i) scalars.insert(RandomRuns(bits) % (order_ - 1) + 1);
   std::vector<Big> both_ends(scalars.begin(), scalars.end());
   for (const Big& k : scalars) both_ends.push_back(order_ - k);
@@ -84,19 +115,21 @@ PrivateKey EveryCurve::Private(const Big& scalar) const {
   return *PrivateKey::Parse(info_.id, scalar.ToBytes(info_.order_bytes));
 }
 
-PublicKey EveryCurve::Public(ByteView point) const {
+PublicKey EveryWay::Public(ByteView point) const {
   return *Engines().back().ParsePublicKey(info_.id, point);
 }
 
-void EveryCurve::OnEveryBackend(const std::function<void(const Engine&)>& check) {
+void EveryWay::OnEveryBackend(const std::function<void(const Engine&)>& check) const {
   for (const Engine& engine : Engines()) {
     SCOPED_TRACE(Name(engine.backend()));
     check(engine);
   }
+  SCOPED_TRACE("emulated");
+  if (const std::optional<Engine> engine = Emulation(info_.id)) check(*engine);
 }
 
-void EveryCurve::ForEveryWay(Operation operation,
-                             const std::function<void(const Engine&, Strategy, Team&)>& run) const {
+void EveryWay::ForEveryWay(Operation operation,
+                           const std::function<void(const Engine&, Strategy, Team&)>& run) const {
   static const HelperPool kPool(kMaxThreads - 1, std::chrono::microseconds(0));
   OnEveryBackend([&](const Engine& engine) {
     for (const Method& method : engine.Methods(info_.id, operation)) {

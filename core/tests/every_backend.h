@@ -1,4 +1,4 @@
-// A fixture that takes a test through every curve, back end, strategy and team size.
+// Fixtures that take a test through every curve, back end, strategy and team size.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -17,22 +17,20 @@ namespace ecsm::test {
 // Random unless ECSM_TEST_SEED is set. A failing test prints it.
 uint64_t Seed();
 
-class EveryCurve : public testing::TestWithParam<Curve> {
+// One curve of any form.
+class EveryWay {
  protected:
-  EveryCurve();
+  explicit EveryWay(Curve curve);
 
   // Below 2^bits, with long runs of ones and zeros, where carries go wrong.
   Big RandomRuns(int bits);
-  Big RandomScalar();
   Bytes RandomBytes(size_t size);
-  // Near 0, near the order, around powers of two, and those that make a window add equal points.
-  std::vector<Big> EdgeScalars();
 
-  PrivateKey Private(const Big& scalar) const;
   PublicKey Public(ByteView point) const;
 
-  // Calls check(engine) for every back end that this processor has.
-  static void OnEveryBackend(const std::function<void(const Engine&)>& check);
+  // Calls check(engine) for every back end that this processor has, and for an emulation of ifma
+  // if the curve has one.
+  void OnEveryBackend(const std::function<void(const Engine&)>& check) const;
 
   // Runs `ops` by each method of each back end, and calls check() after each. A threaded method
   // runs at its least and greatest team size.
@@ -48,8 +46,6 @@ class EveryCurve : public testing::TestWithParam<Curve> {
   }
 
   const CurveInfo& info_;
-  const Oracle oracle_;
-  const Big order_;
   std::mt19937_64 random_;
 
  private:
@@ -57,6 +53,20 @@ class EveryCurve : public testing::TestWithParam<Curve> {
                    const std::function<void(const Engine&, Strategy, Team&)>& run) const;
 
   testing::ScopedTrace seed_trace_;
+};
+
+// Each Weierstrass curve in turn.
+class EveryCurve : public testing::TestWithParam<Curve>, protected EveryWay {
+ protected:
+  EveryCurve() : EveryWay(GetParam()), oracle_(GetParam()), order_(oracle_.order()) {}
+
+  Big RandomScalar();
+  // Near 0, near the order, around powers of two, and those that make a window add equal points.
+  std::vector<Big> EdgeScalars();
+  PrivateKey Private(const Big& scalar) const;
+
+  const Oracle oracle_;
+  const Big order_;
 };
 
 }  // namespace ecsm::test

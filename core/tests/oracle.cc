@@ -13,10 +13,6 @@
 namespace ecsm::test {
 namespace {
 
-void Require(bool ok) {
-  if (!ok) throw std::runtime_error("OpenSSL failed");
-}
-
 BN_CTX* Scratch() {
   thread_local const std::shared_ptr<BN_CTX> kContext(BN_CTX_new(), BN_CTX_free);
   return kContext.get();
@@ -45,6 +41,22 @@ std::shared_ptr<EC_KEY> NewKey(const EC_GROUP* group) {
 }
 
 }  // namespace
+
+Bytes Join(std::initializer_list<Bytes> parts) {
+  Bytes joined;
+  for (const Bytes& part : parts) joined.insert(joined.end(), part.begin(), part.end());
+  return joined;
+}
+
+Bytes FromHex(const char* hex) {
+  Bytes bytes(std::string_view(hex).size() / 2);
+  Require(OPENSSL_hexstr2buf_ex(bytes.data(), bytes.size(), nullptr, hex, '\0') == 1);
+  return bytes;
+}
+
+void Require(bool ok) {
+  if (!ok) throw std::runtime_error("OpenSSL failed");
+}
 
 Big::Big(int64_t value) : value_(BN_new(), BN_free) {
   BN_set_word(value_.get(), value < 0 ? -value : value);
@@ -86,6 +98,12 @@ Big operator>>(const Big& a, int count) {
 Big InverseModulo(const Big& a, const Big& modulus) {
   return Compute(
       [&](BIGNUM* r) { return BN_mod_inverse(r, a.get(), modulus.get(), Scratch()) != nullptr; });
+}
+std::optional<Big> RootModulo(const Big& a, const Big& prime) {
+  const std::shared_ptr<BIGNUM> root(BN_mod_sqrt(nullptr, a.get(), prime.get(), Scratch()),
+                                     BN_free);
+  if (root == nullptr) return std::nullopt;
+  return Big::Of(root.get());
 }
 
 Oracle::Oracle(Curve curve)

@@ -17,6 +17,11 @@ namespace ecsm::test {
 using Bytes = std::vector<uint8_t>;
 
 inline Bytes Copy(ByteView bytes) { return {bytes.begin(), bytes.end()}; }
+Bytes Join(std::initializer_list<Bytes> parts);
+Bytes FromHex(const char* hex);
+
+// Throws unless a call to OpenSSL succeeded.
+void Require(bool ok);
 
 // A signed integer of any size.
 class Big {
@@ -35,6 +40,7 @@ class Big {
   friend Big operator<<(const Big& a, int count);
   friend Big operator>>(const Big& a, int count);
   friend Big InverseModulo(const Big& a, const Big& modulus);
+  friend std::optional<Big> RootModulo(const Big& a, const Big& prime);
   friend bool operator<(const Big& a, const Big& b) { return BN_cmp(a.get(), b.get()) < 0; }
   friend bool operator==(const Big& a, const Big& b) { return BN_cmp(a.get(), b.get()) == 0; }
 

@@ -58,6 +58,8 @@ class Batch {
 inline const Status kNoRandomness = {Status::Code::kInternal, {}, "the random generator failed"};
 inline const Status kOffCurveResult = {
     Status::Code::kInternal, {}, "a result was not on the curve, so it was withheld"};
+inline const Status kFailedCheck = {
+    Status::Code::kInternal, {}, "a signature failed its check, so it was withheld"};
 
 Result<PublicKey> DerivePublicKey(const Context& context, const PrivateKey& key);
 

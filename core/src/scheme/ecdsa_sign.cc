@@ -133,9 +133,7 @@ void CheckBeforeRelease(const Context& context, std::span<Signing> signings) {
   }
   CheckClaimsVartime(checker, claims.all());
   for (size_t i = 0; i < claims.size(); ++i) {
-    if (!claims[i].holds) {
-      claimants[i]->status = Status::Internal("a signature failed its check, so it was withheld");
-    }
+    if (!claims[i].holds) claimants[i]->status = kFailedCheck;
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scheme/context.h"
+#include "scheme/curve25519.h"
 #include "scheme/key_maker.h"
 
 namespace ecsm {
@@ -14,6 +15,8 @@ constexpr ProductKind KindOf(Operation operation) {
   if (operation == Operation::kVerify) return ProductKind::kVerify;
   return operation == Operation::kEcdh ? ProductKind::kPoint : ProductKind::kGenerator;
 }
+
+bool Is25519(Curve curve) { return Info(curve).form != CurveForm::kWeierstrass; }
 
 bool KeysAreOn(Curve /*curve*/, const GenerateKeyOp& /*op*/) { return true; }
 bool KeysAreOn(Curve curve, const EcdhOp& op) {
@@ -40,18 +43,21 @@ Result<Engine> Engine::Create(Backend backend) {
 }
 
 std::span<const Method> Engine::Methods(Curve curve, Operation operation) const {
+  if (!CheckOffered(curve, operation).ok()) return {};
   return kernels_->methods(curve, KindOf(operation));
 }
 
 Result<PublicKey> Engine::ParsePublicKey(Curve curve, ByteView point) const {
-  return ParsePointVartime(Info(curve), kernels_->functions(curve), point);
+  const auto parse = Is25519(curve) ? curve25519::ParsePointVartime : ParsePointVartime;
+  return parse(Info(curve), kernels_->functions(curve), point);
 }
 
 Result<PublicKey> Engine::DerivePublicKey(const PrivateKey& key) const {
   Team alone;
   const Curve curve = key.curve();
-  return ecsm::DerivePublicKey(
-      {Info(curve), kernels_->functions(curve), *kernels_, Strategy::kSequential, alone}, key);
+  const auto derive = Is25519(curve) ? curve25519::DerivePublicKey : ecsm::DerivePublicKey;
+  return derive({Info(curve), kernels_->functions(curve), *kernels_, Strategy::kSequential, alone},
+                key);
 }
 
 PublicKey Engine::Tabulate(const PublicKey& key) const {
@@ -62,10 +68,13 @@ size_t Engine::TableBytes(Curve curve) const { return kernels_->functions(curve)
 
 template <typename Op>
 void Engine::Run(Curve curve, Strategy strategy, Team& team, std::span<Op* const> ops) const {
-  if (kernels_->Find(curve, KindOf(Op::kOperation), strategy, team.size()) == nullptr) {
-    for (Op* op : ops) {
-      op->status = Status::Invalid("strategy", "is not offered for this curve, operation and team");
-    }
+  Status refusal = CheckOffered(curve, Op::kOperation);
+  if (refusal.ok() &&
+      kernels_->Find(curve, KindOf(Op::kOperation), strategy, team.size()) == nullptr) {
+    refusal = Status::Invalid("strategy", "is not offered for this curve, operation and team");
+  }
+  if (!refusal.ok()) {
+    for (Op* op : ops) op->status = refusal;
     return;
   }
   const Context context = {Info(curve), kernels_->functions(curve), *kernels_, strategy, team};
@@ -78,7 +87,8 @@ void Engine::Run(Curve curve, Strategy strategy, Team& team, std::span<Op* const
       ops[i]->status = Status::Invalid("curve", "is not the curve of the keys");
     }
     if (size == kMaxProducts || (size > 0 && i + 1 == ops.size())) {
-      RunBatch(context, std::span<Op* const>(batch, std::exchange(size, 0)));
+      const std::span<Op* const> gathered(batch, std::exchange(size, 0));
+      Is25519(curve) ? curve25519::RunBatch(context, gathered) : RunBatch(context, gathered);
     }
   }
 }

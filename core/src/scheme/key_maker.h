@@ -7,11 +7,21 @@
 
 namespace ecsm {
 
+using Encoding25519 = std::array<uint8_t, 32>;
+
 // In: values that have been validated.
 struct KeyMaker {
   static PrivateKey Private(Curve curve, ByteView scalar) { return {curve, SecretBytes(scalar)}; }
   static PrivateKey Private(const CurveInfo& curve, const Words& scalar);
   static PublicKey Public(const CurveInfo& curve, const Words& x, const Words& y);
+
+  // On Ed25519 and X25519.
+  static PublicKey Public(Curve curve, ByteView point, const Encoding25519& edwards_x = {});
+  static ByteView EdwardsX(const PublicKey& key) { return key.edwards_x_; }
+  static ByteView PublicHalf(const PrivateKey& key) { return key.public_half_; }
+  static void SetPublicHalf(PrivateKey& key, const PublicKey& half) {
+    std::ranges::copy(half.point(), key.public_half_.begin());
+  }
 
   static PublicKey WithTable(PublicKey key, const CurveFunctions& functions);
   // For Product::table. Null unless these same functions made it.

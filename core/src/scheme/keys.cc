@@ -2,6 +2,7 @@
 #include "ecsm/keys.h"
 
 #include "kernels/kernel_set.h"
+#include "scheme/curve25519.h"
 #include "scheme/key_maker.h"
 #include "scheme/numbers.h"
 
@@ -15,6 +16,9 @@ constexpr uint8_t kUncompressed = 4;
 }  // namespace
 
 Result<PrivateKey> PrivateKey::Parse(Curve curve, ByteView scalar) {
+  if (Info(curve).form != CurveForm::kWeierstrass) {
+    return curve25519::ParsePrivateKey(Info(curve), scalar);
+  }
   static const KernelSet kPortable(UnitsFor(Backend::kPortable));
   if (scalar.size() != Info(curve).order_bytes) {
     return Status::Invalid("scalar", "must be exactly as wide as the curve's order");
@@ -48,7 +52,17 @@ PublicKey KeyMaker::Public(const CurveInfo& curve, const Words& x, const Words& 
   return key;
 }
 
+PublicKey KeyMaker::Public(Curve curve, ByteView point, const Encoding25519& edwards_x) {
+  PublicKey key(curve);
+  key.point_.Append(point);
+  key.edwards_x_ = edwards_x;
+  MarkPublic(key.point().data(), key.point().size());
+  MarkPublic(key.edwards_x_.data(), key.edwards_x_.size());
+  return key;
+}
+
 void LoadPoint(const PublicKey& key, Product& product) {
+  if (Info(key.curve()).form != CurveForm::kWeierstrass) return curve25519::LoadPoint(key, product);
   const size_t width = key.point().size() / 2;
   product.x = FromBigEndian(key.point().subspan(1, width));
   product.y = FromBigEndian(key.point().last(width));

@@ -25,6 +25,14 @@ constexpr CurveInfo Describe(Curve id, std::string_view name, std::string_view s
           hash};
 }
 
+constexpr CurveInfo Describe25519(Curve id, std::string_view name, std::string_view sec_name,
+                                  CurveForm form) {
+  CurveInfo info = Describe(id, name, sec_name, 255, 253, 8);
+  info.default_hash = Hash::kSha512;
+  info.form = form;
+  return info;
+}
+
 constexpr std::array kCurves = {
     Describe(Curve::kP192, "P-192", "secp192r1", 192, 192, 1),
     Describe(Curve::kP224, "P-224", "secp224r1", 224, 224, 1),
@@ -41,6 +49,9 @@ constexpr std::array kCurves = {
     Describe(Curve::kK283, "K-283", "sect283k1", 283, 281, 4),
     Describe(Curve::kK409, "K-409", "sect409k1", 409, 407, 4),
     Describe(Curve::kK571, "K-571", "sect571k1", 571, 570, 4),
+    Describe(Curve::kSecp256k1, "secp256k1", "secp256k1", 256, 256, 1),
+    Describe25519(Curve::kEd25519, "Ed25519", "ed25519", CurveForm::kEdwards),
+    Describe25519(Curve::kX25519, "X25519", "x25519", CurveForm::kMontgomery),
 };
 
 }  // namespace
@@ -66,6 +77,18 @@ size_t DigestBytes(Hash hash) {
 std::string_view Name(Operation operation) {
   constexpr std::array kNames = {"generate_key", "ecdh", "sign", "verify"};
   return kNames.at(static_cast<size_t>(operation));
+}
+
+Status CheckOffered(Curve curve, Operation operation) {
+  const CurveForm form = Info(curve).form;
+  if (form == CurveForm::kEdwards && operation == Operation::kEcdh) {
+    return Status::Invalid("curve", "is Ed25519, which is for signatures; use X25519 for ECDH");
+  }
+  if (form == CurveForm::kMontgomery &&
+      (operation == Operation::kSign || operation == Operation::kVerify)) {
+    return Status::Invalid("curve", "is X25519, which is for ECDH; use Ed25519 for signatures");
+  }
+  return {};
 }
 
 std::string_view Name(Strategy strategy) {

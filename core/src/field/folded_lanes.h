@@ -1,0 +1,26 @@
+// The field of a pseudo-Mersenne prime in the lanes of this target's vectors.
+#pragma once
+
+#if defined(__AVX2__) && !defined(__AVX512F__)
+#include "field/folded_avx2.h"
+#define ECSM_FOLDED_LIMBS FoldedAvx2Limbs
+#else
+#include "field/folded_ifma.h"
+#define ECSM_FOLDED_LIMBS FoldedIfmaLimbs
+#endif
+
+namespace ecsm::inline ECSM_TARGET {
+
+template <typename Modulus>
+using FoldedLaneField = Lazy<ECSM_FOLDED_LIMBS<Modulus>>;
+
+// In: factor < 2^20.
+template <typename Rep, int kP, int kM>
+  requires(Rep::CanSquare({kP, kM}))
+ECSM_INLINE Lazy<Rep> MulSmall(const Lazy<Rep, kP, kM>& a, uint64_t factor) {
+  return {std::in_place, [&]() ECSM_INLINE_LAMBDA {
+            return Rep::MulSmall(Rep::template Operand<kP, kM>(a.limbs), factor);
+          }};
+}
+
+}  // namespace ecsm::inline ECSM_TARGET

@@ -1,0 +1,29 @@
+// The function X25519 as Diffie-Hellman (RFC 7748, sections 5 and 6.1).
+#include "scheme/curve25519.h"
+
+namespace ecsm::curve25519 {
+
+// Clamping already multiplies by the cofactor, so EcdhOp::cofactor changes nothing.
+void RunBatch(const Context& context, std::span<EcdhOp* const> ops) {
+  const CalleeWiper wiper;
+  Batch<Product> products;
+  Wiped<Encoding> bytes;
+  for (const EcdhOp* op : ops) {
+    std::ranges::copy(op->key->Reveal(), bytes.begin());
+    Clamp(bytes);
+    Product& product = products.Add();
+    product.k = FromLittleEndian(bytes);
+    curve25519::LoadPoint(*op->peer, product);
+  }
+  context.Multiply(ProductKind::kPoint, products.all());
+  for (size_t i = 0; i < ops.size(); ++i) {
+    // The peers that give zero were refused when they were parsed, so it would be a fault here.
+    ops[i]->status = products[i].ok ? Status() : kOffCurveResult;
+    ops[i]->shared_secret = {};
+    if (products[i].ok) {
+      ToLittleEndian(products[i].x, ops[i]->shared_secret.Extend(kBytes));
+    }
+  }
+}
+
+}  // namespace ecsm::curve25519
