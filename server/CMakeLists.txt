@@ -9,13 +9,15 @@ add_library(ecsm_scheduler STATIC
   scheduler/backlog.cc
   scheduler/costs.cc
   scheduler/cpu_budget.cc
+  scheduler/key_tables.cc
+  scheduler/kind.cc
   scheduler/policy.cc
   scheduler/scheduler.cc
   scheduler/trial.cc
   scheduler/worker.cc)
 target_include_directories(ecsm_scheduler PUBLIC .)
 target_link_libraries(ecsm_scheduler
-  PUBLIC ecsm::core absl::inlined_vector absl::node_hash_map absl::strings Threads::Threads)
+  PUBLIC ecsm::core absl::flat_hash_map absl::inlined_vector absl::node_hash_map absl::strings Threads::Threads)
 
 add_library(ecsm_metrics STATIC metrics/histogram.cc metrics/metrics.cc)
 target_link_libraries(ecsm_metrics PUBLIC ecsm_scheduler absl::status prometheus-cpp::core)
@@ -47,8 +49,8 @@ target_link_libraries(ecsmd PRIVATE ecsm_key_service absl::flags absl::flags_par
 
 if(ECSM_BUILD_TESTS)
   ecsm_add_test(scheduler_test
-    SOURCES tests/costs_test.cc tests/cpu_budget_test.cc tests/policy_test.cc tests/queue_test.cc
-            tests/scheduler_test.cc
+    SOURCES tests/costs_test.cc tests/cpu_budget_test.cc tests/key_tables_test.cc
+            tests/policy_test.cc tests/queue_test.cc tests/scheduler_test.cc
     LIBRARIES ecsm_scheduler)
   set_target_properties(scheduler_test PROPERTIES UNITY_BUILD ON)
 endif()

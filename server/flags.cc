@@ -30,6 +30,8 @@ ABSL_FLAG(int64_t, max_queue_operations, 65536,
 ABSL_FLAG(int64_t, max_queue_bytes, 64 << 20,
           "Memory for accepted calls; beyond it, RESOURCE_EXHAUSTED");
 ABSL_FLAG(int, max_streams, 1024, "Open Stream calls; beyond it, RESOURCE_EXHAUSTED");
+ABSL_FLAG(int64_t, max_table_bytes, 16 << 20,
+          "Memory for tables of the public keys that verify most. 0: none");
 ABSL_FLAG(absl::Duration, max_connection_age, absl::ZeroDuration(),
           "Asks clients to reconnect after this long, such as 5m, so that they find new replicas. "
           "0: never");
@@ -46,6 +48,7 @@ namespace {
 
 constexpr int kMaxThreadsFlag = 1024;
 constexpr int64_t kMaxQueueFlag = int64_t{1} << 40;
+constexpr int64_t kMaxTableFlag = int64_t{1} << 30;  // Making room reads every table's entry.
 
 // Reads flags, and keeps the first fault.
 class Reader {
@@ -133,6 +136,8 @@ absl::StatusOr<Flags> ParseFlags(int argc, char** argv) {
       .max_queue = {read.Number<int64_t>(FLAGS_max_queue_operations, 1, kMaxQueueFlag),
                     read.Number<int64_t>(FLAGS_max_queue_bytes, 1, kMaxQueueFlag)},
       .max_streams = static_cast<size_t>(read.Number(FLAGS_max_streams, 1, 1 << 20)),
+      .max_table_bytes =
+          static_cast<size_t>(read.Number<int64_t>(FLAGS_max_table_bytes, 0, kMaxTableFlag)),
       .max_connection_age = read.Duration(FLAGS_max_connection_age),
       .shutdown_delay = read.Duration(FLAGS_shutdown_delay),
       .shutdown_grace = read.Duration(FLAGS_shutdown_grace),

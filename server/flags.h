@@ -22,6 +22,7 @@ struct Flags {
   bool allow_legacy = false;
   Admission::Amount max_queue;
   size_t max_streams = 0;
+  size_t max_table_bytes = 0;
   std::chrono::milliseconds max_connection_age{0};
   std::chrono::milliseconds shutdown_delay{0};
   std::chrono::milliseconds shutdown_grace{0};

@@ -2,6 +2,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <thread>
@@ -47,6 +48,9 @@ void Calibrate(Scheduler& scheduler, const Offer& offer) {
   for (const CurveInfo& curve : AllCurves()) {
     if (offer.Has(curve)) curves.push_back(curve.id);
   }
+  // Time may run out, and few callers use the binary curves.
+  std::ranges::stable_partition(
+      curves, [](Curve curve) { return curve < Curve::kB163 || curve > Curve::kK571; });
   scheduler.Calibrate(curves, Clock::now() + kCalibrationTime);
 }
 
@@ -76,8 +80,9 @@ absl::Status Serve(const Flags& flags) {
   const int workers = flags.workers > 0 ? flags.workers : cpu.Workers();
   const Offer offer(*engine, flags.allow_legacy);
   Admission admission(flags.max_queue);
+  KeyTables tables(*engine, flags.max_table_bytes);
   Metrics metrics({ECSM_VERSION, std::string(Name(flags.backend)), grpc::Version()}, workers,
-                  admission);
+                  admission, tables);
   Scheduler scheduler(*engine, {workers, cpu.Spin(workers), &metrics});
   ECSM_RETURN_IF_ERROR(CheckKnownAnswers(*engine, offer));
   ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<KeySubsystem> keys,
@@ -101,8 +106,8 @@ absl::Status Serve(const Flags& flags) {
   if (absl::Status free = flags.listen.CheckBindable(); !free.ok()) return free;
   const absl::StatusOr<Address> http_address = http.Start(flags.metrics_listen);
   if (!http_address.ok()) return http_address.status();
-  const absl::StatusOr<std::unique_ptr<RpcServer>> rpc =
-      RpcServer::Start({offer, keys->gate(), admission, scheduler, metrics}, std::move(options));
+  const absl::StatusOr<std::unique_ptr<RpcServer>> rpc = RpcServer::Start(
+      {offer, keys->gate(), admission, tables, scheduler, metrics}, std::move(options));
   if (!rpc.ok()) return rpc.status();
   HealthListener health;
   if (std::optional<Address> address = flags.health_listen) {

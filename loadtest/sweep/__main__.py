@@ -29,6 +29,7 @@ PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep]]] = {
         goals.saturation,
         goals.efficiency,
         goals.batch_cost,
+        goals.key_tables,
         goals.fairness,
         goals.overload,
         goals.idle,

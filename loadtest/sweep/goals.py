@@ -8,12 +8,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from itertools import product
 from statistics import median
 
 from .drivers import MODES, Json, native
-from .server import Server
+from .server import Server, serving
 
 ROUNDS = 5
+NO_TABLES = "--max_table_bytes=0"
 BULK: Json = {"curve": "P-384", "operation": "ecdh"}
 SATURATING: dict[str, Json] = {
     "Batch": {"rpc": "batch", "batch_size": 1024, "concurrency": 4},
@@ -122,6 +124,12 @@ def saturation(server: Server, scale: float) -> Iterator[Goal]:
     )
 
 
+def _server_rate(server: Server, seconds: float, load: Json) -> Json:
+    before = server.cpu_seconds()
+    run = native(server, seconds, warmup=0, **load)
+    return {"rate": run["succeeded"] / (server.cpu_seconds() - before)}
+
+
 def _per_cpu_second(
     server: Server, seconds: float, workload: Json, loads: dict[str, Json]
 ) -> list[dict[str, float]]:
@@ -130,9 +138,7 @@ def _per_cpu_second(
     def measure(name: str) -> Json:
         if name == "core":
             return native(server, seconds, rpc="none", **workload)
-        before = server.cpu_seconds()
-        run = native(server, seconds, warmup=0, **workload, **loads[name])
-        return {"rate": run["succeeded"] / (server.cpu_seconds() - before)}
+        return _server_rate(server, seconds, workload | loads[name])
 
     return _figures(_rounds(["core", *loads], measure), lambda run: run["rate"])
 
@@ -154,17 +160,42 @@ def batch_cost(server: Server, scale: float) -> Iterator[Goal]:
         f"batches of {size}": {"rpc": "batch", "batch_size": size, "concurrency": 8192 // size}
         for size in (256, 4096)
     }
-    for curve in ("P-256", "P-384", "P-521"):
-        for operation in ("generate_key", "sign", "ecdh", "verify"):
+    cells = product(("P-256", "P-384", "P-521"), ("generate_key", "sign", "ecdh", "verify"))
+    # The driver's keys recur, and would earn tables that the bare core does not have.
+    with serving(server.bin_dir, NO_TABLES) as plain:
+        for curve, operation in cells:
             workload = {"curve": curve, "operation": operation}
-            rates = _per_cpu_second(server, 0.2 * scale, workload, loads)
+            rates = _per_cpu_second(plain, 0.2 * scale, workload, loads)
+            share = _ratio(rates, "batches of 4096", "core")
             yield Goal(
                 f"{curve} {operation}: CPU for each item, batches of 4,096 over batches of 256",
                 _ratio(rates, *loads),
                 "x",
                 at_most=1.1,
-                detail=_medians(rates, " per CPU second"),
+                detail=f"{share:.0%} of the core's rate. Per CPU second: {_medians(rates, '')}",
             )
+
+
+def _key_tables(servers: dict[str, Server], seconds: float, curve: str) -> Goal:
+    def measure(name: str) -> Json:
+        load = {"curve": curve, "operation": "verify", **SATURATING["Batch"]}
+        return _server_rate(servers[name], seconds, load)
+
+    native(servers["tables"], 2, curve=curve, operation="verify", rpc="batch")  # Earns the tables.
+    rates = _figures(_rounds(list(servers), measure), lambda run: run["rate"])
+    return Goal(
+        f"Batch, {curve} verify: rate per CPU second, with key tables over without",
+        _ratio(rates, *servers),
+        "x",
+        at_least=1,
+        detail=_medians(rates, "/s"),
+    )
+
+
+def key_tables(server: Server, scale: float) -> Iterator[Goal]:
+    for curve in ("P-256", "P-384"):
+        with serving(server.bin_dir) as cached, serving(server.bin_dir, NO_TABLES) as plain:
+            yield _key_tables({"tables": cached, "no tables": plain}, 0.3 * scale, curve)
 
 
 def overload(server: Server, scale: float) -> Iterator[Goal]:

@@ -43,14 +43,14 @@ class Server:
 
 
 @contextmanager
-def serving(bin_dir: Path) -> Iterator[Server]:
+def serving(bin_dir: Path, *more_flags: str) -> Iterator[Server]:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
         flags = [
             "--listen=127.0.0.1:0",
             "--metrics_listen=127.0.0.1:0",
-            "--undefok=data_dir",
             f"--data_dir={folder}/data",
+            *more_flags,
         ]
         with (
             log.open("wb") as sink,

@@ -62,6 +62,8 @@ class KeyGate::KnownCaller final : public Caller {
     return now.ok() && (*now)->May(Action::kSeeExecution);
   }
 
+  std::string_view identity() const override { return principal_.identity().name; }
+
   std::optional<absl::StatusOr<UsableKeys>> FindCached(KeyName key,
                                                        Operation operation) const override {
     SharedKey cached = gate_.keyring_.FindCached(key.name, key.version);

@@ -67,10 +67,11 @@ int64_t ResidentBytes() {
 
 }  // namespace
 
-Metrics::Metrics(Build build, int workers, const Admission& admission)
+Metrics::Metrics(Build build, int workers, const Admission& admission, const KeyTables& tables)
     : build_(std::move(build)),
       workers_(workers),
       admission_(admission),
+      tables_(tables),
       series_((AllCurves().size() + 1) * kOperations * kModes * kStrategies) {}
 
 void Metrics::Answered(OperationLabels labels, const Execution& execution,
@@ -179,6 +180,15 @@ void Metrics::CollectServer(Families& families) const {
   Add(family(Gauge, "ecsm_queue_operations_limit", "--max_queue_operations."), {},
       limit.operations);
   Add(family(Gauge, "ecsm_queue_bytes_limit", "--max_queue_bytes."), {}, limit.bytes);
+
+  const KeyTables::Totals tables = tables_.totals();
+  Add(family(Gauge, "ecsm_key_tables", "Public keys that have a table."), {}, tables.tables);
+  Add(family(Gauge, "ecsm_key_table_bytes", "Memory in those tables."), {}, tables.bytes);
+  MetricFamily& lookups = family(Counter, "ecsm_key_table_lookups_total",
+                                 "Verifications, by whether they had a table.");
+  Add(lookups, {{"result", "hit"}}, tables.hits);
+  Add(lookups, {{"result", "miss"}}, tables.misses);
+
   Add(family(Gauge, "ecsm_streams", "Open Stream calls."), {}, streams_);
   Add(family(Gauge, "ecsm_workers", "Threads that compute."), {}, workers_);
   Add(family(Counter, "ecsm_worker_busy_seconds_total", "Time spent computing, over all threads."),

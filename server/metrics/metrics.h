@@ -15,6 +15,7 @@
 #include "prometheus/collectable.h"
 #include "prometheus/metric_family.h"
 #include "scheduler/admission.h"
+#include "scheduler/key_tables.h"
 #include "scheduler/scheduler.h"
 
 namespace ecsm::server {
@@ -33,7 +34,7 @@ class Metrics final : public SliceObserver {
     std::string grpc;
   };
 
-  Metrics(Build build, int workers, const Admission& admission);
+  Metrics(Build build, int workers, const Admission& admission, const KeyTables& tables);
 
   // An operation that was computed.
   void Answered(OperationLabels labels, const Execution& execution, Clock::time_point arrival,
@@ -74,6 +75,7 @@ class Metrics final : public SliceObserver {
   const Build build_;
   const int workers_;
   const Admission& admission_;
+  const KeyTables& tables_;
 
   LazyTable<Series> series_;
   Histogram batch_duration_;

@@ -34,8 +34,6 @@ bool HasSlowKey(const v1::Operation& request) {
                                 IsSlowToRead(request.ecdh().peer_public_key()));
 }
 
-bool IsEd25519(Curve curve) { return static_cast<int>(curve) == v1::CURVE_ED25519; }
-
 // Ed25519 has none of ECDSA's choices.
 template <typename Request>
 absl::Status CheckEd25519Options(const Request& request) {
@@ -58,7 +56,7 @@ absl::Status CheckEd25519Options(const Request& request) {
 
 absl::StatusOr<SignatureFormat> ReadFormat(int number, Curve curve) {
   if (number == v1::SIGNATURE_FORMAT_UNSPECIFIED) {
-    return IsEd25519(curve) ? SignatureFormat::kRaw : SignatureFormat::kDer;
+    return curve == Curve::kEd25519 ? SignatureFormat::kRaw : SignatureFormat::kDer;
   }
   if (v1::SignatureFormat_IsValid(number)) return static_cast<SignatureFormat>(number);
   return BadField("format", "has the unknown value " + std::to_string(number));
@@ -174,10 +172,9 @@ absl::Status Item::ReadRequest(const v1::SignRequest& request) {
   if (!status.ok()) return status;
   SignOp& sign = op.emplace<SignOp>();
   sign.key = *key;
-  sign.deterministic = request.deterministic();
-  sign.low_s =
-      request.has_low_s() ? request.low_s() : static_cast<int>(curve) == v1::CURVE_SECP256K1;
-  if (stored_) sign.check_against = stored_key()->public_key;
+  sign.deterministic = request.deterministic() || curve == Curve::kEd25519;
+  sign.low_s = request.has_low_s() ? request.low_s() : curve == Curve::kSecp256k1;
+  if (stored_ && sign.deterministic) sign.check_against = WithTable(*stored_key()->public_key);
   return ReadSignatureInputs(request, sign);
 }
 
@@ -195,6 +192,7 @@ absl::Status Item::ReadRequest(const v1::VerifyRequest& request) {
   }
   absl::Status status = ReadSchedule(request.schedule(), verify.key->curve(), Operation::kVerify);
   if (!status.ok()) return status;
+  verify.key = WithTable(*verify.key);
   verify.signature = AsBytes(request.signature());
   verify.require_low_s = request.require_low_s();
   return ReadSignatureInputs(request, verify);
@@ -212,7 +210,7 @@ absl::StatusOr<const PrivateKey*> Item::ReadOwnKey(const Request& request) {
 
 template <typename Request, typename Target>
 absl::Status Item::ReadSignatureInputs(const Request& request, Target& target) {
-  if (IsEd25519(curve)) {
+  if (curve == Curve::kEd25519) {
     if (absl::Status plain = CheckEd25519Options(request); !plain.ok()) return plain;
   }
   const absl::StatusOr<Hash> hash = offer().ReadHash(request.hash(), curve);
@@ -237,6 +235,14 @@ absl::Status Item::ReadSchedule(const v1::Schedule& asked, Curve on, Operation w
   const absl::StatusOr<Schedule> read = offer().ReadSchedule(asked, on, what);
   if (read.ok()) schedule = *read;
   return read.status();
+}
+
+const PublicKey* Item::WithTable(const PublicKey& key) {
+  if (schedule.strategy) return &key;  // A pinned strategy runs as asked.
+  const Services& services = *origin_.services;
+  KeyTables::Found found = services.tables.Use(origin_.caller->identity(), key, origin_.arrival);
+  if (found.build != nullptr) services.scheduler.Submit(*found.build, Priority::kBulk);
+  return found.tabulated ? &public_key_.emplace(*std::move(found.tabulated)) : &key;
 }
 
 }  // namespace ecsm::server

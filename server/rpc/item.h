@@ -9,6 +9,7 @@
 #include "rpc/key_access.h"
 #include "rpc/offer.h"
 #include "scheduler/admission.h"
+#include "scheduler/key_tables.h"
 #include "scheduler/scheduler.h"
 
 namespace ecsm::server {
@@ -20,6 +21,7 @@ struct Services {
   const Offer& offer;
   const Gate& gate;
   Admission& admission;
+  KeyTables& tables;
   Scheduler& scheduler;
   Metrics& metrics;
 };
@@ -76,6 +78,8 @@ class Item : public Job {
   template <typename Request, typename Target>
   absl::Status ReadSignatureInputs(const Request& request, Target& target);
   absl::Status ReadSchedule(const v1::Schedule& asked, Curve on, Operation what);
+  // `key`, or the same key with its table, which then lives in public_key_.
+  const PublicKey* WithTable(const PublicKey& key);
 
   void Done(const Execution& execution) override;
   void Dropped(DropReason reason) override;

@@ -55,7 +55,7 @@ bool Item::TryNextVersion() {
     return false;
   }
   ++version_index_;
-  verify->key = stored_key()->public_key;
+  verify->key = WithTable(*stored_key()->public_key);
   verify->reason = {};
   Submit();
   return true;

@@ -49,6 +49,8 @@ class Caller {
   // Asked for every operation, before anything else is looked at.
   virtual absl::Status Authorize(const Intent& intent) const = 0;
   virtual bool MaySeeTimings() const = 0;
+  // Callers of one name share their verification tables.
+  virtual std::string_view identity() const = 0;
 
   // The answer, if it is known without asking the store.
   virtual std::optional<absl::StatusOr<UsableKeys>> FindCached(KeyName key,

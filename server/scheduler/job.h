@@ -7,11 +7,11 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <variant>
 
 #include "ecsm/curve.h"
 #include "ecsm/operations.h"
 #include "ecsm/strategy.h"
+#include "scheduler/kind.h"
 
 namespace ecsm::server {
 
@@ -81,17 +81,15 @@ class Task : public Work {
 // One operation of the core. Both callbacks run on a worker, must not block, and may submit work.
 class Job : public Work {
  public:
-  // In the order of Operation.
-  using Op = std::variant<GenerateKeyOp, EcdhOp, SignOp, VerifyOp>;
-
   // The outputs of `op` are ready.
   virtual void Done(const Execution& execution) = 0;
   // Nothing was computed.
   virtual void Dropped(DropReason reason) = 0;
 
   Operation operation() const { return static_cast<Operation>(op.index()); }
+  Kind kind() const { return Kind::Of(curve, op); }
 
-  Op op;
+  AnyOp op;
   Curve curve = Curve::kP256;
   Schedule schedule;
   Priority priority = Priority::kInteractive;

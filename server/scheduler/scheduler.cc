@@ -23,11 +23,6 @@ Scheduler::Scheduler(Engine engine, Options options)
     : engine_(std::move(engine)),
       options_(options),
       workers_(static_cast<size_t>(options.workers)) {
-  for (const CurveInfo& curve : AllCurves()) {
-    for (const Operation operation : kAllOperations) {
-      costs_.emplace_back(engine_.Methods(curve.id, operation), options_.workers);
-    }
-  }
   for (Worker& worker : workers_) idle_.push_back(&worker);
   for (Worker& worker : workers_) threads_.emplace_back([this, &worker] { Loop(worker); });
 }
@@ -69,7 +64,7 @@ void Scheduler::RunOrSubmit(Job& job) {
   int threads = 1;
   if (backlog_.size() == 0 && !idle_.empty()) {
     const Clock::time_point now = Clock::now();
-    const Kind kind{job.curve, job.operation()};
+    const Kind kind = job.kind();
     const int others = static_cast<int>(idle_.size()) - 1;
     const std::span<const Way> ways = CostsOf(kind).Expected(now, wake_time_.value());
     const Plan alone = Decide(job.schedule, ways, {});
@@ -140,7 +135,7 @@ void Scheduler::Serve(Lock& lock, Desk& desk) {
 
 void Scheduler::ServeJobs(Lock& lock, Desk& desk, Backlog::Queue& queue) {
   const Job& first = queue.first_job();
-  const Kind kind{first.curve, first.operation()};
+  const Kind kind = first.kind();
   const Schedule schedule = first.schedule;
   // Trials wait for idle time, but a backlog may never leave any, and needs the costs most.
   if (queue.size() > 1 && RunTrial(lock, kind, 1)) return;
@@ -208,8 +203,7 @@ bool Scheduler::RunTrial(Lock& lock, Kind kind, int threads) {
   UnlockAndRouse(lock);
   const absl::InlinedVector<Helper*, kMaxThreads> helpers(borrowed.begin(), borrowed.end());
   Team team(helpers, TeamOptions(true));
-  const std::optional<TrialTimes> times =
-      TimeTrial(engine_, kind.curve, kind.operation, *way, team);
+  const std::optional<TrialTimes> times = TimeTrial(engine_, kind, *way, team);
   lock.lock();
   if (times) CostsOf(kind).AddTrial(*way, *times);
   GiveBack(borrowed);
@@ -225,8 +219,8 @@ void Scheduler::NoteUse(Kind kind) {
 }
 
 Costs& Scheduler::CostsOf(Kind kind) {
-  const size_t curve = static_cast<size_t>(kind.curve) - 1;
-  return costs_[curve * kAllOperations.size() + static_cast<size_t>(kind.operation)];
+  if (const auto found = costs_.find(kind); found != costs_.end()) return found->second;
+  return costs_.try_emplace(kind, kind.Methods(engine_), options_.workers).first->second;
 }
 
 // Up to `count` idle workers, those that are awake first.

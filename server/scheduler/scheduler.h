@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/container/node_hash_map.h"
 #include "ecsm/engine.h"
 #include "ecsm/helper_pool.h"
 #include "scheduler/backlog.h"
@@ -57,12 +58,6 @@ class Scheduler {
  private:
   using Lock = std::unique_lock<std::mutex>;
   using Workers = absl::InlinedVector<Worker*, kMaxThreads>;
-  struct Kind {
-    Curve curve;
-    Operation operation;
-
-    friend bool operator==(Kind, Kind) = default;
-  };
   // What a thread that computes keeps to itself.
   struct Desk {
     std::unique_ptr<HelperPool> spare_threads;
@@ -91,7 +86,7 @@ class Scheduler {
 
   std::mutex mu_;  // Guards all that follows.
   Backlog backlog_;
-  std::vector<Costs> costs_;         // By curve, then operation.
+  absl::node_hash_map<Kind, Costs> costs_;
   std::vector<Kind> recently_used_;  // These may have a trial due.
   std::vector<Worker*> idle_;        // Neither working nor lent. The last is the warmest.
   RecentMedian<Nanos> wake_time_{std::chrono::microseconds(50)};

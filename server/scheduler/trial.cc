@@ -38,14 +38,15 @@ std::optional<TrialTimes> Time(const Engine& engine, Curve curve, const Way& way
 
 }  // namespace
 
-std::optional<TrialTimes> TimeTrial(const Engine& engine, Curve curve, Operation operation,
-                                    const Way& way, Team& team) {
+std::optional<TrialTimes> TimeTrial(const Engine& engine, Kind kind, const Way& way, Team& team) {
+  const auto [curve, operation, variant] = kind;
   if (operation == Operation::kGenerateKey) {
     return Time<GenerateKeyOp>(engine, curve, way, team, [](GenerateKeyOp&) {});
   }
   GenerateKeyOp pair;
   engine.Run(curve, pair);
   if (!pair.private_key || !pair.public_key) return std::nullopt;
+  if (variant == Variant::kTabulated) pair.public_key = engine.Tabulate(*pair.public_key);
   const PrivateKey* private_key = &*pair.private_key;
   const PublicKey* public_key = &*pair.public_key;
   if (operation == Operation::kEcdh) {
@@ -57,8 +58,10 @@ std::optional<TrialTimes> TimeTrial(const Engine& engine, Curve curve, Operation
 
   const auto fill_signing = [&](SignOp& op) {
     op.key = private_key;
-    op.data = {.bytes = AsBytes("trial"), .hash = Info(curve).default_hash};
+    op.data = {.bytes = AsBytes("trial"), .hash = Info(kind.curve).default_hash};
     op.format = SignatureFormat::kRaw;
+    op.deterministic = kind.variant != Variant::kPlain;
+    if (op.deterministic && kind.variant != Variant::kDeterministic) op.check_against = public_key;
   };
   if (operation == Operation::kSign) return Time<SignOp>(engine, curve, way, team, fill_signing);
   SignOp signing;

@@ -10,7 +10,6 @@
 namespace ecsm::server {
 
 // `team` has way.threads members. Returns nothing if an operation failed.
-std::optional<TrialTimes> TimeTrial(const Engine& engine, Curve curve, Operation operation,
-                                    const Way& way, Team& team);
+std::optional<TrialTimes> TimeTrial(const Engine& engine, Kind kind, const Way& way, Team& team);
 
 }  // namespace ecsm::server

@@ -1,4 +1,4 @@
-// Fair turns in the backlog, and the bound on what enters it.
+// Fair turns in the backlog, what shares a queue, and the bound on what enters it.
 #include <gtest/gtest.h>
 
 #include <deque>
@@ -81,6 +81,31 @@ TEST_F(Turns, OnlyJobsThatMayRunTogetherGather) {
   Push(1, Curve::kP256, Priority::kBulk, {Mode::kThroughput, Strategy::kLanes});
   Push(1, Curve::kP384, Priority::kBulk);
   EXPECT_EQ(backlog_.Next().size(), 5);
+}
+
+TEST(Kinds, WhatChangesAnOperationsCostChangesItsKind) {
+  const Engine engine;
+  GenerateKeyOp pair;
+  engine.Run(Curve::kP256, pair);
+  const PublicKey* plain = &pair.public_key.value();
+  const PublicKey tabulated = engine.Tabulate(*plain);
+  const auto verifying = [](const PublicKey* key) {
+    VerifyOp op;
+    op.key = key;
+    return Kind::Of(Curve::kP256, op).variant;
+  };
+  const auto signing = [](bool deterministic, const PublicKey* check_against) {
+    SignOp op;
+    op.deterministic = deterministic;
+    op.check_against = check_against;
+    return Kind::Of(Curve::kP256, op).variant;
+  };
+  EXPECT_EQ(verifying(plain), Variant::kPlain);
+  EXPECT_EQ(verifying(&tabulated), Variant::kTabulated);
+  EXPECT_EQ(signing(false, plain), Variant::kPlain);
+  EXPECT_EQ(signing(true, nullptr), Variant::kDeterministic);
+  EXPECT_EQ(signing(true, plain), Variant::kChecked);
+  EXPECT_EQ(signing(true, &tabulated), Variant::kTabulated);
 }
 
 using Ticket = Admission::Ticket;
