@@ -78,7 +78,7 @@ Item::Item(const Origin& origin, v1::Operation& request, v1::Result& result)
   patience = origin.patience;
 }
 
-bool Item::Prepare(Clock::time_point decode_until) {
+bool Item::Prepare(SliceEnd slice_end) {
   if (!labels_.operation) {
     Fail(BadField("operation", "is missing: set generate_key, ecdh, sign or verify"));
     return false;
@@ -89,9 +89,9 @@ bool Item::Prepare(Clock::time_point decode_until) {
     Fail(allowed);
     return false;
   }
-  if (!intent.stored_key) return ReadOrQueue(decode_until);
+  if (!intent.stored_key) return ReadOrQueue(slice_end);
   if (auto cached = caller.FindCached(*intent.stored_key, intent.operation)) {
-    return TakeStoredKeys(*std::move(cached), decode_until);
+    return TakeStoredKeys(*std::move(cached), slice_end);
   }
   // The call may end, and drop its caller, before Find returns.
   const std::shared_ptr<const Caller> held = origin_.caller;
@@ -101,7 +101,7 @@ bool Item::Prepare(Clock::time_point decode_until) {
   return false;
 }
 
-bool Item::TakeStoredKeys(absl::StatusOr<UsableKeys> keys, Clock::time_point decode_until) {
+bool Item::TakeStoredKeys(absl::StatusOr<UsableKeys> keys, SliceEnd slice_end) {
   if (!keys.ok()) {
     Fail(keys.status());
     return false;
@@ -110,11 +110,11 @@ bool Item::TakeStoredKeys(absl::StatusOr<UsableKeys> keys, Clock::time_point dec
   const absl::Status offered =
       offer().ReadCurve(static_cast<int>(stored_key()->public_key->curve()), "stored_key").status();
   if (!offered.ok()) Fail(offered);
-  return offered.ok() && ReadOrQueue(decode_until);
+  return offered.ok() && ReadOrQueue(slice_end);
 }
 
-bool Item::ReadOrQueue(Clock::time_point decode_until) {
-  if (!HasSlowKey(request_) || Clock::now() < decode_until) return Read();
+bool Item::ReadOrQueue(SliceEnd slice_end) {
+  if (slice_end ? Clock::now() < *slice_end : !HasSlowKey(request_)) return Read();
   origin_.services->scheduler.Submit(slow_read_, priority);
   return false;
 }

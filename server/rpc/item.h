@@ -40,13 +40,16 @@ std::optional<Operation> OperationOf(const v1::Operation& request);
 
 class Item : public Job {
  public:
+  // When a worker's time for reading keys runs out. Not set on any other thread.
+  using SliceEnd = std::optional<Clock::time_point>;
+
   // The arguments must last until Finished. Private keys in `request` are wiped by then.
   Item(const Origin& origin, v1::Operation& request, v1::Result& result);
 
   // True if the item is ready, and the caller is to submit it. Otherwise it goes on by itself, and
-  // may have finished already. A key that is slow to decode becomes queued work of its own, unless
-  // the caller is a worker with time to spare until `decode_until`.
-  [[nodiscard]] bool Prepare(Clock::time_point decode_until = {});
+  // may have finished already. A worker reads any key until its slice ends, and another thread
+  // only a quick one. Otherwise the reading becomes queued work of its own.
+  [[nodiscard]] bool Prepare(SliceEnd slice_end = {});
   void Submit();
   // In place of Prepare: answers with an error.
   void Fail(const absl::Status& status);
@@ -65,8 +68,8 @@ class Item : public Job {
     Item& item_;
   };
 
-  bool TakeStoredKeys(absl::StatusOr<UsableKeys> keys, Clock::time_point decode_until);
-  bool ReadOrQueue(Clock::time_point decode_until);
+  bool TakeStoredKeys(absl::StatusOr<UsableKeys> keys, SliceEnd slice_end);
+  bool ReadOrQueue(SliceEnd slice_end);
   bool Read();
 
   absl::Status ReadRequest(const v1::GenerateKeyRequest& request);

@@ -81,10 +81,9 @@ bool IsSlowToRead(const v1::PrivateKey& key) {
 }
 
 bool IsSlowToRead(const v1::PublicKey& key) {
-  // Any point but an uncompressed one may need a square root.
-  return key.has_der() || key.has_pem() || key.has_jwk() ||
-         (key.has_point() && key.curve() != v1::CURVE_X25519 &&
-          (key.curve() == v1::CURVE_ED25519 || !key.point().starts_with('\x04')));
+  if (!key.has_point()) return key.form_case() != v1::PublicKey::FORM_NOT_SET;
+  if (key.curve() == v1::CURVE_ED25519 || key.curve() == v1::CURVE_X25519) return false;
+  return !key.point().starts_with('\x04');  // A compressed point needs a square root.
 }
 
 }  // namespace ecsm::server

@@ -17,7 +17,8 @@ absl::StatusOr<PublicKey> ReadPublicKey(const Offer& offer, const v1::PublicKey&
 
 void WipeKey(v1::PrivateKey& key);
 
-// Whether reading it may take more than a microsecond or two, and so is work for the queue.
+// Whether reading it may take longer than handing it to a worker. Ed25519's bare keys take a few
+// microseconds, and the other quick ones about one.
 bool IsSlowToRead(const v1::PrivateKey& key);
 bool IsSlowToRead(const v1::PublicKey& key);
 
