@@ -51,14 +51,16 @@ struct Strategies {
   static constexpr int kHalvingWidth = kBits > 300 ? 5 : 4;
   static Complete HalveAndAdd(In in, Team& /*team*/) {
     using Walk = WholeHalvingWalk<G, kHalvingWidth>;
-    return MulWalk<G, Walk>(Walk::Recode(in.Plain(&Product::k)), in.Point());
+    return MulWalk<G, Walk>(Walk::Recode(in.Plain(&Product::k)),
+                            FirstHalfVartime<G>(in.x(), in.y()));
   }
   static Complete ProducerHalving(In in, Team& team) {
     using Walk = WholeHalvingWalk<G, 4>;
-    return MulPipeline<G, Walk>(Walk::Recode(in.Plain(&Product::k)), in.Point(), team);
+    return MulPipeline<G, Walk>(Walk::Recode(in.Plain(&Product::k)),
+                                FirstHalfVartime<G>(in.x(), in.y()), team);
   }
   static Complete DoubleHalve(In in, Team& team) {
-    return MulDoubleHalve<G, kHalvingWidth - 1, 50>(in.Plain(&Product::k), in.x(), in.y(), team);
+    return MulDoubleHalve<G, kHalvingWidth - 1, 48>(in.Plain(&Product::k), in.x(), in.y(), team);
   }
   static Complete FourThreads(In in, Team& team) {
     return MulFourThreads<G, 58>(in.Plain(&Product::k), in.x(), in.y(), team);
