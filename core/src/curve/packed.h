@@ -8,7 +8,7 @@
 #include "curve/homogeneous.h"
 #include "field/lane_mix.h"
 #include "field/lane_prime_field.h"
-#include "field/prime_field.h"
+#include "field/one_lane_field.h"
 
 namespace ecsm::inline ECSM_TARGET {
 namespace packed {
@@ -62,7 +62,7 @@ struct PackedGroup {
 
   using Constants = C;
   // Only for the way in and out.
-  using F = PrimeField<typename C::Modulus>;
+  using F = OneLaneField<typename C::Modulus>;
   using Rep = LaneLimbs<typename C::Modulus, IfmaLanes>;
   using Limbs = typename Rep::Limbs;
   static_assert(packed::kGrowth * Rep::Ifma::kColumnBound + 64 < 1 << 11, "a column could wrap");

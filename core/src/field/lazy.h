@@ -18,9 +18,13 @@ struct Excess {
   int minus;
 };
 
+// Rep::Tighten is proved for sums of up to this many tight elements.
+template <typename Rep>
+inline constexpr int kMostTerms = 64;
+
 template <typename Rep, int kPlus = 1, int kMinus = 0>
 struct Lazy {
-  static_assert(kPlus + kMinus <= 64, "Rep::Tighten is proved up to here");
+  static_assert(kPlus + kMinus <= kMostTerms<Rep>);
 
   using Tight = Lazy<Rep>;
   using Limbs = typename Rep::Limbs;

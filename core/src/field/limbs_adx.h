@@ -56,17 +56,14 @@ ECSM_INLINE void PinIfLong(const uint64_t*& a) {
   if constexpr (n > 6) asm("" : "+r"(a));
 }
 
-template <int n, bool kCarryIn = false>
+template <int n>
 ECSM_INLINE uint64_t Add(uint64_t* t, const uint64_t* a) {
   PinIfLong<n>(a);
   bool carry;
-#define ECSM_STEP(i, _) ECSM_LINK(i | %c[in], "addq", "adcq", "%[a" #i "], %[t" #i "]")
-#define ECSM_CHAIN(EACH, SIZE)                           \
-  asm(".if %c[in]\n stc\n.endif\n" EACH(ECSM_STEP)       \
-      : EACH(ECSM_T_INOUT) "=@ccc"(carry) : EACH(ECSM_TERM_##SIZE) [in] "i"(int{kCarryIn}))
+#define ECSM_CHAIN(EACH, SIZE) \
+  asm(EACH(ECSM_ADD) : EACH(ECSM_T_INOUT) "=@ccc"(carry) : EACH(ECSM_TERM_##SIZE) "i"(0))
   ECSM_UP_TO_9(n, ECSM_CHAIN)
 #undef ECSM_CHAIN
-#undef ECSM_STEP
   return carry;
 }
 
@@ -82,17 +79,6 @@ ECSM_INLINE uint64_t Subtract(uint64_t* t, const uint64_t* a) {
 #undef ECSM_CHAIN
 #undef ECSM_STEP
   return borrow;
-}
-
-template <int n>
-ECSM_INLINE void SubtractWord(uint64_t* t, uint64_t word) {
-#define ECSM_STEP(i, _) ".if " #i "\n sbbq $0, %[t" #i "]\n.endif\n"
-#define ECSM_CHAIN(EACH, SIZE)                    \
-  asm("subq %[word], %[t0]\n" EACH(ECSM_STEP)     \
-      : EACH(ECSM_T_INOUT) [word] "+r"(word) : : "cc")
-  ECSM_UP_TO_9(n, ECSM_CHAIN)
-#undef ECSM_CHAIN
-#undef ECSM_STEP
 }
 
 template <int n>

@@ -5,10 +5,10 @@
 
 namespace ecsm::inline ECSM_TARGET::limbs {
 
-// t[0..n) += a + kCarryIn. Returns the carry, 0 or 1.
-template <int n, bool kCarryIn = false>
+// t[0..n) += a. Returns the carry, 0 or 1.
+template <int n>
 ECSM_INLINE uint64_t Add(uint64_t* t, const uint64_t* a) {
-  uint64_t carry = kCarryIn;
+  uint64_t carry = 0;
   ECSM_UNROLL
   for (int i = 0; i < n; ++i) {
     const Uint128 sum = Uint128{t[i]} + a[i] + carry;
@@ -29,13 +29,6 @@ ECSM_INLINE uint64_t Subtract(uint64_t* t, const uint64_t* a) {
     borrow = static_cast<uint64_t>(difference >> 64);
   }
   return Opaque(borrow);
-}
-
-// t[0..n) -= word, wrapping.
-template <int n>
-ECSM_INLINE void SubtractWord(uint64_t* t, uint64_t word) {
-  const uint64_t a[n] = {word};
-  Subtract<n>(t, a);
 }
 
 // t[0..n) = (t + a) mod p, given t + a < 2p.

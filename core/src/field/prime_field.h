@@ -1,4 +1,4 @@
-// One element modulo an odd prime, in full 64-bit words, always fully reduced.
+// One element modulo an odd prime, in Montgomery's form and full 64-bit words, always reduced.
 //
 // Every field type has this interface: Lanes and Mask; Zero, One and Constant; FromWords and
 // ToWords; + - * and Square; IsZero; Invert. Select comes from ct/mask.h.
@@ -42,14 +42,10 @@ class PrimeField {
 
   // In: below the modulus.
   static PrimeField FromWords(const Words& x) {
-    if constexpr (kMersenne) return PrimeField(Int{x});
     static constexpr PrimeField kRadix = Constant(One().value_);
     return MulCall(PrimeField(Int{x}), kRadix);
   }
-  Words ToWords() const {
-    if constexpr (kMersenne) return value_.words;
-    return MulCall(*this, PrimeField(Int::Of(1))).value_.words;
-  }
+  Words ToWords() const { return MulCall(*this, PrimeField(Int::Of(1))).value_.words; }
 
   // (*this) x + y on plain integers, which saves converting them. In: x and y below the modulus.
   Int MulAddPlain(const Int& x, const Int& y) const {
@@ -64,12 +60,7 @@ class PrimeField {
 
   friend ECSM_INLINE PrimeField operator-(const PrimeField& a, const PrimeField& b) {
     Int t = Copy(a.value_);
-    const uint64_t borrow = limbs::Subtract<kWords>(&t[0], &b.value_[0]);
-    if constexpr (kMersenne) {
-      DropTopAndSubtract(t, borrow & 1);
-    } else {
-      AddModulusIf(borrow, t);
-    }
+    AddModulusIf(limbs::Subtract<kWords>(&t[0], &b.value_[0]), t);
     return PrimeField(t);
   }
 
@@ -77,15 +68,9 @@ class PrimeField {
 
   friend ECSM_INLINE PrimeField Half(const PrimeField& a) {
     Int t = Copy(a.value_);
-    if constexpr (kMersenne) {  // A rotation.
-      const uint64_t low = t[0] & 1;
-      t = t >> 1;
-      t[kWords - 1] |= low << (kTopBits - 1);
-    } else {
-      const uint64_t carry = AddModulusIf(Mask::FromLowBit(t[0]).bits(), t);
-      t = t >> 1;
-      t[kWords - 1] |= carry << 63;
-    }
+    const uint64_t carry = AddModulusIf(Mask::FromLowBit(t[0]).bits(), t);
+    t = t >> 1;
+    t[kWords - 1] |= carry << 63;
     return PrimeField(t);
   }
 
@@ -109,10 +94,7 @@ class PrimeField {
 
  private:
   static constexpr Int kP = Modulus::kValue;
-  static constexpr int kTopBits = kBits - 64 * (kWords - 1);
-  // 2^kBits - 1 is reduced by folding. Any other modulus keeps x 2^kRadixBits, Montgomery's form.
-  static constexpr bool kMersenne = (kP + Int::Of(1)).BitLengthVartime() > kBits;
-  static constexpr int kRadixBits = kMersenne ? 0 : 64 * kWords;
+  static constexpr int kRadixBits = 64 * kWords;
   static constexpr bool kHasShortcut =
       requires(uint64_t* t) { limbs::MontgomeryShortcut<Modulus>::Step(t); };
   // Where a product is so short that a call would cost a tenth of it.
@@ -130,20 +112,10 @@ class PrimeField {
     return limbs::Add<kWords>(&t[0], &addend[0]);
   }
 
-  // t = (t - bit) mod 2^kBits.
-  static ECSM_INLINE void DropTopAndSubtract(Int& t, uint64_t bit) {
-    limbs::SubtractWord<kWords>(&t[0], bit);
-    t[kWords - 1] &= (uint64_t{1} << kTopBits) - 1;
-  }
-
   // t = (t + b) mod p, given t + b < 2p.
   static ECSM_INLINE void AddModulo(Int& t, const uint64_t* b) {
-    if constexpr (kMersenne) {
-      // t + b + 1 reaches 2^kBits exactly when t + b reaches p; otherwise take the 1 back.
-      limbs::Add<kWords, true>(&t[0], b);
-      DropTopAndSubtract(t, (t[kWords - 1] >> kTopBits) ^ 1);
-    } else if constexpr (kWords > 6) {  // Two copies of t would not fit the registers.
-      static_assert(kTopBits < 64, "the sum must not carry");
+    if constexpr (kWords > 6) {  // Two copies of t would not fit the registers.
+      static_assert(kBits < kRadixBits, "the sum must not carry");
       limbs::Add<kWords>(&t[0], b);
       AddModulusIf(limbs::Subtract<kWords>(&t[0], &kP[0]), t);
     } else {
@@ -154,31 +126,22 @@ class PrimeField {
   // In: a product of two reduced values, in 2 kWords words.
   static ECSM_INLINE PrimeField Reduce(uint64_t* t) {
     Int low;
-    if constexpr (kMersenne) {
-      ECSM_UNROLL
-      for (int i = 0; i < kWords; ++i) {
-        low[i] = t[kWords - 1 + i] >> kTopBits | t[kWords + i] << (64 - kTopBits);
+    // Divides the low half alone by the radix, which leaves at most p; the high half is below p.
+    ECSM_UNROLL
+    for (int i = 0; i < kWords; ++i) low[i] = t[i];
+    ECSM_UNROLL
+    for (int step = 0; step < kWords; ++step) {
+      uint64_t top;
+      if constexpr (kHasShortcut) {
+        top = limbs::MontgomeryShortcut<Modulus>::Step(&low[0]);
+      } else {
+        constexpr uint64_t kFactor = -InverseModWord(kP[0]);
+        top = limbs::MulAddRow<kWords>(&low[0], &kP[0], low[0] * kFactor);
       }
-      t[kWords - 1] &= (uint64_t{1} << kTopBits) - 1;
-      AddModulo(low, t);
-    } else {
-      // Divides the low half alone by the radix, which leaves at most p; the high half is below p.
-      ECSM_UNROLL
-      for (int i = 0; i < kWords; ++i) low[i] = t[i];
-      ECSM_UNROLL
-      for (int step = 0; step < kWords; ++step) {
-        uint64_t top;
-        if constexpr (kHasShortcut) {
-          top = limbs::MontgomeryShortcut<Modulus>::Step(&low[0]);
-        } else {
-          constexpr uint64_t kFactor = -InverseModWord(kP[0]);
-          top = limbs::MulAddRow<kWords>(&low[0], &kP[0], low[0] * kFactor);
-        }
-        low = low >> 64;
-        low[kWords - 1] = top;
-      }
-      AddModulo(low, t + kWords);
+      low = low >> 64;
+      low[kWords - 1] = top;
     }
+    AddModulo(low, t + kWords);
     return PrimeField(low);
   }
 

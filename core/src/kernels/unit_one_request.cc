@@ -2,6 +2,7 @@
 #include ECSM_CURVE_HEADER
 #include "curve/binary_group.h"
 #include "curve/jacobian.h"
+#include "field/one_lane_field.h"
 #include "kernels/curve_functions.h"
 #include "kernels/strategies.h"
 
@@ -11,7 +12,7 @@ namespace {
 template <typename C>
 auto ChooseGroup() {
   if constexpr (C::kFamily == Family::kPrime) {
-    return JacobianGroup<C, PrimeField<typename C::Modulus>>();
+    return JacobianGroup<C, OneLaneField<typename C::Modulus>>();
   } else {
     return BinaryGroup<C, BinaryField<typename C::Modulus>>();
   }
