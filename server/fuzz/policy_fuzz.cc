@@ -13,7 +13,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   const std::string no_name[] = {""};
   if (policy->ForTokenHash(ecsm::server::HashToken("")).ok() ||
-      policy->ForCertificate(no_name).ok())
+      policy->ForCertificate(no_name).ok()) {
     std::abort();
+  }
   return 0;
 }

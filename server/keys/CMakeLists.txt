@@ -1,4 +1,11 @@
-add_library(ecsm_key_formats STATIC asn1_keys.cc curve_names.cc jwk.cc key_formats.cc key_name.cc)
+add_library(ecsm_key_formats STATIC
+  asn1_keys.cc
+  asn1_structures.cc
+  curve_names.cc
+  explicit_curves.cc
+  jwk.cc
+  key_formats.cc
+  key_name.cc)
 target_link_libraries(ecsm_key_formats
   PUBLIC ecsm::core ecsm_support PRIVATE nlohmann_json::nlohmann_json)
 

@@ -1,17 +1,15 @@
 #include "keys/asn1_keys.h"
 
-#include <openssl/core_names.h>
 #include <openssl/err.h>
-#include <openssl/evp.h>
 #include <openssl/pem.h>
-#include <openssl/x509.h>
 
-#include <array>
 #include <new>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "keys/asn1_structures.h"
 #include "keys/curve_names.h"
+#include "keys/explicit_curves.h"
 #include "support/openssl.h"
 #include "support/pem.h"
 #include "support/status_macros.h"
@@ -19,25 +17,103 @@
 namespace ecsm::server {
 namespace {
 
-using Pkey = Owned<EVP_PKEY, EVP_PKEY_free>;
-using Certificate = Owned<X509, X509_free>;
+using asn1::Contents;
+using asn1::Decode;
 
-constexpr size_t kOctetKeyBytes = 32;
-
-// Null unless the whole of `der` is one such object.
-template <typename Pointer>
-Pointer Decode(auto d2i, std::string_view der) {
-  const uint8_t* next = AsBytes(der).data();
-  Pointer object(d2i(nullptr, &next, static_cast<long>(der.size())));
-  if (next != AsBytes(der).data() + der.size()) object.reset();
-  return object;
+absl::Status MalformedPrivateKey() {
+  return absl::InvalidArgumentError("is not a valid PKCS#8 or SEC 1 private key");
 }
 
-Pkey DecodeHalf(KeyHalf half, std::string_view der) {
-  if (half == KeyHalf::kPrivate) return Decode<Pkey>(d2i_AutoPrivateKey, der);
-  if (Pkey key = Decode<Pkey>(d2i_PUBKEY, der)) return key;
-  const auto certificate = Decode<Certificate>(d2i_X509, der);
-  return Pkey(certificate ? X509_get_pubkey(certificate.get()) : nullptr);
+// From the ECParameters of RFC 5480, section 2.1.1, which may be absent.
+absl::StatusOr<Curve> CurveOfParameters(const ASN1_TYPE* parameters) {
+  const int type = parameters != nullptr ? ASN1_TYPE_get(parameters) : V_ASN1_NULL;
+  if (type == V_ASN1_OBJECT) {
+    const std::optional<Curve> curve = CurveOfNid(OBJ_obj2nid(parameters->value.object));
+    if (curve && !NamesOf(*curve).octet_keys()) return *curve;
+    return OtherAlgorithmError();
+  }
+  if (type != V_ASN1_SEQUENCE) return absl::InvalidArgumentError("does not name its curve");
+  const auto curve = CurveOfExplicitParameters(Contents(parameters->value.sequence));
+  if (!curve) return absl::InvalidArgumentError("has curve parameters that match no named curve");
+  return *curve;
+}
+
+absl::StatusOr<Curve> CurveOfAlgorithm(const X509_ALGOR& algorithm) {
+  const int nid = OBJ_obj2nid(algorithm.algorithm);
+  if (nid == NID_X9_62_id_ecPublicKey) return CurveOfParameters(algorithm.parameter);
+  if (nid == NID_rsaEncryption || nid == NID_rsassaPss) return RsaKeyError();
+  const std::optional<Curve> curve = CurveOfNid(nid);
+  if (curve && NamesOf(*curve).octet_keys()) return *curve;
+  return OtherAlgorithmError();
+}
+
+// As wide as the order. Some writers drop leading zeros, and some add one for a sign.
+absl::StatusOr<SecretString> ScalarOf(std::string_view bytes, Curve curve) {
+  const size_t width = Info(curve).order_bytes;
+  // Public: in a valid key, whatever is beyond the width is zero.
+  while (bytes.size() > width && bytes.front() == '\0') bytes.remove_prefix(1);
+  if (bytes.size() > width) {
+    return absl::InvalidArgumentError("holds a scalar that is too large for its curve");
+  }
+  SecretString scalar;
+  scalar.Reveal().resize(width);
+  bytes.copy(scalar.Reveal().data() + width - bytes.size(), bytes.size());
+  return scalar;
+}
+
+absl::StatusOr<KeyMaterial> ReadSec1(const asn1::EcPrivateKey& key, Curve curve) {
+  ECSM_ASSIGN_OR_RETURN(SecretString scalar, ScalarOf(Contents(key.private_key), curve));
+  KeyMaterial found = {curve, std::move(scalar), {}};
+  if (key.public_key != nullptr) found.points.emplace_back(Contents(key.public_key));
+  return found;
+}
+
+// What PKCS#8 wraps: an ECPrivateKey, or the OCTET STRING of RFC 8410, section 7.
+absl::StatusOr<KeyMaterial> Unwrap(std::string_view wrapped, Curve curve) {
+  if (NamesOf(curve).octet_keys()) {
+    if (wrapped.size() != 2 + 32 || !wrapped.starts_with("\x04\x20")) return MalformedPrivateKey();
+    ECSM_ASSIGN_OR_RETURN(SecretString octets, ScalarOf(wrapped.substr(2), curve));
+    return KeyMaterial{curve, std::move(octets), {}};
+  }
+  const auto key = Decode<asn1::EcPrivateKey>(wrapped);
+  if (!key) return MalformedPrivateKey();
+  if (key->parameters != nullptr) {
+    ECSM_ASSIGN_OR_RETURN(const Curve inner, CurveOfParameters(key->parameters));
+    if (inner != curve) return absl::InvalidArgumentError("names two different curves");
+  }
+  return ReadSec1(*key, curve);
+}
+
+absl::StatusOr<KeyMaterial> ReadPkcs8(const asn1::OneAsymmetricKey& key) {
+  ECSM_ASSIGN_OR_RETURN(const Curve curve, CurveOfAlgorithm(*key.algorithm));
+  ECSM_ASSIGN_OR_RETURN(KeyMaterial found, Unwrap(Contents(key.private_key), curve));
+  if (key.public_key != nullptr) found.points.emplace_back(Contents(key.public_key));
+  return found;
+}
+
+absl::StatusOr<KeyMaterial> ReadPublicKeyInfo(const asn1::SubjectPublicKeyInfo& key) {
+  ECSM_ASSIGN_OR_RETURN(const Curve curve, CurveOfAlgorithm(*key.algorithm));
+  return KeyMaterial{curve, {}, {std::string(Contents(key.public_key))}};
+}
+
+// Nothing, if `der` has none of the shapes that hold this half.
+std::optional<absl::StatusOr<KeyMaterial>> ReadHalf(KeyHalf half, std::string_view der) {
+  if (half == KeyHalf::kPublic) {
+    if (const auto key = Decode<asn1::SubjectPublicKeyInfo>(der)) return ReadPublicKeyInfo(*key);
+    const auto certificate = Decode<asn1::Certificate>(der);
+    if (certificate) return ReadPublicKeyInfo(*certificate->contents->key);
+    return std::nullopt;
+  }
+  if (const auto key = Decode<asn1::OneAsymmetricKey>(der)) return ReadPkcs8(*key);
+  if (const auto key = Decode<asn1::EcPrivateKey>(der)) {
+    ECSM_ASSIGN_OR_RETURN(const Curve curve, CurveOfParameters(key->parameters));
+    return ReadSec1(*key, curve);
+  }
+  if (Decode<X509_SIG>(der)) return EncryptedKeyError();
+  // PKCS#1 is a row of nine numbers.
+  const auto row = Decode<ASN1_SEQUENCE_ANY>(der);
+  if (row && sk_ASN1_TYPE_num(row.get()) == 9) return RsaKeyError();
+  return std::nullopt;
 }
 
 // Says what `der` is instead of the half that was wanted.
@@ -45,77 +121,19 @@ absl::Status Diagnose(KeyHalf wanted, std::string_view der) {
   if (der.find("-----BEGIN ") != std::string_view::npos) {
     return absl::InvalidArgumentError("is PEM text, not DER; send it as `pem`");
   }
-  if (Decode<Owned<X509_SIG, X509_SIG_free>>(d2i_X509_SIG, der)) {
-    return wanted == KeyHalf::kPrivate ? EncryptedKeyError() : WrongHalfError(wanted);
-  }
-  if (DecodeHalf(wanted == KeyHalf::kPrivate ? KeyHalf::kPublic : KeyHalf::kPrivate, der)) {
+  if (ReadHalf(wanted == KeyHalf::kPrivate ? KeyHalf::kPublic : KeyHalf::kPrivate, der)) {
     return WrongHalfError(wanted);
   }
-  return absl::InvalidArgumentError(
-      wanted == KeyHalf::kPrivate
-          ? "is not a valid PKCS#8 or SEC 1 private key"
-          : "is not a valid SubjectPublicKeyInfo or certificate, or its point is not on the curve");
-}
-
-absl::StatusOr<Curve> CurveOf(const EVP_PKEY* key) {
-  int nid = EVP_PKEY_get_base_id(key);
-  if (nid == EVP_PKEY_RSA || nid == EVP_PKEY_RSA_PSS) return RsaKeyError();
-  if (nid == EVP_PKEY_EC) {
-    // OpenSSL gives explicit parameters a name if they all equal those of a curve that it knows.
-    std::array<char, 64> name{};
-    if (EVP_PKEY_get_group_name(key, name.data(), name.size(), nullptr) != 1) {
-      return absl::InvalidArgumentError("has curve parameters that match no named curve");
-    }
-    nid = OBJ_txt2nid(name.data());
-  }
-  const std::optional<Curve> curve = CurveOfNid(nid);
-  if (!curve) return OtherAlgorithmError();
-  return *curve;
-}
-
-// Uncompressed. Empty for the point at infinity.
-std::string PointOf(EVP_PKEY* key) {
-  EVP_PKEY_set_utf8_string_param(key, OSSL_PKEY_PARAM_EC_POINT_CONVERSION_FORMAT, "uncompressed");
-  std::array<uint8_t, 1 + 2 * kMaxElementBytes> point{};
-  size_t size = 0;
-  if (EVP_PKEY_get_octet_string_param(key, OSSL_PKEY_PARAM_PUB_KEY, point.data(), point.size(),
-                                      &size) != 1) {
-    return {};
-  }
-  return std::string(AsText({point.data(), size}));
-}
-
-absl::StatusOr<SecretString> ScalarOf(const EVP_PKEY* key, Curve curve) {
-  const bool octets = NamesOf(curve).octet_keys();
-  size_t size = octets ? kOctetKeyBytes : Info(curve).order_bytes;
-  SecretString scalar;
-  scalar.Reveal().resize(size);
-  auto* bytes = reinterpret_cast<uint8_t*>(scalar.Reveal().data());
-  if (octets) {
-    if (EVP_PKEY_get_raw_private_key(key, bytes, &size) == 1) return scalar;
-  } else if (BIGNUM* number = nullptr;
-             EVP_PKEY_get_bn_param(key, OSSL_PKEY_PARAM_PRIV_KEY, &number) == 1) {
-    const Owned<BIGNUM, BN_clear_free> owner(number);
-    if (BN_bn2binpad(number, bytes, static_cast<int>(size)) > 0) return scalar;
-  }
-  return absl::InvalidArgumentError("holds no scalar, or one that is too large for its curve");
-}
-
-// RFC 5958 lets PKCS#8 end with the public key, as `[1] BIT STRING`. OpenSSL passes over it.
-std::optional<std::string_view> AppendedOctetKey(std::string_view der) {
-  constexpr std::string_view kHeader("\x81\x21\x00", 3);
-  constexpr size_t kShortestPkcs8 = 48;
-  if (der.size() < kShortestPkcs8 + kHeader.size() + kOctetKeyBytes) return std::nullopt;
-  const std::string_view before = der.substr(0, der.size() - kOctetKeyBytes);
-  if (!before.ends_with(kHeader)) return std::nullopt;
-  return der.substr(before.size());
+  if (wanted == KeyHalf::kPrivate) return MalformedPrivateKey();
+  return absl::InvalidArgumentError("is not a valid SubjectPublicKeyInfo or certificate");
 }
 
 // Says what the blocks hold instead of the half that was wanted.
 absl::Status Diagnose(KeyHalf wanted, const std::vector<PemBlock>& blocks) {
   for (const PemBlock& block : blocks) {
-    if (block.label.ends_with(" KEY") || block.label == "CERTIFICATE")
+    if (block.label.ends_with(" KEY") || block.label == "CERTIFICATE") {
       return WrongHalfError(wanted);
+    }
   }
   return absl::InvalidArgumentError(
       "has no PEM block with a key; parameters and certificate requests do not count");
@@ -128,13 +146,13 @@ bool Holds(KeyHalf half, const PemBlock& block) {
 
 // Whether they are certificates, each naming the next as its issuer.
 bool IsChain(const std::vector<PemBlock>& blocks) {
-  Certificate previous;
+  asn1::Decoded<asn1::Certificate> previous;
   for (const PemBlock& block : blocks) {
     const absl::StatusOr<SecretString> der = block.Der();
-    Certificate next = der.ok() ? Decode<Certificate>(d2i_X509, der->Reveal()) : nullptr;
+    if (!der.ok()) return false;
+    auto next = Decode<asn1::Certificate>(der->Reveal());
     if (!next) return false;
-    if (previous && X509_NAME_cmp(X509_get_issuer_name(previous.get()),
-                                  X509_get_subject_name(next.get())) != 0) {
+    if (previous && X509_NAME_cmp(previous->contents->issuer, next->contents->subject) != 0) {
       return false;
     }
     previous = std::move(next);
@@ -146,17 +164,9 @@ bool IsChain(const std::vector<PemBlock>& blocks) {
 
 absl::StatusOr<KeyMaterial> ReadDerKey(KeyHalf half, std::string_view der) {
   const absl::Cleanup forget_errors = [] { ERR_clear_error(); };
-  const Pkey key = DecodeHalf(half, der);
-  if (!key) return Diagnose(half, der);
-
-  KeyMaterial found;
-  ECSM_ASSIGN_OR_RETURN(found.curve, CurveOf(key.get()));
-  found.point = PointOf(key.get());
-  if (half == KeyHalf::kPrivate) {
-    ECSM_ASSIGN_OR_RETURN(found.scalar, ScalarOf(key.get(), found.curve));
-    if (NamesOf(found.curve).octet_keys()) found.point = AppendedOctetKey(der).value_or("");
-  }
-  return found;
+  std::optional<absl::StatusOr<KeyMaterial>> found = ReadHalf(half, der);
+  if (!found) return Diagnose(half, der);
+  return *std::move(found);
 }
 
 absl::StatusOr<KeyMaterial> ReadPemKey(KeyHalf half, std::string_view pem) {

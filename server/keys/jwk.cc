@@ -113,7 +113,7 @@ absl::StatusOr<KeyMaterial> ReadJwk(KeyHalf half, std::string_view json) {
   KeyMaterial found;
   ECSM_ASSIGN_OR_RETURN(found.curve, CurveOf(jwk));
   if (jwk.contains("d") != (half == KeyHalf::kPrivate)) return WrongHalfError(half);
-  ECSM_ASSIGN_OR_RETURN(found.point, PointOf(jwk, found.curve));
+  ECSM_ASSIGN_OR_RETURN(found.points.emplace_back(), PointOf(jwk, found.curve));
   if (half == KeyHalf::kPrivate) {
     ECSM_ASSIGN_OR_RETURN(found.scalar,
                           Bytes(jwk, "d", found.curve, Info(found.curve).order_bytes));

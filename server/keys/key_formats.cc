@@ -38,10 +38,12 @@ absl::StatusOr<PrivateKey> DecodePrivateKey(const Engine& engine, KeyEncoding en
   ECSM_ASSIGN_OR_RETURN(const KeyMaterial found, Read(KeyHalf::kPrivate, encoding, encoded));
   Result<PrivateKey> key = PrivateKey::Parse(found.curve, AsBytes(found.scalar.Reveal()));
   if (!key) return Refusal(key.error());
-  if (!found.point.empty()) {
+  for (const std::string& point : found.points) {
     const Result<PublicKey> derived = engine.DerivePublicKey(*key);
     if (!derived) return Refusal(derived.error());
-    if (AsText(derived->point()) != found.point) {
+    const Result<PublicKey> given = engine.ParsePublicKey(found.curve, AsBytes(point));
+    if (!given) return Refusal(given.error());
+    if (*given != *derived) {
       return absl::InvalidArgumentError("has a public half that does not match its private half");
     }
   }
@@ -51,7 +53,7 @@ absl::StatusOr<PrivateKey> DecodePrivateKey(const Engine& engine, KeyEncoding en
 absl::StatusOr<PublicKey> DecodePublicKey(const Engine& engine, KeyEncoding encoding,
                                           std::string_view encoded) {
   ECSM_ASSIGN_OR_RETURN(const KeyMaterial found, Read(KeyHalf::kPublic, encoding, encoded));
-  const Result<PublicKey> key = engine.ParsePublicKey(found.curve, AsBytes(found.point));
+  const Result<PublicKey> key = engine.ParsePublicKey(found.curve, AsBytes(found.points.front()));
   if (!key) return Refusal(key.error());
   return *key;
 }

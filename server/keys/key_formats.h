@@ -13,8 +13,8 @@ enum class KeyEncoding : uint8_t { kDer, kPem, kJwk };
 
 inline constexpr size_t kMaxEncodedKeyBytes = 16 << 10;
 
-// Both take up to 2 ms. An error is INVALID_ARGUMENT, reads on from the name of the field ("is an
-// RSA key; ...") and repeats nothing of the input.
+// Both cost two scalar multiplications at most. An error is INVALID_ARGUMENT, reads on from the
+// name of the field ("is an RSA key; ...") and repeats nothing of the input.
 
 // PKCS#8, SEC 1 or a JWK. A public half that comes with it must be the right one.
 absl::StatusOr<PrivateKey> DecodePrivateKey(const Engine& engine, KeyEncoding encoding,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "ecsm/curve.h"
@@ -14,7 +15,8 @@ enum class KeyHalf : uint8_t { kPrivate, kPublic };
 struct KeyMaterial {
   Curve curve{};
   SecretString scalar;  // Empty in a public key.
-  std::string point;    // May be empty in a private key.
+  // One in a public key. A private key may carry its public half, even twice, or not at all.
+  std::vector<std::string> points;
 };
 
 // Every codec refuses in the same words.

@@ -185,6 +185,35 @@ TEST(KeyFormats, RefusesExplicitParametersWithAnotherGenerator) {
   EXPECT_THAT(ViaPublic(kDer, der), Refused("match no named curve"));
 }
 
+// One DER value.
+std::string Der(uint8_t tag, const std::string& contents) {
+  std::string der(1, static_cast<char>(tag));
+  if (contents.size() >= 128) der += {'\x82', static_cast<char>(contents.size() >> 8)};
+  return der + static_cast<char>(contents.size()) + contents;
+}
+
+// A decoder that derived the public half would raise to a power of 40,000 bits.
+TEST(KeyFormats, RefusesAHugeKeyOfAnotherAlgorithm) {
+  const std::string number = Der(0x02, std::string(5000, '\x55'));
+  const std::string dsa = Der(0x06, "\x2a\x86\x48\xce\x38\x04\x01");
+  const std::string parameters = Der(0x30, number + Der(0x02, "\x07") + number);
+  const std::string key = Der(0x02, {'\0'}) + Der(0x30, dsa + parameters) + Der(0x04, number);
+  EXPECT_THAT(ViaPrivate(kDer, Der(0x30, key)), Refused("not an elliptic-curve key"));
+}
+
+TEST(KeyFormats, ReadsAScalarOfAnyWidthThatFits) {
+  const auto sec1 = [](const std::string& scalar) {
+    const std::string p256 = Der(0x06, "\x2a\x86\x48\xce\x3d\x03\x01\x07");
+    return ViaPrivate(kDer, Der(0x30, Der(0x02, "\x01") + Der(0x04, scalar) + Der(0xa0, p256)));
+  };
+  const std::string expected = sec1(std::string(31, '\0') + "\x02");
+  ASSERT_THAT(expected, testing::StartsWith("-----BEGIN"));
+  EXPECT_EQ(sec1("\x02"), expected);
+  EXPECT_EQ(sec1(std::string(32, '\0') + "\x02"), expected);
+  EXPECT_THAT(sec1("\x01" + std::string(31, '\0') + "\x02"), Refused("too large"));
+  EXPECT_THAT(sec1(""), Refused("scalar"));
+}
+
 // RFC 7517, appendix A.2.
 const std::string kPublicMembers = R"("kty":"EC","crv":"P-256",
     "x":"MKBCTNIcKUSDii11ySs3526iDZ8AiTo7Tu6KPAqv7D4",

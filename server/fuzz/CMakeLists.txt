@@ -1,0 +1,26 @@
+# A project of its own, which run.sh configures with Clang. It instruments the server's parsers and
+# links the core of the ordinary build, ECSM_CORE_LIBRARY, which has fuzzers of its own.
+cmake_minimum_required(VERSION 3.25)
+project(ecsm_server_fuzz LANGUAGES CXX)
+
+set(root ${PROJECT_SOURCE_DIR}/../..)
+set(ECSM_BUILD_SERVER ON)
+include(${root}/cmake/Defaults.cmake)
+include(${root}/cmake/Dependencies.cmake)
+add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+add_link_options(-fsanitize=fuzzer,address,undefined)
+
+add_library(ecsm::core STATIC IMPORTED)
+set_target_properties(ecsm::core PROPERTIES
+  IMPORTED_LOCATION ${ECSM_CORE_LIBRARY}
+  INTERFACE_INCLUDE_DIRECTORIES ${root}/core/include
+  INTERFACE_LINK_LIBRARIES OpenSSL::Crypto)
+foreach(part support store keys audit access)
+  add_subdirectory(../${part} ${part} EXCLUDE_FROM_ALL)
+endforeach()
+set_target_properties(ecsm_key_formats ecsm_access PROPERTIES UNITY_BUILD ON)
+
+foreach(parser key policy)
+  add_executable(${parser}_fuzz ${parser}_fuzz.cc)
+  target_link_libraries(${parser}_fuzz PRIVATE ecsm_access)
+endforeach()

@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# Fuzzes the parsers of keys and of the policy: run.sh BUILD_DIR SECONDS_EACH.
+# Start it with `make verify CHECKS=fuzz-server`. The corpus grows from run to run in BUILD_DIR/fuzz.
+set -euo pipefail
+here=$(realpath "$(dirname "$0")")
+build=$(realpath "$1")
+seconds=$2
+
+setting() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
+cmake=$(setting CMAKE_COMMAND)
+clang=$(command -v clang++-19 || command -v clang++) || {
+  echo "fuzzing needs clang++ with libFuzzer" >&2
+  exit 1
+}
+# conda's libraries need conda's C++ library, which is newer than the system's.
+prefix=$(setting CMAKE_PREFIX_PATH)
+"$cmake" -S "$here" -B "$build/fuzz" -G Ninja --log-level=WARNING \
+  -DCMAKE_CXX_COMPILER="$clang" -DCMAKE_MAKE_PROGRAM="$(setting CMAKE_MAKE_PROGRAM)" \
+  -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_EXE_LINKER_FLAGS="${prefix:+-L$prefix/lib}" \
+  -DECSM_CORE_LIBRARY="$build/core/libecsm_core.a"
+"$cmake" --build "$build/fuzz" --parallel "${JOBS:-$(nproc)}"
+
+seed_keys() {
+  for curve in P-256 P-521 B-233 secp256k1; do
+    openssl ecparam -name $curve -genkey -out $curve.pem
+    openssl ec -in $curve.pem -param_enc explicit -conv_form compressed -outform DER \
+      -out $curve-sec1.der 2>/dev/null
+  done
+  for curve in Ed25519 X25519; do openssl genpkey -algorithm $curve -out $curve.pem; done
+  for file in *.pem; do
+    openssl pkcs8 -topk8 -nocrypt -in "$file" -outform DER -out "$file-pkcs8.der"
+    openssl pkey -in "$file" -pubout -outform DER -out "$file-public.der"
+  done
+  openssl req -x509 -key P-256.pem -subj /CN=seed -out certificate
+  openssl x509 -in certificate -outform DER -out certificate.der
+  cat certificate certificate >chain
+
+  # The base points of P-256 and X25519, and the private key 1.
+  local point='"kty":"EC","crv":"P-256","x":"axfR8uEsQkf4vOblY6RA8ncDfYEt6zOg9KE5RdiYwpY",
+    "y":"T-NC4v4af5uO5-tKfA-eFivOM1drMV7Oy7ZAaDe_UfU"'
+  echo "{$point}" >public.jwk
+  echo "{$point,\"d\":\"AQ\"}" >private.jwk
+  printf '{"kty":"OKP","crv":"X25519","x":"CQ%s"}' "$(printf 'A%.0s' {1..41})" >okp.jwk
+}
+
+seed_policies() {
+  cat >policy.yaml <<END
+identities:
+  app:
+    tokens: [sha256:$(printf 'ab%.0s' {1..32})]
+    grants: &grants
+      - keys: ["team/*", one]
+        operations: [sign, get]
+  operator: {certificates: operator.example.org, allow: "*", grants: *grants}
+END
+}
+
+fuzz() {
+  local corpus=$build/fuzz/corpus/$1
+  mkdir -p "$corpus"
+  (cd "$corpus" && "$2")
+  # The libraries' containers are not instrumented, so their bounds cannot be followed.
+  ASAN_OPTIONS=detect_container_overflow=0 "$build/fuzz/bin/$1_fuzz" "$corpus" -verbosity=0 \
+    -max_total_time="$seconds" -timeout=10 -print_final_stats=1 -artifact_prefix="$build/fuzz/$1-"
+}
+fuzz key seed_keys
+fuzz policy seed_policies
