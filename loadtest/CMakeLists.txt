@@ -6,7 +6,7 @@ add_executable(ecsm-load
   driver/tally.cc
   driver/workload.cc)
 target_link_libraries(ecsm-load
-  PRIVATE ecsm::core ecsm_messages absl::flags absl::flags_parse absl::statusor gRPC::grpc++
+  PRIVATE ecsm::core ecsm_proto absl::flags absl::flags_parse absl::statusor
           nlohmann_json::nlohmann_json)
 set_target_properties(ecsm-load PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

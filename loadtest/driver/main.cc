@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "core_rate.h"
+#include "ecsm/v1/key_service.grpc.pb.h"
 #include "options.h"
 #include "senders.h"
 
@@ -37,6 +38,20 @@ absl::StatusOr<std::vector<std::shared_ptr<grpc::Channel>>> Connect(const Option
     }
   }
   return channels;
+}
+
+absl::Status UseStoredKey(const Options& options, const std::shared_ptr<grpc::Channel>& channel,
+                          Workload& workload) {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + options.timeout);
+  if (!options.authorization.empty()) context.AddMetadata("authorization", options.authorization);
+  v1::GetKeyRequest request;
+  request.set_name(options.stored_key);
+  v1::GetKeyResponse response;
+  const grpc::Status status =
+      v1::KeyService::NewStub(channel)->GetKey(&context, request, &response);
+  if (!status.ok()) return absl::UnknownError("--stored_key: " + status.error_message());
+  return workload.SignWith(response.key());
 }
 
 class LoadRun {
@@ -138,7 +153,7 @@ absl::Status Run(int argc, char** argv) {
 #endif
   const absl::StatusOr<Options> options = ParseOptions(argc, argv);
   if (!options.ok()) return options.status();
-  const absl::StatusOr<Workload> workload =
+  absl::StatusOr<Workload> workload =
       Workload::Make(options->curve, options->operation, options->schedule);
   if (!workload.ok()) return workload.status();
   if (options->rpc == Rpc::kNone) {
@@ -149,6 +164,10 @@ absl::Status Run(int argc, char** argv) {
 
   auto channels = Connect(*options);
   if (!channels.ok()) return channels.status();
+  if (!options->stored_key.empty()) {
+    absl::Status status = UseStoredKey(*options, channels->front(), *workload);
+    if (!status.ok()) return status;
+  }
   const Json report = LoadRun(*options, *workload, *std::move(channels)).Run();
   std::cout << report.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
   if (report["wrong"] != 0) return absl::DataLossError("the server gave wrong answers");

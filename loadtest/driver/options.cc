@@ -26,6 +26,8 @@ ABSL_FLAG(std::string, rpc, "unary",
           "unary, batch or stream; or none, which times the core in this process, per CPU second");
 ABSL_FLAG(std::string, curve, "P-256", "The curve");
 ABSL_FLAG(std::string, operation, "sign", "generate_key, ecdh, sign or verify");
+ABSL_FLAG(std::string, stored_key, "",
+          "Signs with this stored key on --curve. It needs the permissions `get` and `sign`");
 ABSL_FLAG(std::string, mode, "auto", "auto, latency or throughput");
 ABSL_FLAG(std::string, strategy, "", "Pins a strategy, such as producer_addition");
 ABSL_FLAG(uint32_t, threads, 0, "The threads of a pinned strategy");
@@ -74,6 +76,11 @@ void ReadWorkload(absl::Status& status, Options& options) {
   names.clear();
   for (const Operation operation : kAllOperations) names.emplace_back(Name(operation));
   options.operation = kAllOperations[Choose(status, FLAGS_operation, names)];
+  options.stored_key = absl::GetFlag(FLAGS_stored_key);
+  Require(status,
+          options.stored_key.empty() ||
+              (options.operation == Operation::kSign && options.rpc != Rpc::kNone),
+          "--stored_key needs --operation=sign, and an --rpc other than none");
 
   const size_t mode = Choose(status, FLAGS_mode, {"auto", "latency", "throughput"});
   options.schedule.set_mode(static_cast<v1::Mode>(v1::MODE_AUTO + mode));

@@ -23,6 +23,7 @@ struct Options {
   Rpc rpc = Rpc::kUnary;
   Curve curve = Curve::kP256;
   Operation operation = Operation::kSign;
+  std::string stored_key;  // Empty to send keys with the requests.
   v1::Schedule schedule;
   int operations_per_request = 1;
 

@@ -38,6 +38,21 @@ absl::StatusOr<Workload> Workload::Make(Curve curve, Operation operation,
   return workload;
 }
 
+absl::Status Workload::SignWith(const v1::Key& stored) {
+  const Result<PublicKey> key =
+      engine_.ParsePublicKey(curve_, AsBytes(stored.public_key().point()));
+  if (stored.curve() != static_cast<int>(curve_) || !key) {
+    return absl::InvalidArgumentError("--stored_key is not on --curve");
+  }
+  for (Case& one : cases_) {
+    one.public_key = *key;
+    v1::KeyRef& reference = *one.request.mutable_sign()->mutable_stored_key();
+    reference.set_name(stored.name());
+    reference.set_version(stored.primary_version());
+  }
+  return absl::OkStatus();
+}
+
 SignedData Workload::DataOf(const Case& one) const {
   return {.bytes = AsBytes(one.message), .hash = Info(curve_).default_hash};
 }

@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "ecsm/engine.h"
 #include "ecsm/v1/crypto_service.pb.h"
+#include "ecsm/v1/key_service.pb.h"
 
 namespace ecsm::load {
 
@@ -26,6 +27,9 @@ class Workload {
 
   static absl::StatusOr<Workload> Make(Curve curve, Operation operation,
                                        const v1::Schedule& schedule);
+
+  // Makes every request, which must be one to sign, name this key's primary version.
+  absl::Status SignWith(const v1::Key& stored);
 
   Curve curve() const { return curve_; }
   Operation operation() const { return operation_; }

@@ -10,11 +10,11 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import goals, sweeps
+from . import goals, stored_keys, sweeps
 from .drivers import LOADTEST
-from .goals import Goal
 from .plots import latency_figure, to_png
 from .report import render
+from .rounds import Goal
 from .server import Server, serving
 from .sweeps import Sweep
 
@@ -33,6 +33,8 @@ PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep]]] = {
         goals.fairness,
         goals.overload,
         goals.idle,
+        stored_keys.stored_key,
+        stored_keys.many_keys,
     )
 }
 

@@ -1,20 +1,14 @@
-"""The scheduler's goals, each measured beside its target.
-
-Contenders take turns in short rounds, and a ratio is the median of the rounds' ratios, so that a
-host whose speed drifts favours none of them.
-"""
+"""The scheduler's goals, each measured beside its target."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
 from itertools import product
-from statistics import median
 
 from .drivers import MODES, Json, native
+from .rounds import Goal, figures_of, medians, ratio, server_rate, take_turns
 from .server import Server, serving
 
-ROUNDS = 5
 NO_TABLES = "--max_table_bytes=0"
 BULK: Json = {"curve": "P-384", "operation": "ecdh"}
 SATURATING: dict[str, Json] = {
@@ -23,76 +17,30 @@ SATURATING: dict[str, Json] = {
 }
 
 
-@dataclass(frozen=True)
-class Goal:
-    name: str
-    value: float
-    unit: str
-    at_least: float | None = None
-    at_most: float | None = None
-    detail: str = ""
-
-    @property
-    def met(self) -> bool:
-        low_enough = self.at_most is None or self.value <= self.at_most
-        return low_enough and (self.at_least is None or self.value >= self.at_least)
-
-    @property
-    def measured(self) -> str:
-        return f"{self.value:.3g}{self.unit}"
-
-    @property
-    def target(self) -> str:
-        if self.at_least is not None:
-            return f"at least {self.at_least:g}{self.unit}"
-        return f"at most {self.at_most:g}{self.unit}"
-
-
-def _rounds(names: Sequence[str], run: Callable[[str], Json]) -> list[dict[str, Json]]:
-    turns = [[*names[i % len(names) :], *names[: i % len(names)]] for i in range(ROUNDS)]
-    return [{name: run(name) for name in turn} for turn in turns]
-
-
-def _figures(
-    rounds: list[dict[str, Json]], read: Callable[[Json], float]
-) -> list[dict[str, float]]:
-    return [{name: read(run) for name, run in one.items()} for one in rounds]
-
-
-def _ratio(figures: list[dict[str, float]], above: str, below: str) -> float:
-    return median(one[above] / one[below] for one in figures)
-
-
-def _medians(figures: list[dict[str, float]], unit: str) -> str:
-    return ", ".join(
-        f"{name} {median(one[name] for one in figures):,.0f}{unit}" for name in figures[0]
-    )
-
-
 def _one_caller(server: Server, seconds: float, curve: str, at_client: float) -> Iterator[Goal]:
-    rounds = _rounds(
+    rounds = take_turns(
         MODES, lambda mode: native(server, seconds, curve=curve, operation="ecdh", mode=mode)
     )
-    compute = _figures(rounds, lambda run: run["compute_micros"]["p50"])
-    client = _figures(rounds, lambda run: run["latency_micros"]["p50"])
+    compute = figures_of(rounds, lambda run: run["compute_micros"]["p50"])
+    client = figures_of(rounds, lambda run: run["latency_micros"]["p50"])
     name = f"One caller, {curve} ECDH"
     yield Goal(
         f"{name}: compute time, throughput mode over latency mode",
-        _ratio(compute, "throughput", "latency"),
+        ratio(compute, "throughput", "latency"),
         "x",
         at_least=1.15,
-        detail=_medians(compute, " µs"),
+        detail=medians(compute, " µs"),
     )
     yield Goal(
         f"{name}: median at the client, throughput mode over latency mode",
-        _ratio(client, "throughput", "latency"),
+        ratio(client, "throughput", "latency"),
         "x",
         at_least=at_client,
-        detail=_medians(client, " µs"),
+        detail=medians(client, " µs"),
     )
     yield Goal(
         f"{name}: median at the client, auto over the better mode",
-        max(_ratio(client, "auto", "latency"), _ratio(client, "auto", "throughput")),
+        max(ratio(client, "auto", "latency"), ratio(client, "auto", "throughput")),
         "x",
         at_most=1.1,
     )
@@ -104,30 +52,24 @@ def one_caller(server: Server, scale: float) -> Iterator[Goal]:
 
 
 def saturation(server: Server, scale: float) -> Iterator[Goal]:
-    rounds = _rounds(
+    rounds = take_turns(
         MODES, lambda mode: native(server, 0.8 * scale, mode=mode, **BULK, **SATURATING["Stream"])
     )
-    rates = _figures(rounds, lambda run: run["rate"])
+    rates = figures_of(rounds, lambda run: run["rate"])
     name = "Saturated Stream, P-384 ECDH"
     yield Goal(
         f"{name}: rate, throughput mode over latency mode",
-        _ratio(rates, "throughput", "latency"),
+        ratio(rates, "throughput", "latency"),
         "x",
         at_least=2,
-        detail=_medians(rates, "/s"),
+        detail=medians(rates, "/s"),
     )
     yield Goal(
         f"{name}: rate, auto over the better mode",
-        min(_ratio(rates, "auto", "latency"), _ratio(rates, "auto", "throughput")),
+        min(ratio(rates, "auto", "latency"), ratio(rates, "auto", "throughput")),
         "x",
         at_least=0.9,
     )
-
-
-def _server_rate(server: Server, seconds: float, load: Json) -> Json:
-    before = server.cpu_seconds()
-    run = native(server, seconds, warmup=0, **load)
-    return {"rate": run["succeeded"] / (server.cpu_seconds() - before)}
 
 
 def _per_cpu_second(
@@ -138,9 +80,9 @@ def _per_cpu_second(
     def measure(name: str) -> Json:
         if name == "core":
             return native(server, seconds, rpc="none", **workload)
-        return _server_rate(server, seconds, workload | loads[name])
+        return server_rate(server, seconds, workload | loads[name])
 
-    return _figures(_rounds(["core", *loads], measure), lambda run: run["rate"])
+    return figures_of(take_turns(["core", *loads], measure), lambda run: run["rate"])
 
 
 def efficiency(server: Server, scale: float) -> Iterator[Goal]:
@@ -148,10 +90,10 @@ def efficiency(server: Server, scale: float) -> Iterator[Goal]:
     for name in SATURATING:
         yield Goal(
             f"{name}, P-384 ECDH: share of the core's lane rate per CPU second",
-            100 * _ratio(rates, name, "core"),
+            100 * ratio(rates, name, "core"),
             "%",
             at_least=70,
-            detail=_medians(rates, "/s"),
+            detail=medians(rates, "/s"),
         )
 
 
@@ -166,29 +108,29 @@ def batch_cost(server: Server, scale: float) -> Iterator[Goal]:
         for curve, operation in cells:
             workload = {"curve": curve, "operation": operation}
             rates = _per_cpu_second(plain, 0.2 * scale, workload, loads)
-            share = _ratio(rates, "batches of 4096", "core")
+            share = ratio(rates, "batches of 4096", "core")
             yield Goal(
                 f"{curve} {operation}: CPU for each item, batches of 4,096 over batches of 256",
-                _ratio(rates, *loads),
+                ratio(rates, *loads),
                 "x",
                 at_most=1.1,
-                detail=f"{share:.0%} of the core's rate. Per CPU second: {_medians(rates, '')}",
+                detail=f"{share:.0%} of the core's rate. Per CPU second: {medians(rates, '')}",
             )
 
 
 def _key_tables(servers: dict[str, Server], seconds: float, curve: str) -> Goal:
     def measure(name: str) -> Json:
         load = {"curve": curve, "operation": "verify", **SATURATING["Batch"]}
-        return _server_rate(servers[name], seconds, load)
+        return server_rate(servers[name], seconds, load)
 
     native(servers["tables"], 2, curve=curve, operation="verify", rpc="batch")  # Earns the tables.
-    rates = _figures(_rounds(list(servers), measure), lambda run: run["rate"])
+    rates = figures_of(take_turns(list(servers), measure), lambda run: run["rate"])
     return Goal(
         f"Batch, {curve} verify: rate per CPU second, with key tables over without",
-        _ratio(rates, *servers),
+        ratio(rates, *servers),
         "x",
         at_least=1,
-        detail=_medians(rates, "/s"),
+        detail=medians(rates, "/s"),
     )
 
 
@@ -257,3 +199,5 @@ def idle(server: Server, scale: float) -> Iterator[Goal]:
     time.sleep(5 * scale)
     share = (server.cpu_seconds() - before) / (time.monotonic() - start)
     yield Goal("Idle server: share of one core", 100 * share, "%", at_most=1)
+    with serving(server.bin_dir) as fresh:
+        yield Goal("Idle server: resident memory", fresh.resident_mib(), " MiB", at_most=64)

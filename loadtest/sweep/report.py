@@ -6,8 +6,8 @@ from html import escape
 
 from matplotlib.figure import Figure
 
-from .goals import ROUNDS, Goal
 from .plots import latency_figure, strategy_figure, to_png
+from .rounds import ROUNDS, Goal
 from .sweeps import Sweep
 
 STYLE = """

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from ecsmd import ECSMD
+from key_api import Api
 from server_load import metric
 
 
@@ -41,6 +42,14 @@ def test_the_driver_reports_the_servers_refusal(server, rpc):
     done = load(server, f"--rpc={rpc}", "--threads=2")
     assert done.returncode == 1
     assert "schedule.threads" in json.loads(done.stdout)["errors"]["INVALID_ARGUMENT"]["message"]
+
+
+def test_the_driver_signs_with_a_stored_key(server, name):
+    assert "does not exist" in load(server, f"--stored_key={name}").stderr
+    Api(server.channel).create(name, "P384")
+    assert "is not on --curve" in load(server, f"--stored_key={name}").stderr
+    report = json.loads(load(server, f"--stored_key={name}", "--curve=P-384").stdout)
+    assert report["checked"] > report["wrong"] == 0
 
 
 def test_the_driver_names_a_bad_flag(server):

@@ -1,0 +1,108 @@
+"""The key store's goals, and the keys, token and policy that they need."""
+
+import hashlib
+import json
+import secrets
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import ecsm
+from ecsm.v1.crypto_service_pb2 import BatchRequest
+from ecsm.v1.crypto_service_pb2_grpc import CryptoServiceStub
+
+from .drivers import Json
+from .goals import SATURATING
+from .rounds import Goal, figures_of, medians, ratio, server_rate, take_turns
+from .server import Server, serving
+
+OTHER_IDENTITIES = 100
+GRANTS = 10
+BATCH_SIZE = 4096
+
+
+def write_policy(policy_file: Path, token_file: Path) -> None:
+    """The token's identity is one of many, and only its last grant covers the keys in load/."""
+
+    def identity(token: str) -> object:
+        patterns = [*(f"other{i}/*" for i in range(GRANTS - 1)), "load/*"]
+        return {
+            "tokens": f"sha256:{hashlib.sha256(token.encode()).hexdigest()}",
+            "grants": [{"keys": pattern, "operations": "*"} for pattern in patterns],
+        }
+
+    tokens = [secrets.token_urlsafe() for _ in range(OTHER_IDENTITIES + 1)]
+    identities = {f"caller{i}": identity(token) for i, token in enumerate(tokens)}
+    policy_file.write_text(json.dumps({"identities": identities}))
+    token_file.write_text(tokens[-1])
+
+
+def create_keys(server: Server, names: Sequence[str], token: str | None = None) -> None:
+    with ecsm.Client(server.target, token=token) as client, ThreadPoolExecutor(4) as pool:
+        for _ in pool.map(lambda name: client.create_key(name, "P-256"), names):
+            pass
+
+
+def sign_with_each(server: Server, names: Sequence[str]) -> None:
+    with ecsm.Client(server.target) as client:
+        stub = CryptoServiceStub(client.channel)
+        for start in range(0, len(names), BATCH_SIZE):
+            batch = BatchRequest()
+            for name in names[start : start + BATCH_SIZE]:
+                batch.operations.add(sign={"stored_key": {"name": name}, "message": b"message"})
+            for result in stub.Batch(batch, timeout=60).results:
+                if result.HasField("error"):
+                    raise RuntimeError(f"a stored key did not sign: {result.error.message}")
+
+
+def _against_a_sent_key(
+    plain: Server, guarded: Server, token_file: Path, seconds: float, rpc: str, load: Json
+) -> Goal:
+    def measure(name: str) -> Json:
+        if name == "in the request":
+            return server_rate(plain, seconds, load)
+        return server_rate(
+            guarded, seconds, load | {"stored_key": "load/key", "token_file": token_file}
+        )
+
+    rates = figures_of(take_turns(["stored", "in the request"], measure), lambda run: run["rate"])
+    return Goal(
+        f"{rpc}, P-256 sign: rate per CPU second, stored key under a policy over key in the request",
+        ratio(rates, "stored", "in the request"),
+        "x",
+        at_least=0.9,
+        detail=medians(rates, "/s"),
+    )
+
+
+def stored_key(server: Server, scale: float) -> Iterator[Goal]:
+    with tempfile.TemporaryDirectory() as folder:
+        policy_file, token_file = Path(folder, "policy.yaml"), Path(folder, "token")
+        write_policy(policy_file, token_file)
+        with (
+            serving(server.bin_dir) as plain,
+            serving(server.bin_dir, f"--policy_file={policy_file}") as guarded,
+        ):
+            create_keys(guarded, ["load/key"], token_file.read_text())
+            for rpc, load in {"Unary": {"rpc": "unary", "concurrency": 16}, **SATURATING}.items():
+                yield _against_a_sent_key(plain, guarded, token_file, 0.6 * scale, rpc, load)
+
+
+def many_keys(server: Server, scale: float) -> Iterator[Goal]:
+    names = [f"load/{number}" for number in range(round(100_000 * min(scale, 1)))]
+    with tempfile.TemporaryDirectory() as folder:
+        with serving(server.bin_dir, f"--data_dir={folder}") as filling:
+            create_keys(filling, names)
+        start = time.monotonic()
+        with serving(server.bin_dir, f"--data_dir={folder}") as full:
+            name = f"{len(names):,} stored keys"
+            yield Goal(f"{name}: start-up", time.monotonic() - start, " s", at_most=2)
+            sign_with_each(full, names)
+            yield Goal(
+                f"{name}: resident memory once each has signed",
+                full.resident_mib(),
+                " MiB",
+                at_most=256,
+            )
