@@ -1,0 +1,89 @@
+"""The image and compose.yaml. `make test-compose` builds the image and runs the stack."""
+
+import json
+import os
+import shlex
+
+import pytest
+import yaml
+from ecsmd import ROOT
+from programs import eventually, http_get, run
+
+import ecsm
+
+SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
+DOCKER = shlex.split(os.environ.get("ECSM_DOCKER", "docker"))
+
+
+def test_every_port_is_published_on_loopback_only():
+    ports = [port for service in SERVICES.values() for port in service.get("ports", [])]
+    assert ports
+    assert [port for port in ports if not port.startswith("127.0.0.1:")] == []
+
+
+@pytest.fixture(scope="module")
+def compose():
+    """compose(*words) drives a project of its own, so a developer's keys are left alone."""
+    if not os.environ.get("ECSM_COMPOSE"):
+        pytest.skip("needs Docker; run `make test-compose`")
+
+    def drive(*words):
+        return run(
+            *shlex.split(os.environ["ECSM_COMPOSE"]), "--project-name=ecsm-test", *words, cwd=ROOT
+        )
+
+    try:
+        drive("up", "--detach", "--no-build")
+        yield drive
+    finally:
+        drive("down", "--volumes")
+
+
+def connect():
+    eventually(lambda: http_get("http://127.0.0.1:9464/healthz"), "the published port")
+    return ecsm.Client("127.0.0.1:50051")
+
+
+def test_prometheus_scrapes_the_server_and_has_the_rules(compose):
+    def ask(path):
+        return json.loads(http_get(f"http://127.0.0.1:9090/api/v1/{path}"))["data"]
+
+    eventually(lambda: ask("query?query=ecsm_workers")["result"], "a scrape")
+    assert [group["name"] for group in ask("rules")["groups"]] == ["ecsm"]
+
+
+def test_a_key_survives_down_and_up(compose):
+    with connect() as client:
+        public_key = client.create_key("survivor").public_key
+    compose("down")
+    compose("up", "--detach", "--no-build")
+    with connect() as client:
+        signature = client.sign("survivor", b"message")
+        assert client.verify(public_key, b"message", signature)
+        assert not client.verify(public_key, b"another", signature)
+
+
+def test_the_image_is_small_and_not_root_and_its_health_check_passes(compose):
+    (image,) = json.loads(run(*DOCKER, "image", "inspect", SERVICES["ecsmd"]["image"]))
+    assert image["Size"] < 200e6
+    assert image["Config"]["User"] == "65532:65532"
+    connect().close()
+    compose("exec", "-T", "ecsmd", "ecsmd", "--health_check")
+
+
+def test_one_cpu_gives_one_worker(compose):
+    image = SERVICES["ecsmd"]["image"]
+    options = ["--detach", "--rm", "--cpus=1", "--publish=127.0.0.1:50071:50051"]
+    options += ["--publish=127.0.0.1:9471:9464"]
+    container = run(*DOCKER, "run", *options, image, "--insecure").strip()
+    try:
+        eventually(lambda: http_get("http://127.0.0.1:9471/healthz"), "the server")
+        with ecsm.Client("127.0.0.1:50071") as client:
+            assert client.capabilities().workers == 1
+    finally:
+        run(*DOCKER, "stop", container)
+
+
+def test_the_image_refuses_to_serve_unprotected(compose):
+    with pytest.raises(AssertionError, match="--insecure"):
+        run(*DOCKER, "run", "--rm", SERVICES["ecsmd"]["image"])

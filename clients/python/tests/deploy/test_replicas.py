@@ -1,0 +1,65 @@
+"""Three servers on one PostgreSQL, behind the client's round-robin and retries."""
+
+import json
+import re
+import secrets
+
+import pytest
+from ecsmd import ROOT
+from programs import eventually, free_port
+from traffic import repeating
+
+import ecsm
+from ecsm.connection import SERVICE_CONFIG
+
+
+def signatures(server):
+    counts = re.findall(r'^ecsm_operations_total{.*"sign".*} (\S+)$', server.metrics(), re.M)
+    return sum(map(float, counts))
+
+
+def wait_for_traffic(server):
+    before = signatures(server)
+    eventually(lambda: signatures(server) >= before + 20, f"traffic on {server.target}")
+
+
+@pytest.fixture
+def start_replica(start_server, postgres_flags):
+    shared = [*postgres_flags, "--workers=1"]
+    return lambda address, *flags: start_server(*shared, f"--listen={address}", *flags)
+
+
+def test_no_call_fails_while_one_replica_is_killed_and_the_others_restart(start_replica):
+    replicas = [start_replica(f"127.0.0.1:{free_port()}") for _ in range(3)]
+    with ecsm.Client([replica.target for replica in replicas]) as client:
+        public_key = client.create_key("shared").public_key
+
+        def sign_and_verify():
+            message = secrets.token_bytes(16)
+            assert client.verify(public_key, message, client.sign("shared", message))
+
+        with repeating(sign_and_verify, threads=4):
+            for replica in replicas:
+                wait_for_traffic(replica)
+            killed, *others = replicas
+            killed.kill()
+            # The dead one stays away, so each restart leaves a single server.
+            for replica in others:
+                assert replica.stop() == 0
+                wait_for_traffic(start_replica(replica.target))
+            wait_for_traffic(start_replica(killed.target))
+
+
+def test_an_aged_connection_is_replaced_without_a_failed_call(start_replica):
+    server = start_replica("127.0.0.1:0", "--max_connection_age=300ms")
+    states = []
+    with ecsm.Client(server.target) as client:
+        client.create_key("shared")
+        client.channel.subscribe(lambda state: states.append(state.name))
+        with repeating(lambda: client.sign("shared", b"message")):
+            eventually(lambda: states.count("READY") >= 3, "two reconnections")
+
+
+def test_the_documented_service_config_is_the_clients_own():
+    documented = re.search(r"```json\n(.*?)```", (ROOT / "docs/operations.md").read_text(), re.S)
+    assert json.loads(documented[1]) == SERVICE_CONFIG
