@@ -42,6 +42,27 @@ TEST_P(Faults, AWrongDigitInADeterministicSignatureEndsAsInternal) {
   }
 }
 
+// The signing's own copy of the digest is out of reach, so the message is changed instead. Either
+// way the two no longer match.
+TEST_P(Faults, TheCheckOfASignatureTakesTheDigestAgain) {
+  const PrivateKey key = KeyFromSeed(Info(unit().curve), 1);
+  for (const Subject& subject : SecretSubjects(unit())) {
+    if (subject.operation != Operation::kSign) continue;
+    const PublicKey public_key = *subject.engine.DerivePublicKey(key);
+    std::string message = "m";
+    std::vector ops = {SignRequest(key, message, true)};
+    ops[0].check_against = &public_key;
+    // Ed25519 reads the message again to sign it, so there the signature is for "n", and right.
+    const bool reread = subject.curve.form == CurveForm::kEdwards;
+    const ScopedSeams seams(Once([&](const Kernel& kernel, auto products, Team& team) {
+      message[0] = 'n';
+      kernel.multiply(products, team);
+    }));
+    RunOn(subject, ops);
+    EXPECT_EQ(ops[0].status.ok(), reread) << subject.Name();
+  }
+}
+
 // Runs ECDH with each lane's product spoiled in turn.
 void ExpectOnlyTheSpoiledLaneFails(const Unit& unit, void (*spoil)(Product&)) {
   const PrivateKey key = KeyFromSeed(Info(unit.curve), 1);

@@ -105,7 +105,8 @@ bool Attempt(const Context& context, std::span<Signing> signings, int attempt) {
 }
 
 // A wrong digit or a bad hand-over still gives a point on the curve, and one faulty deterministic
-// signature beside a good one gives the key away.
+// signature beside a good one gives the key away. So does a digest that changes after the nonce was
+// drawn, which is why the check takes the digest again.
 void CheckBeforeRelease(const Context& context, std::span<Signing> signings) {
   const auto needs_check = [&](const Signing& signing) {
     const SignOp& op = *signing.op;
@@ -129,7 +130,7 @@ void CheckBeforeRelease(const Context& context, std::span<Signing> signings) {
       key = &derived[claims.size()].emplace(*own);
     }
     claimants[claims.size()] = signing.op;
-    claims.Add() = {signing.signature, signing.e, key, false};
+    claims.Add() = {signing.signature, *DigestScalar(context, signing.op->data), key, false};
   }
   CheckClaimsVartime(checker, claims.all());
   for (size_t i = 0; i < claims.size(); ++i) {
