@@ -63,12 +63,12 @@ std::string CpuInfo(std::string_view field) {
 }
 
 // A virtual machine often gives no more of a name than "AMD EPYC".
+}  // namespace
+
 std::string Processor() {
   return absl::StrFormat("%s (family %s, model %s)", CpuInfo("model name"), CpuInfo("cpu family"),
                          CpuInfo("model\t"));
 }
-
-}  // namespace
 
 std::string TableHeading(const Peers& peers) {
   std::string heading = absl::StrFormat(

@@ -18,6 +18,8 @@ struct Race {
   std::vector<Timing> timings;
 };
 
+std::string Processor();  // Its model name.
+
 std::string TableHeading(const Peers& peers);
 std::string TableRows(const Race& race);
 std::string Json(const Peers& peers, const std::vector<Race>& races);

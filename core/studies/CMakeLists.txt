@@ -71,11 +71,3 @@ if(MPI_CXX_FOUND)
   add_dependencies(ecsm-bench ecsm-gunner-mpi)
 endif()
 target_compile_definitions(ecsm_studies PRIVATE ECSM_MPIEXEC="${mpiexec}")
-
-# These check the result behind every row, MPI's included. They spin on pinned threads, so each
-# runs alone.
-foreach(name robert arruda faz-hernandez gunner wu)
-  add_test(NAME study_${name} COMMAND ecsm-bench studies ${name} --quick)
-  set_tests_properties(study_${name} PROPERTIES
-    RUN_SERIAL ON SKIP_REGULAR_EXPRESSION "MPI ranks: skipped")
-endforeach()

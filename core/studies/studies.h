@@ -13,6 +13,8 @@ namespace ecsm::studies {
 struct Options {
   bool quick = false;  // Fewer turns and inputs, but every row.
   std::span<const PeerPlugin* const> peers{};
+
+  int rounds() const { return quick ? 3 : 15; }
 };
 
 // Each prints its tables, and throws if a result is wrong.

@@ -27,12 +27,13 @@ bool IsRight(const Protocols& protocols, const Methods& methods, Operation opera
   return methods.variable_point(NumberOf(input.key), input.peer_key) == input.shared;
 }
 
-// Rows are made on the first call, and each call adds one operation's two columns to them.
-void AddColumns(std::vector<Row>& rows, Operation operation, const Options& options) {
+// Fills in the two columns of one of kOperations, and adds any row that is still missing.
+void AddColumns(std::vector<Row>& rows, size_t column, const Options& options) {
+  const Operation operation = kOperations[column];
   const Protocols protocols;
   const std::vector<Case> cases = protocols.RandomCases(options.quick ? 8 : 64);
   Heat heat;
-  std::vector<std::pair<std::string, int>> entries;  // -1 where a library lacks the operation.
+  std::vector<std::pair<std::string, int>> entries;
   for (const Methods* methods : MethodsFor(AvailableBackends().back())) {
     const auto work = [&, methods, next = size_t{0}]() mutable {
       if (!IsRight(protocols, *methods, operation, cases[next++ % cases.size()])) {
@@ -45,7 +46,7 @@ void AddColumns(std::vector<Row>& rows, Operation operation, const Options& opti
   const auto material = std::make_shared<const bench::Material>(Engine(), Curve::kP384);
   for (const PeerPlugin* peer : options.peers) {
     auto contender = peer->batch == 1 ? PeerContender(*peer, operation, material) : std::nullopt;
-    entries.emplace_back(peer->name, contender ? heat.Add(*std::move(contender)) : -1);
+    if (contender) entries.emplace_back(peer->name, heat.Add(*std::move(contender)));
   }
   for (int entry = heat.AddService(Curve::kP384, operation); entry < heat.size(); ++entry) {
     const std::string& strategy = heat.contender(entry).strategy;
@@ -53,12 +54,11 @@ void AddColumns(std::vector<Row>& rows, Operation operation, const Options& opti
   }
   heat.Run(options);
 
-  rows.resize(entries.size());
-  for (size_t i = 0; i < rows.size(); ++i) {
-    const auto& [name, entry] = entries[i];
-    if (rows[i].empty()) rows[i].push_back(name);
-    rows[i].push_back(entry < 0 ? "" : heat.TimeCell(entry));
-    rows[i].push_back(entry < 0 ? "" : heat.SpeedUpCell(entry, 0));
+  for (const auto& [name, entry] : entries) {
+    auto row = std::ranges::find(rows, name, [](const Row& cells) { return cells[0]; });
+    if (row == rows.end()) row = rows.insert(row, Row{name});
+    row->resize(1 + 2 * column);
+    row->insert(row->end(), {heat.TimeCell(entry), heat.SpeedUpCell(entry, 0)});
   }
 }
 
@@ -83,13 +83,12 @@ void ecsm::studies::StudyFazHernandez(const Options& options, std::ostream& out)
   out << theirs;
 
   std::vector<Row> rows;
-  for (const Operation operation : kOperations) AddColumns(rows, operation, options);
+  for (size_t i = 0; i < kOperations.size(); ++i) AddColumns(rows, i, options);
   Table ours = TableOfLibraries(
       "Table 2 here: us for one request on one thread, and speed relative to the first row.\n"
+      "ECDH is the variable-point method, signing the fixed-point and verifying the double-point.\n"
       "--peers adds libraries.");
-  for (const Row& row : rows) {
-    if (std::ranges::count(row, "") + 1 < std::ssize(row)) ours.Add(row);
-  }
+  for (const Row& row : rows) ours.Add(row);
   out << ours;
   if (AvailableBackends().back() < Backend::kAdx) {
     out << "\nThe two-way field: skipped, since it needs AVX2.\n";

@@ -12,10 +12,13 @@ std::string LayoutName(const Layout& layout) {
 
 }  // namespace
 
-std::vector<Layout> LayoutsOn(int ranks) {
+std::vector<Layout> LayoutsOn(std::initializer_list<int> counts) {
   using enum Topology;
-  std::vector<Layout> layouts = {{kIndependent, ranks}, {kHypercube, ranks}, {kChain, ranks}};
-  if (ranks > 2) layouts.push_back({kTree, ranks - 1});
+  std::vector<Layout> layouts;
+  for (const int ranks : counts) {
+    layouts.insert(layouts.end(), {{kIndependent, ranks}, {kHypercube, ranks}, {kChain, ranks}});
+    if (ranks > 2) layouts.push_back({kTree, ranks - 1});
+  }
   return layouts;
 }
 
@@ -60,13 +63,32 @@ std::vector<Experiment::Result> Experiment::Measure(size_t curve, const Transpor
   return results;
 }
 
-void Experiment::Run(const Transport& transport, const std::function<bool(int ranks)>& is_modelled,
+int Experiment::CheckAll(const Transport& transport) {
+  int number = 0;
+  int products = 0;
+  for (const StudyCurve& curve : curves_) {
+    const std::vector<Problem> problems = RandomProblems(curve, 8);
+    for (const Layout& layout : layouts_) {
+      execution(number).Load(problems, number);
+      transport(number);
+      execution(number++).Check();
+      products += layout.jobs;
+    }
+  }
+  return products;
+}
+
+void Experiment::Run(const Transport& transport, int most_ranks, Micros latency,
                      const std::string& where, std::ostream& out) {
+  const auto run_or_model = [&](int number) -> Outcome {
+    if (execution(number).plan().layout.ranks <= most_ranks) return transport(number);
+    return {execution(number).RunModel(latency), execution(number).Busy()};
+  };
   Row heading = {"Layout", "Ranks"};
   std::vector<std::vector<Result>> results;
   for (const StudyCurve& curve : curves_) {
     heading.push_back(curve.name);
-    results.push_back(Measure(results.size(), transport));
+    results.push_back(Measure(results.size(), run_or_model));
   }
   Table speed_up(
       "Speed-up of one multiplication " + where +
@@ -90,8 +112,8 @@ void Experiment::Run(const Transport& transport, const std::function<bool(int ra
     Row& gains = (pipelined ? throughput : speed_up).Add({LayoutName(layout), ranks});
     Row& losses = overhead.Add({LayoutName(layout), pipelined ? "yes" : "no", ranks});
     for (const std::vector<Result>& of_curve : results) {
-      gains.push_back(Ratio(of_curve[i].speed_up, is_modelled(layout.ranks)));
-      losses.push_back(Percent(of_curve[i].overhead, is_modelled(layout.ranks)));
+      gains.push_back(Ratio(of_curve[i].speed_up, layout.ranks > most_ranks));
+      losses.push_back(Percent(of_curve[i].overhead, layout.ranks > most_ranks));
     }
   }
   out << speed_up << throughput << overhead;

@@ -23,9 +23,13 @@ class Experiment {
 
   Execution& execution(int number) { return executions_[number]; }
 
-  // Prints tables of speed-up, throughput and overhead, each titled with `where`.
-  void Run(const Transport& transport, const std::function<bool(int ranks)>& is_modelled,
-           const std::string& where, std::ostream& out);
+  // Prints tables of speed-up, throughput and overhead, each titled with `where`. A layout of more
+  // than `most_ranks` is modelled, with messages that take `latency`.
+  void Run(const Transport& transport, int most_ranks, Micros latency, const std::string& where,
+           std::ostream& out);
+
+  // Runs and checks every execution once, and returns the number of products.
+  int CheckAll(const Transport& transport);
 
  private:
   struct Result {
@@ -42,8 +46,8 @@ class Experiment {
   std::deque<Execution> executions_;  // For each curve, one for each layout.
 };
 
-// The hypercube, the chain and independent jobs on 2^n ranks, and the tree on one fewer, if that
-// leaves it two leaves.
-std::vector<Layout> LayoutsOn(int ranks);
+// For each count 2^n: the hypercube, the chain and independent jobs on that many ranks, and the
+// tree on one fewer, if that leaves it two leaves.
+std::vector<Layout> LayoutsOn(std::initializer_list<int> counts);
 
 }  // namespace ecsm::studies::gunner

@@ -5,6 +5,7 @@
 #include <bit>
 #include <iostream>
 
+#include "contender.h"
 #include "cpus.h"
 #include "gunner/experiment.h"
 
@@ -12,7 +13,7 @@ namespace ecsm::studies::gunner {
 namespace {
 
 // A step's result is tagged with kFirstStepTag plus its number.
-enum Tag : uint8_t { kCommandTag, kBusyTag, kFirstStepTag };
+enum Tag : uint8_t { kCommandTag, kBusyTag, kEchoTag, kFirstStepTag };
 constexpr int kStop = -1;
 
 // MPI ends the job on any error, so its calls need no checks.
@@ -29,13 +30,28 @@ class Rank {
       Send(execution.problems(), rank, kCommandTag);
     }
     RunSteps(execution);
-    Experiment::Outcome outcome = {Clock::now() - start, execution.Busy(0)};
+    Experiment::Outcome outcome = {Clock::now() - start, execution.Busy()};
     for (int rank = 1; rank < ranks; ++rank) {
       Micros busy;
       Receive(std::span(&busy, 1), rank, kBusyTag);
       outcome.busy += busy;
     }
     return outcome;
+  }
+
+  // For ranks 0 and 1 together: half the time in which a point goes there and back.
+  Micros MeasureLatency() {
+    Point point{};
+    std::vector<double> times(1001);
+    for (double& time : times) {
+      const Clock::time_point start = Clock::now();
+      if (rank_ == 1) Receive(std::span(&point, 1), 0, kEchoTag);
+      Send(std::span(&point, 1), 1 - rank_, kEchoTag);
+      FinishSending();
+      if (rank_ == 0) Receive(std::span(&point, 1), 1, kEchoTag);
+      time = Micros(Clock::now() - start).count();
+    }
+    return Micros(bench::Quantile(times, 0.5) / 2);
   }
 
   void Dismiss(int ranks) {
@@ -48,7 +64,7 @@ class Rank {
       Execution& execution = experiment_.execution(number);
       Receive(execution.problems(), 0, kCommandTag);
       RunSteps(execution);
-      const Micros busy = execution.Busy(rank_);
+      const Micros busy = execution.Busy();
       Send(std::span(&busy, 1), 0, kBusyTag);
       FinishSending();
     }
@@ -111,17 +127,24 @@ void RunRank(std::span<char* const> arguments) {
       !std::has_single_bit(static_cast<unsigned>(ranks))) {
     throw std::invalid_argument("usage: mpiexec -n 2|4|8|16 ecsm-gunner-mpi [--quick]");
   }
-  const bool crowded = ranks > bench::UsableCpus();
+  const int cpus = bench::UsableCpus();
   bench::PinCaller(rank);
-  Experiment experiment(LayoutsOn(ranks), {.quick = quick});
+  // The largest job that fits also models the next size.
+  const bool largest = ranks <= cpus && 2 * ranks > cpus;
+  Experiment experiment(largest ? LayoutsOn({ranks, 2 * ranks}) : LayoutsOn({ranks}),
+                        {.quick = quick});
   Rank self(experiment, rank);
+  const Micros latency = largest && rank < 2 ? self.MeasureLatency() : Micros();
   if (rank != 0) return self.Serve();
-  if (crowded) {
-    std::cout << "\nThe next " << ranks << " MPI ranks share " << bench::UsableCpus()
-              << " CPUs: their results are checked, but their times say little.\n";
+  const auto lead = [&](int number) { return self.Lead(number); };
+  if (ranks <= cpus) {
+    experiment.Run(lead, ranks, latency, "on " + std::to_string(ranks) + " MPI ranks", std::cout);
+  } else {
+    const int products = experiment.CheckAll(lead);
+    std::cout << "\n"
+              << ranks << " MPI ranks gave " << products
+              << " right products. They share CPUs here, so they are not timed.\n";
   }
-  experiment.Run([&](int number) { return self.Lead(number); }, [](int /*ranks*/) { return false; },
-                 "on " + std::to_string(ranks) + " MPI ranks", std::cout);
   self.Dismiss(ranks);
 }
 

@@ -13,24 +13,14 @@ namespace ecsm::studies::gunner {
 namespace {
 
 void RunOnThreads(const Options& options, std::ostream& out) {
-  std::vector<Layout> layouts;
-  for (const int ranks : {2, 4, 8}) std::ranges::copy(LayoutsOn(ranks), back_inserter(layouts));
-  Experiment experiment(layouts, options);
-  const Micros latency = MeasureRoundTrip(sizeof(Point)) / 2;
-  const auto transport = [&](int number) {
+  Experiment experiment(LayoutsOn({2, 4, 8}), options);
+  const auto transport = [&](int number) -> Experiment::Outcome {
     Execution& execution = experiment.execution(number);
-    const int ranks = execution.plan().layout.ranks;
-    Experiment::Outcome outcome{};
-    if (Fits(ranks)) {
-      Crew crew = CrewOf(ranks, {});
-      outcome.time = crew.Time([&] { execution.RunOn(crew); });
-    } else {
-      outcome.time = execution.RunModel(latency);
-    }
-    for (int rank = 0; rank < ranks; ++rank) outcome.busy += execution.Busy(rank);
-    return outcome;
+    Crew crew = CrewOf(execution.plan().layout.ranks, {});
+    return {crew.Time([&] { execution.RunOn(crew); }), execution.Busy()};
   };
-  experiment.Run(transport, std::not_fn(Fits), "on threads", out);
+  const Micros latency = MeasureRoundTrip(sizeof(Point)) / 2;
+  experiment.Run(transport, bench::UsableCpus(), latency, "on threads", out);
 }
 
 // Returns whether the program succeeded. It shares our standard output. Open MPI refuses to run as

@@ -75,11 +75,9 @@ void Execution::Check() const {
   for (size_t job = 0; job < products_.size(); ++job) problems_[job].Check(products_[job]);
 }
 
-Micros Execution::Busy(int rank) const {
+Micros Execution::Busy() const {
   Micros busy{};
-  for (size_t step = 0; step < slots_.size(); ++step) {
-    if (plan_.steps[step].rank == rank) busy += slots_[step].time;
-  }
+  for (const Slot& slot : slots_) busy += slot.time;
   return busy;
 }
 

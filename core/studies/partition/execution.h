@@ -31,8 +31,8 @@ class Execution {
   Coordinates& product(int job) { return products_[job]; }
   // Throws if a product is wrong.
   void Check() const;
-  // The time that one rank's steps took in the last run.
-  Micros Busy(int rank) const;
+  // The time of the steps that this process computed in the last run.
+  Micros Busy() const;
 
   // In: a crew of real threads, one for each rank.
   void RunOn(Crew& crew);
@@ -44,7 +44,7 @@ class Execution {
  private:
   struct Slot {
     Point point;
-    Micros time;
+    Micros time{};
     alignas(64) std::atomic<int> run = 0;  // The last run that filled it in.
   };
 

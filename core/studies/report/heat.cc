@@ -25,8 +25,7 @@ int Heat::AddService(Curve curve, Operation operation) {
 }
 
 void Heat::Run(const Options& options) {
-  timings_ = options.quick ? bench::Interleave(contenders_, 3, Micros(200))
-                           : bench::Interleave(contenders_, 11, Micros(1000));
+  timings_ = bench::Interleave(contenders_, options.rounds(), Micros(options.quick ? 200 : 1000));
 }
 
 double Heat::Time(int entry) const { return bench::Quantile(timings_[entry].rounds, 0.5); }
