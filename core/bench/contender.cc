@@ -5,21 +5,28 @@
 
 namespace ecsm::bench {
 
-std::vector<Timing> Interleave(std::vector<Contender> contenders, int rounds, Micros slice) {
+std::vector<Timing> Untimed(std::vector<Contender> contenders) {
   std::vector<Timing> timings;
   timings.reserve(contenders.size());
   for (Contender& contender : contenders) timings.push_back({std::move(contender), {}});
-  for (int round = 0; round < rounds; ++round) {
-    for (Timing& timing : timings) {
-      timing.contender.call();  // Warms the caches and wakes the helpers.
-      std::vector<double> calls;
-      const Clock::time_point start = Clock::now();
-      while (calls.empty() || Clock::now() - start < slice) {
-        calls.push_back(timing.contender.call().count() / timing.contender.batch);
-      }
-      timing.rounds.push_back(Quantile(std::move(calls), 0.5));
+  return timings;
+}
+
+void AddRound(std::vector<Timing>& timings, Micros slice) {
+  for (Timing& timing : timings) {
+    timing.contender.call();  // Warms the caches and wakes the helpers.
+    std::vector<double> calls;
+    const Clock::time_point start = Clock::now();
+    while (calls.empty() || Clock::now() - start < slice) {
+      calls.push_back(timing.contender.call().count() / timing.contender.batch);
     }
+    timing.rounds.push_back(Quantile(std::move(calls), 0.5));
   }
+}
+
+std::vector<Timing> Interleave(std::vector<Contender> contenders, int rounds, Micros slice) {
+  std::vector<Timing> timings = Untimed(std::move(contenders));
+  for (int round = 0; round < rounds; ++round) AddRound(timings, slice);
   return timings;
 }
 

@@ -46,7 +46,12 @@ struct Timing {
   std::vector<double> rounds;  // Microseconds per operation in each round.
 };
 
-// In each round, every contender in turn runs for about `slice`. A noisy spell then hits them all.
+std::vector<Timing> Untimed(std::vector<Contender> contenders);
+
+// Every contender in turn runs for about `slice`. A noisy spell then hits them all.
+void AddRound(std::vector<Timing>& timings, Micros slice);
+
+// Some rounds, one straight after another.
 std::vector<Timing> Interleave(std::vector<Contender> contenders, int rounds, Micros slice);
 
 double Quantile(std::vector<double> values, double fraction);

@@ -131,18 +131,22 @@ void RunRaces() {
   const Peers peers = LoadPeers();
   const nlohmann::json counts = LoadCounts();
   PinCaller();
-  std::cout << TableHeading(peers);
   std::vector<Race> races;
   for (const CurveInfo& curve : curves) {
     const auto material = std::make_shared<const Material>(Engine(), curve.id);
     for (const Operation operation : operations) {
       if (engines[0].Methods(curve.id, operation).empty()) continue;
       races.push_back({curve.id, operation,
-                       Interleave(ContendersFor(operation, material, peers, engines, counts),
-                                  rounds, Micros(absl::GetFlag(FLAGS_slice_micros)))});
-      std::cout << TableRows(races.back()) << std::flush;
+                       Untimed(ContendersFor(operation, material, peers, engines, counts))});
     }
   }
+  // Each race's rounds are spread over the whole run, since a slow spell can last for seconds.
+  for (int round = 0; round < rounds; ++round) {
+    for (Race& race : races) AddRound(race.timings, Micros(absl::GetFlag(FLAGS_slice_micros)));
+    std::cerr << (round + 1 < rounds ? "." : ".\n");
+  }
+  std::cout << TableHeading(peers);
+  for (const Race& race : races) std::cout << TableRows(race);
   if (json.is_open()) json << Json(peers, races);
 }
 

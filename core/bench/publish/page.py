@@ -5,7 +5,7 @@ import textwrap
 
 from . import tables
 from .results import FLOOR, Results
-from .targets import TARGETS
+from .targets import TARGETS, TWO_THREAD_TARGETS
 
 
 def plot_name(results: Results) -> str:
@@ -25,6 +25,8 @@ def section(results: Results) -> str:
         f"![Speed over the fastest peer]({plot_name(results)})",
         "### Targets",
         tables.targets_table(results, TARGETS),
+        "### Two threads, counting only the rounds with two whole CPUs",
+        tables.whole_cpus_table(results, TWO_THREAD_TARGETS),
         "### Prime curves, in microseconds",
         tables.times_table(results, (curve for curve in results.curves if curve not in binary)),
         "### Binary curves, in microseconds",

@@ -1,11 +1,14 @@
 """The JSON of ecsm-bench, and the kinds of contender that the page compares."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from copy import copy
+from dataclasses import dataclass, fields, replace
 from statistics import median
 from typing import Any, NamedTuple
 
 OPERATIONS = {"generate_key": "keygen", "ecdh": "ECDH", "sign": "sign", "verify": "verify"}
+# The speed of two requests side by side, over that of one, when each has a core to itself.
+WHOLE_CPUS = (1.85, 2.15)
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Timing:
     def over(self, baseline: "Timing") -> float:
         """How many times as fast: the median of the rounds' ratios."""
         return median(b / a for a, b in zip(self.rounds, baseline.rounds, strict=True))
+
+    def only(self, rounds: list[int]) -> "Timing":
+        kept = [self.rounds[i] for i in rounds]
+        return replace(self, rounds=kept, micros=median(kept))
 
 
 class Kind(NamedTuple):
@@ -82,6 +89,18 @@ class Results:
     def ratio(self, kind: Kind, baseline: Kind, curve: str, operation: str) -> float | None:
         timing, other = (self.fastest(k, curve, operation) for k in (kind, baseline))
         return timing.over(other) if timing and other else None
+
+    def on_whole_cpus(self, curve: str) -> "Results":
+        """The curve's ECDH in the rounds when two CPUs did twice the work of one, if any."""
+        usual = narrowed(ONE_THREAD, "", strategy="sequential")
+        # The pair runs the best back end that has kernels of its own, and those come last.
+        race = [t for t in self.timings if (t.curve, t.operation) == (curve, "ecdh")]
+        alone, pair = ([t for t in race if kind.includes(t)] for kind in (usual, SIDE_BY_SIDE))
+        times = zip(alone[-1].rounds, pair[0].rounds, strict=True) if alone and pair else ()
+        rounds = [i for i, (a, b) in enumerate(times) if WHOLE_CPUS[0] < a / b < WHOLE_CPUS[1]]
+        chosen = copy(self)
+        chosen.timings = [timing.only(rounds) for timing in race if rounds]
+        return chosen
 
 
 def unique(names: Iterable[str]) -> list[str]:

@@ -7,6 +7,8 @@ from . import results as kinds
 from .results import OPERATIONS, Kind, Results, Timing, narrowed, ours, unique
 from .targets import ALL, BINARY, Target
 
+TARGET_HEADING = ["Ours", "Against", "Curves", "Operations", "Target", "Measured", "Verdict"]
+
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Leaves out the columns that are empty throughout."""
@@ -54,8 +56,18 @@ def target_row(results: Results, target: Target) -> list[str]:
 
 
 def targets_table(results: Results, targets: Iterable[Target]) -> str:
-    heading = ["Ours", "Against", "Curves", "Operations", "Target", "Measured", "Verdict"]
-    return table(heading, (target_row(results, target) for target in targets))
+    return table(TARGET_HEADING, (target_row(results, target) for target in targets))
+
+
+def whole_cpus_table(results: Results, targets: Iterable[Target]) -> str:
+    """The targets for ECDH again, each curve with the number of rounds that count."""
+    rows = []
+    for target in targets:
+        for curve in target.curves:
+            whole = results.on_whole_cpus(curve)
+            row = target_row(whole, target._replace(curves=[curve], operations=["ecdh"]))
+            rows.append([*row, str(len(whole.timings[0].rounds) if whole.timings else 0)])
+    return table([*TARGET_HEADING, "Rounds"], rows)
 
 
 def times_table(results: Results, curves: Iterable[str]) -> str:

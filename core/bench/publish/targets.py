@@ -45,6 +45,13 @@ BINARY = [f"{family}-{bits}" for family in "BK" for bits in (233, 283, 409, 571)
 OTHERS = ["secp256k1", "Ed25519", "X25519"]
 PRODUCER = narrowed(TWO_THREADS, "producer/addition", strategy="producer_addition")
 
+TWO_THREAD_TARGETS = [
+    Target(PRODUCER, ONE_THREAD, ["P-384"], ["ecdh"], 1.25),
+    Target(TWO_THREADS, ONE_THREAD, ["P-521"], ["ecdh"], 1.3),
+    Target(TWO_THREADS, ONE_THREAD, ["B-409", "B-571"], ["ecdh"], 1.5),
+    Target(TWO_THREADS, ONE_THREAD, ["K-409", "K-571"], ["ecdh"], 1.4),
+    Target(TWO_THREADS, AWS_LC, ["P-384", "P-521"], ANY_BASE, 1.25),
+]
 TARGETS = [
     Target(ONE_THREAD, OPENSSL, ["P-256"], ALL, 0.8),
     Target(ONE_THREAD, OPENSSL, ["P-384"], ALL, 3),
@@ -55,11 +62,7 @@ TARGETS = [
     Target(ONE_THREAD, AWS_LC, NIST, ANY_BASE, 0.95),
     Target(ONE_THREAD, FASTEST_PEER, OTHERS, ALL, 0.9),
     Target(CACHED_KEY, AWS_LC, NIST, ["verify"], 2.5),
-    Target(PRODUCER, ONE_THREAD, ["P-384"], ["ecdh"], 1.25),
-    Target(TWO_THREADS, ONE_THREAD, ["P-521"], ["ecdh"], 1.3),
-    Target(TWO_THREADS, ONE_THREAD, ["B-409", "B-571"], ["ecdh"], 1.5),
-    Target(TWO_THREADS, ONE_THREAD, ["K-409", "K-571"], ["ecdh"], 1.4),
-    Target(TWO_THREADS, AWS_LC, ["P-384", "P-521"], ANY_BASE, 1.25),
+    *TWO_THREAD_TARGETS,
     Target(LANES, ONE_THREAD, ["P-256", "P-384"], ["ecdh", "sign"], 2.5),
     Target(LANES, ONE_THREAD, BINARY, ["ecdh"], 2),
     Target(LANES, FASTEST_PEER, OTHERS, ALL, 2),

@@ -76,6 +76,22 @@ def test_unrelated_requests_on_two_cpus_are_shown_but_meet_no_target():
     assert tables.strategies_table(results).endswith("| P-256 | 1.00 | 1.25 | 2.00 |")
 
 
+def test_rounds_with_whole_cpus_are_chosen_by_the_pair_and_not_by_the_strategy():
+    def last_row(pair_rounds):
+        results = results_of(
+            timing(200, backend="portable", rounds=[200] * 3),
+            timing(60, rounds=[60] * 3),
+            timing(50, threads=2, rounds=[20, 50, 60]),
+            timing(45, variant="side_by_side", threads=2, batch=2, rounds=pair_rounds),
+        )
+        target = Target(TWO_THREADS, ONE_THREAD, ["P-256"], ["ecdh"], 1.25)
+        return tables.whole_cpus_table(results, [target]).splitlines()[-1]
+
+    assert last_row([45, 30, 20]).endswith("| 1.25 | 1.20 | **missed** | 1 |")
+    assert last_row([30, 45, 45]).endswith("| 1.25 | 3.00 | met | 1 |")
+    assert last_row([45, 45, 45]).endswith("| 1.25 | not measured | 0 |")
+
+
 def test_one_request_across_ifma_lanes_is_shown_beside_adx_even_when_slower():
     results = results_of(timing(50), timing(55, backend="ifma"), backend="ifma")
     heading, _, row = tables.times_table(results, ["P-256"]).splitlines()
