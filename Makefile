@@ -3,6 +3,8 @@
 #   make run [ARGS=...]        build ecsmd and serve
 #   make build [TARGETS=...]   build everything, or some CMake targets, into build/bin
 #   make test                  test-cpp, then test-python [PYTEST_ARGS=...]
+#   make verify [CHECKS=...]   test, then the checks of docs/verification.md; with CHECKS, only those
+#   make fuzz [FUZZ_SECONDS=]  each fuzzer, for ten minutes
 #   make test-deploy           the chart, dashboard and alerts, on real Kubernetes and Prometheus
 #   make test-compose          the image and compose.yaml; needs Docker
 #   make bench [ARGS=...]      time the core beside its peers; without ARGS, rewrite docs/performance.md
@@ -39,7 +41,7 @@ TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$$PA
   ECSMD="$(abspath $(BUILD))/bin/ecsmd"
 
 .PHONY: build run bench mpi peers loadtest test test-cpp test-python test-deploy test-compose
-.PHONY: install install-server archive lint venv clean deps-deploy
+.PHONY: verify fuzz install install-server archive lint venv clean deps-deploy
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -57,6 +59,12 @@ test-cpp: build deps-test
 test-python: build venv
 	$(TEST_ENV) python -m pytest --quiet core/bench/tests
 	$(TEST_ENV) pytest -ra clients/python $(PYTEST_ARGS)
+
+verify: $(if $(CHECKS),,test) $(BUILD)/build.ninja venv
+	$(TEST_ENV) BUILD=$(BUILD) JOBS=$(JOBS) ECSM_DEPS="$(ECSM_DEPS)" scripts/verify.sh $(CHECKS)
+
+fuzz:
+	$(MAKE) verify CHECKS="fuzz fuzz-server" FUZZ_SECONDS=$(or $(FUZZ_SECONDS),600)
 
 test-deploy: deps-deploy build venv
 	$(TEST_ENV) pytest -ra clients/python/tests/deploy $(PYTEST_ARGS)
@@ -78,7 +86,7 @@ bench: TARGETS = ecsm-bench $(LANES:%=ecsm-count-%)
 bench: build peers
 	$(if $(LANES),$(BUILD)/bin/ecsm-count-$(LANES) >$(BUILD)/counts.json)
 	$(BUILD)/bin/ecsm-bench --peers="$(ECSM_DEPS)/peers" $(if $(LANES),--counts=$(BUILD)/counts.json) \
-	  --rounds=15 --json=$(BUILD)/bench.json $(ARGS)
+	  --rounds=45 --slice_micros=500 --json=$(BUILD)/bench.json $(ARGS)
 ifeq ($(ARGS),)
 	$(VENV)/bin/pip install --quiet --requirement core/bench/requirements.txt
 	$(VENV)/bin/python -m core.bench.publish $(BUILD)/bench.json docs/performance.md

@@ -12,13 +12,14 @@ from pathlib import Path
 
 import click
 import pytest
-from ecsmd import ROOT
+from ecsmd import ECSMD, ROOT
 
 import ecsm
 from ecsm.cli import root
 from ecsm.v1 import crypto_service_pb2, key_service_pb2
 
 PAGES = ["README.md", "docs/how-to.md", "docs/python.md", "docs/api.md", "docs/conformance.md"]
+PAGES += ["docs/keys.md", "docs/security.md"]
 # `make test` has done these already, and test_packaging.py covers pip.
 SET_UP = re.compile(r"^(make|pip) .*", re.M)
 INTERPRETERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
@@ -30,12 +31,13 @@ def read(page):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_work(start_server, tmp_path, page):
-    server = start_server()
+    server = start_server(data_dir=tmp_path / "ecsm")
     shutil.copy(ROOT / "README.md", tmp_path)
     (tmp_path / "clients").symlink_to(ROOT / "clients")
     environment = {k: v for k, v in os.environ.items() if not k.startswith("ECSM_")} | {
         "ECSM_TARGET": server.target,
-        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "PATH": f"{Path(sys.executable).parent}:{ECSMD.parent}:{os.environ['PATH']}",
+        "XDG_DATA_HOME": str(tmp_path),
         "no_proxy": "127.0.0.1",
     }
     examples = re.findall(r"^```(sh|python)\n(.*?)^```", read(page), re.M | re.S)

@@ -1,0 +1,131 @@
+// Every kernel, at every team size, against the portable sequential one, on the same products.
+// With the emulated units, that checks the AVX-512 source on any processor.
+#include <gtest/gtest.h>
+
+#include "ecsm/self_test.h"
+#include "harness/random_numbers.h"
+#include "harness/unit_test.h"
+#include "kernels/kernel_set.h"
+#include "scheme/numbers.h"
+
+namespace ecsm::test {
+namespace {
+
+class Agreement : public UnitTest {
+ protected:
+  // Above zero and below the order: next to either, or made of long runs.
+  Words Scalar() {
+    const Number order{functions_.order};
+    const Number small = Number::Of(1 + random_() % 70);
+    if (random_() % 4 == 0) return (random_() % 2 == 0 ? small : order - small).words;
+    const Number k = Number{random_.Runs(order.BitLengthVartime())}.ReducedOnce(order);
+    return k.words == Words{} ? small.words : k.words;
+  }
+
+  void Reference(ProductKind kind, std::span<Product> products) {
+    Team alone;
+    portable_.Find(unit().curve, kind, Strategy::kSequential, 1)(products, alone);
+  }
+
+  // One vector and the start of another.
+  std::vector<Product> Inputs(const Kernel& kernel) {
+    std::vector<Product> products(kernel.method.lanes + 1);
+    for (Product& product : products) product.k = Scalar();
+    if (kernel.kind == ProductKind::kGenerator) return products;
+    Reference(ProductKind::kGenerator, products);
+    for (Product& product : products) {
+      const Words logarithm = std::exchange(product.k, Scalar());
+      if (kernel.kind == ProductKind::kVerify) MakeClaim(product, logarithm);
+    }
+    return products;
+  }
+
+  // Chooses u and k for the point `logarithm` G. One r in four is forged.
+  void MakeClaim(Product& product, const Words& logarithm) {
+    product.k = Scalar();
+    product.u = Scalar();
+    Product sum{};
+    functions_.mul_add(product.k, logarithm, product.u, sum.k);
+    Reference(ProductKind::kGenerator, {&sum, 1});
+    product.r = ClaimOf(sum);
+    product.r[0] ^= static_cast<uint64_t>(random_() % 4 == 0);
+  }
+
+  Words ClaimOf(Product& sum) const {
+    if (Info(unit().curve).form == CurveForm::kEdwards) {  // The encoding of its negative.
+      sum.y[3] |= uint64_t{sum.y_bit == 0} << 63;
+      return sum.y;
+    }
+    Number r{sum.x};
+    for (int i = 0; i < 4; ++i) r = r.ReducedOnce(Number{functions_.order});
+    return r.words;
+  }
+
+  const KernelSet portable_{UnitsFor(Backend::kPortable)};
+  const CurveFunctions& functions_ = portable_.functions(unit().curve);
+  RandomNumbers random_;
+};
+
+TEST_P(Agreement, WithThePortableSequentialKernel) {
+  for (const Kernel& kernel : unit().kernels) {
+    const Method& method = kernel.method;
+    for (int threads = method.min_threads; threads <= method.max_threads; ++threads) {
+      SCOPED_TRACE(testing::Message() << Name(method.strategy) << " on " << threads);
+      std::vector<Product> expected = Inputs(kernel);
+      std::vector<Product> actual = expected;
+      Reference(kernel.kind, expected);
+      Team team(AbsentHelpers(threads - 1), {});
+      kernel.multiply(actual, team);
+      for (size_t i = 0; i < actual.size(); ++i) {
+        EXPECT_EQ(actual[i].ok, expected[i].ok);
+        if (kernel.kind == ProductKind::kVerify) continue;
+        EXPECT_TRUE(actual[i].ok);
+        EXPECT_EQ(std::tie(actual[i].x, actual[i].y, actual[i].y_bit),
+                  std::tie(expected[i].x, expected[i].y, expected[i].y_bit));
+      }
+    }
+  }
+}
+
+TEST_P(Agreement, BetweenVerifyingWithAKeysTableAndWithout) {
+  const CurveFunctions* const own = unit().functions;
+  const auto kernel = std::ranges::find(unit().kernels, ProductKind::kVerify, &Kernel::kind);
+  if (own == nullptr || own->tabulate == nullptr) return;
+  ASSERT_EQ(kernel->method.strategy, Strategy::kSequential);
+
+  const Words logarithm = Scalar();
+  std::vector<Product> expected(24);
+  for (Product& product : expected) {
+    product.k = logarithm;
+    Reference(ProductKind::kGenerator, {&product, 1});
+    MakeClaim(product, logarithm);
+  }
+  struct alignas(kTableAlignment) Line {};
+  std::vector<Line> table(own->table_bytes / sizeof(Line) + 1);
+  own->tabulate(expected[0].x, expected[0].y, table.data());
+  std::vector<Product> actual = expected;
+  for (Product& product : actual) {
+    product.table = table.data();
+    product.x = product.y = {};  // So only the table can give the right answer.
+  }
+  Reference(ProductKind::kVerify, expected);
+  Team alone;
+  kernel->multiply(actual, alone);
+  for (size_t i = 0; i < actual.size(); ++i) EXPECT_EQ(actual[i].ok, expected[i].ok);
+  EXPECT_TRUE(std::ranges::any_of(actual, &Product::ok));
+}
+
+TEST_P(Agreement, WithTheKnownAnswers) {
+  EXPECT_EQ(SelfTest(EngineOn(unit()), unit().curve).value_or(""), "");
+}
+
+std::vector<NamedUnit> Contenders() {
+  std::vector<NamedUnit> units = FastUnits();
+  for (const NamedUnit& emulated : EmulatedUnits()) units.push_back(emulated);
+  return units;
+}
+
+ECSM_ON_UNITS(Agreement, Contenders());
+
+}  // namespace
+}  // namespace ecsm::test

@@ -1,0 +1,95 @@
+// The objects that valgrind cannot run, stepped through with different secrets. The instructions,
+// their addresses in memory and the masks on those must be the same.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "harness/disassembly.h"
+#include "harness/planted.h"
+#include "harness/tracer.h"
+#include "harness/unit_test.h"
+#include "harness/workload.h"
+
+namespace ecsm::test {
+namespace {
+
+using testing::ContainsRegex;
+
+void Unchanged(const Kernel& kernel, std::span<Product> products, Team& team) {
+  kernel.multiply(products, team);
+}
+
+// Where the traces of the unit's kernels first differ, or nothing.
+std::string FirstDifference(const Subject& subject, const KernelSeam& run) {
+  Workload workload(subject, subject.method.lanes);
+  Seams seams = workload.SamePublicValues();
+  std::vector<std::vector<Step>> traces;
+  traces.reserve(2);
+  seams.kernel = [&](const Kernel& kernel, std::span<Product> products, Team& team) {
+    const auto work = [&] { run(kernel, products, team); };
+    traces.push_back(Trace(std::cref(work)));  // A copy on the heap would move between runs.
+  };
+  const ScopedSeams scope(seams);
+  for (const uint64_t seed : {Workload::kTinyKeys, uint64_t{2}}) {
+    workload.Seed(seed);
+    workload.RunWhole();
+  }
+  if (traces.size() != 2 || traces[0].size() < 1000) return "the unit did not run";
+  const auto [step, other] = std::ranges::mismatch(traces[0], traces[1]);
+  if (step == traces[0].end()) return "";
+  const bool branched = step->address != other->address;
+  return (branched ? "a branch at " : "an address at ") +
+         Disassembly::OfThisProgram().Describe((branched ? step - 1 : step)->address);
+}
+
+std::vector<NamedUnit> UnitsBeyondValgrind() {
+  std::vector<NamedUnit> units = ShippedUnits();
+  std::erase_if(units, [](const NamedUnit& named) {
+    return named.unit->backend != Backend::kIfma && !named.unit->needs_vpclmulqdq;
+  });
+  return units;
+}
+
+using Traces = UnitTest;
+
+TEST_P(Traces, AreTheSameForDifferentSecrets) {
+  for (const Subject& subject : SecretSubjects(unit())) {
+    // Signing uses the kernel of key generation.
+    if (subject.operation == Operation::kSign) continue;
+    EXPECT_EQ(FirstDifference(subject, Unchanged), "") << subject.Name();
+  }
+}
+
+ECSM_ON_UNITS(Traces, UnitsBeyondValgrind());
+
+std::string DifferenceWith(const KernelSeam& faulty) {
+  const std::vector<Subject> subjects = SecretSubjects(*ShippedUnits().front().unit);
+  const auto ecdh = std::ranges::find(subjects, Operation::kEcdh, &Subject::operation);
+  return FirstDifference(*ecdh, faulty);
+}
+
+// What a compiler makes of a blend, if it is allowed to.
+__attribute__((target("avx512f"))) void WithSecretLoadMask(const Kernel& kernel,
+                                                           std::span<Product> products,
+                                                           Team& team) {
+  const auto mask = static_cast<uint8_t>(products[0].k[0]);
+  asm volatile("vmovdqu64 %0, %%zmm0%{%1%}" : : "m"(products[0]), "Yk"(mask) : "xmm0");
+  kernel.multiply(products, team);
+}
+
+TEST(TraceCheck, CatchesAPlantedSecretBranch) {
+  EXPECT_THAT(DifferenceWith(WithSecretBranch), ContainsRegex("a branch at .*WithSecretBranch"));
+}
+
+TEST(TraceCheck, CatchesAPlantedSecretIndex) {
+  EXPECT_THAT(DifferenceWith(WithSecretIndex), ContainsRegex("an address at .*WithSecretIndex"));
+}
+
+TEST(TraceCheck, CatchesAPlantedLoadUnderASecretMask) {
+  if (AvailableBackends().back() != Backend::kIfma) GTEST_SKIP() << "This needs AVX-512.";
+  EXPECT_THAT(DifferenceWith(WithSecretLoadMask),
+              ContainsRegex("an address at .*WithSecretLoadMask"));
+}
+
+}  // namespace
+}  // namespace ecsm::test

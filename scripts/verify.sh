@@ -1,0 +1,165 @@
+#!/usr/bin/env bash
+# Runs the named checks of docs/verification.md, or all of them, and fails if any does.
+# Start it with `make verify`. A check that needs other flags builds in a folder BUILD-NAME.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+build=${BUILD:-build}
+jobs=${JOBS:-$(nproc)}
+setting() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
+cmake=$(setting CMAKE_COMMAND)
+prefix=$(setting CMAKE_PREFIX_PATH)
+
+# need PROGRAM GROUP: installs scripts/deps/GROUP.apt unless the program is there.
+need() { command -v "$1" >/dev/null || scripts/setup.sh apt "$2"; }
+
+# configure NAME CURVES OPTION...: sets `build` to a new folder. $CURVES overrides the curves.
+configure() {
+  local folder=$build-$1 curves=${CURVES:-$2}
+  "$cmake" -S . -B "$folder" -G Ninja --log-level=WARNING -DECSM_BUILD_SERVER=OFF \
+    -DCMAKE_MAKE_PROGRAM="$(setting CMAKE_MAKE_PROGRAM)" -DCMAKE_PREFIX_PATH="$prefix" \
+    -DECSM_ONLY_CURVES="${curves// /;}" "${@:3}"
+  build=$folder
+}
+
+configure_clang() {
+  need clang++-19 clang
+  # conda's libraries need conda's C++ library, which is newer than the system's.
+  configure "$@" -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_EXE_LINKER_FLAGS="${prefix:+-L$prefix/lib}"
+}
+
+compile() { "$cmake" --build "$build" --parallel "$jobs" --target "$@" -- --quiet; }
+
+# sharded COMMAND...: shares a GoogleTest program's tests among the jobs.
+sharded() {
+  seq 0 $((jobs - 1)) | GTEST_TOTAL_SHARDS=$jobs GTEST_BRIEF=1 \
+    xargs -P "$jobs" -I % env GTEST_SHARD_INDEX=% "$@"
+}
+
+run_tests() {
+  compile "$@"
+  for program; do sharded "$build/bin/$program"; done
+}
+
+on_x86() {
+  [[ $(uname -m) == x86_64 ]] && return
+  echo "skipped: this needs an x86-64 processor"
+  return 1
+}
+
+check_agreement() { run_tests agreement_test; }
+check_fields() { run_tests field_test; }
+check_tiny() { run_tests tiny_curve_test; }
+check_wiping() { run_tests residue_test; }
+
+check_valgrind() {
+  need valgrind valgrind
+  compile constant_time_test
+  local memcheck=(valgrind --quiet --error-limit=no --leak-check=no)
+  "${memcheck[@]}" --log-file=/dev/null "$build/bin/constant_time_test" --gtest_brief=1 \
+    --gtest_filter='ConstantTimeCheck.*'
+  sharded "${memcheck[@]}" "$build/bin/constant_time_test" --gtest_filter='ConstantTime.*'
+}
+
+check_traces() { if on_x86; then run_tests trace_test; fi; }
+check_symbols() { if on_x86; then run_tests call_graph_test; fi; }
+
+check_clang() {
+  configure_clang clang ""
+  check_agreement
+  check_valgrind
+  check_traces
+  check_wiping
+}
+
+check_tsan() {
+  # The scheduler's tests use P-384.
+  CURVES="P384 ${CURVES:-B163 K163 Secp256k1 Ed25519}" \
+    configure_clang tsan "" -DECSM_BUILD_SERVER=ON -DCMAKE_CXX_FLAGS="-fsanitize=thread -g1"
+  compile sanitizer_test secrets_test scheduler_test
+  export TSAN_OPTIONS=halt_on_error=1 GTEST_BRIEF=1
+  "$build/bin/sanitizer_test" --gtest_filter='ThreadSanitizer.*'
+  "$build/bin/secrets_test" --gtest_filter='Stalls.*:*AcrossLanesAndThreads*'
+  "$build/bin/scheduler_test"
+}
+
+configure_asan() {
+  # NDEBUG_SANITIZER keeps Abseil's tables laid out as in its uninstrumented libraries.
+  configure_clang asan "" -DECSM_BUILD_SERVER=ON -DCMAKE_CXX_FLAGS="-g1 \
+-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS \
+-DECSM_CHECK_BOUNDS -DNDEBUG_SANITIZER"
+  # Protocol Buffers marks its spare capacity only in the half of its code that is instrumented.
+  export ASAN_OPTIONS=detect_container_overflow=0:allow_user_poisoning=0
+}
+
+check_asan() {
+  configure_asan
+  compile sanitizer_test
+  "$build/bin/sanitizer_test" --gtest_brief=1 --gtest_filter='AddressSanitizer.*'
+  run_tests secrets_test scheduler_test
+  compile ecsmd ecsm-admin
+  ECSMD=$build/bin/ecsmd pytest --quiet -ra \
+    clients/python/tests/test_{access,bad_input,crypto_service,key_service,tls}.py
+}
+
+check_fuzz() {
+  configure_asan
+  for parser in point signature; do
+    compile ${parser}_fuzz
+    mkdir -p "$build/corpus/$parser"
+    "$build/bin/${parser}_fuzz" "$build/corpus/$parser" -max_total_time="${FUZZ_SECONDS:-10}" \
+      -max_len=200 -verbosity=0 -print_final_stats=1 -artifact_prefix="$build/$parser-"
+  done
+}
+
+check_fuzz_server() {
+  need clang++-19 clang
+  compile ecsm_core
+  JOBS=$jobs server/fuzz/run.sh "$build" "${FUZZ_SECONDS:-10}"
+}
+
+check_x86() {
+  on_x86 || return 0
+  need qemu-x86_64 qemu
+  compile ecsmd
+  pytest --quiet -ra clients/python/tests/test_other_processors.py
+}
+
+check_arm64() {
+  need qemu-aarch64 qemu
+  local cross=$ECSM_DEPS/cross libraries=$ECSM_DEPS/arm64
+  scripts/setup.sh conda cross "$cross"
+  CONDA_SUBDIR=linux-aarch64 CONDA_OVERRIDE_GLIBC=2.28 scripts/setup.sh conda arm64 "$libraries"
+  prefix=$libraries configure arm64 "" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+    -DCMAKE_CXX_COMPILER="$cross/bin/aarch64-conda-linux-gnu-g++"
+  compile agreement_test core_test
+  export QEMU_LD_PREFIX=$cross/aarch64-conda-linux-gnu/sysroot
+  sharded qemu-aarch64 "$build/bin/agreement_test"
+  sharded qemu-aarch64 "$build/bin/core_test"
+}
+
+check_timing() {
+  compile timing_report
+  "$build/bin/timing_report" "${TIMING_SECONDS:-1}"
+}
+
+(($#)) || set -- agreement fields tiny valgrind traces symbols wiping clang tsan asan fuzz \
+  fuzz-server x86 arm64 timing
+failed=()
+for check; do
+  echo "== $check"
+  SECONDS=0
+  # Not `check || ...`, which would turn `set -e` off inside the check.
+  set +e
+  (
+    set -e
+    "check_${check//-/_}"
+  )
+  status=$?
+  ((status == 0)) || failed+=("$check")
+  echo "== $check took $SECONDS s"
+done
+if ((${#failed[@]})); then
+  echo "verify: failed: ${failed[*]}" >&2
+  exit 1
+fi
