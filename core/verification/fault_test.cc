@@ -10,11 +10,13 @@ namespace {
 
 using Faults = UnitTest;
 
-// Spoils the first call of a kernel only, so that the check which follows it is sound.
-Seams Once(const KernelSeam& faulty) {
-  return {.kernel = [faulty, done = false](const Kernel& kernel, std::span<Product> products,
-                                           Team& team) mutable {
-    std::exchange(done, true) ? kernel.multiply(products, team) : faulty(kernel, products, team);
+// Spoils only the first call of the subject's own kernel, so that the check around it is sound.
+Seams Once(const Subject& subject, const KernelSeam& faulty) {
+  return {.kernel = [&subject, faulty, done = false](
+                        const Kernel& kernel, std::span<Product> products, Team& team) mutable {
+    const bool spoil =
+        kernel.method.strategy == subject.method.strategy && !std::exchange(done, true);
+    spoil ? faulty(kernel, products, team) : kernel.multiply(products, team);
   }};
 }
 
@@ -31,7 +33,7 @@ TEST_P(Faults, AWrongDigitInADeterministicSignatureEndsAsInternal) {
     RunOn(subject, ops);
     for (const SignOp& op : ops) ASSERT_TRUE(op.status.ok());
 
-    const ScopedSeams seams(Once(WithWrongDigit));
+    const ScopedSeams seams(Once(subject, WithWrongDigit));
     RunOn(subject, ops);
     for (const SignOp& op : ops) {
       // Unless it is checked, the fault gets through: so it is the check that catches it.
@@ -42,25 +44,32 @@ TEST_P(Faults, AWrongDigitInADeterministicSignatureEndsAsInternal) {
   }
 }
 
-// The signing's own copy of the digest is out of reach, so the message is changed instead. Either
-// way the two no longer match.
-TEST_P(Faults, TheCheckOfASignatureTakesTheDigestAgain) {
-  const PrivateKey key = KeyFromSeed(Info(unit().curve), 1);
-  for (const Subject& subject : SecretSubjects(unit())) {
+// Signs "m" with a check, and calls change(key, message) once the nonce is drawn.
+void ExpectWithheld(const Unit& unit, void (*change)(PrivateKey&, std::string&)) {
+  for (const Subject& subject : SecretSubjects(unit)) {
     if (subject.operation != Operation::kSign) continue;
+    PrivateKey key = KeyFromSeed(subject.curve, 1);
     const PublicKey public_key = *subject.engine.DerivePublicKey(key);
     std::string message = "m";
     std::vector ops = {SignRequest(key, message, true)};
-    ops[0].check_against = &public_key;
-    // Ed25519 reads the message again to sign it, so there the signature is for "n", and right.
-    const bool reread = subject.curve.form == CurveForm::kEdwards;
-    const ScopedSeams seams(Once([&](const Kernel& kernel, auto products, Team& team) {
-      message[0] = 'n';
+    if (subject.threads == 1) ops[0].check_against = &public_key;
+    const ScopedSeams seams(Once(subject, [&](const Kernel& kernel, auto products, Team& team) {
+      change(key, message);
       kernel.multiply(products, team);
     }));
     RunOn(subject, ops);
-    EXPECT_EQ(ops[0].status.ok(), reread) << subject.Name();
+    EXPECT_EQ(ops[0].status.code, Status::Code::kInternal) << subject.Name();
   }
+}
+
+TEST_P(Faults, AMessageThatChangesAfterTheNonceIsNotSigned) {
+  ExpectWithheld(unit(), [](PrivateKey& /*key*/, std::string& message) { message[0] = 'n'; });
+}
+
+TEST_P(Faults, AKeyThatChangesAfterTheNonceSignsNothing) {
+  ExpectWithheld(unit(), [](PrivateKey& key, std::string& /*message*/) {
+    key = KeyFromSeed(Info(key.curve()), 2);
+  });
 }
 
 // Runs ECDH with each lane's product spoiled in turn.
@@ -78,7 +87,7 @@ void ExpectOnlyTheSpoiledLaneFails(const Unit& unit, void (*spoil)(Product&)) {
     const SecretBytes right = std::move(ops[0].shared_secret);
 
     for (size_t bad = 0; bad < ops.size(); ++bad) {
-      const ScopedSeams seams(Once([&](const Kernel& kernel, auto products, Team& team) {
+      const ScopedSeams seams(Once(subject, [&](const Kernel& kernel, auto products, Team& team) {
         spoil(products[bad]);
         kernel.multiply(products, team);
       }));

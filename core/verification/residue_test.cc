@@ -84,8 +84,7 @@ std::string Compare(const std::string& step, const Stack& a, const Stack& b) {
 }
 
 // Says what depends on the secrets, or nothing.
-std::string Residue(const Subject& subject, const KernelSeam& kernel = {}) {
-  Workload workload(subject);
+std::string Residue(const Subject& subject, Workload workload, const KernelSeam& kernel = {}) {
   Seams seams = workload.SamePublicValues();
   seams.kernel = kernel;
   const ScopedSeams scope(seams);
@@ -124,7 +123,12 @@ using Wiping = UnitTest;
 
 TEST_P(Wiping, LeavesNothingOfASecretOnTheStack) {
   for (const Subject& subject : SecretSubjects(unit())) {
-    EXPECT_EQ(Residue(subject), "") << subject.Name();
+    EXPECT_EQ(Residue(subject, Workload(subject)), "") << subject.Name();
+    // Alone, so that no later operation or check happens to overwrite what one has left.
+    for (const size_t kind : {0, 1}) {
+      EXPECT_EQ(Residue(subject, Workload(subject, 1, kind)), "")
+          << subject.Name() << ", alone, of kind " << kind;
+    }
   }
 }
 
@@ -132,7 +136,7 @@ ECSM_ON_UNITS(Wiping, ShippedUnits());
 
 TEST(WipingCheck, CatchesOnePlantedWord) {
   const Subject subject = SecretSubjects(*ShippedUnits().front().unit).front();
-  EXPECT_TRUE(Residue(subject, WithStackResidue).starts_with("Running leaves"));
+  EXPECT_TRUE(Residue(subject, Workload(subject), WithStackResidue).starts_with("Running leaves"));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "ecsm/operations.h"
 #include "ecsm/team.h"
 #include "kernels/kernel_set.h"
+#include "scheme/numbers.h"
 
 namespace ecsm {
 
@@ -34,6 +35,10 @@ struct CalleeWiper {
   ~CalleeWiper() { WipeStack(3072); }
 };
 
+// A CalleeWiper does not reach its own frame. So a function that has unnamed secret temporaries
+// must not be inlined into it.
+#define ECSM_WIPED_BY_CALLER ECSM_NOINLINE
+
 // Up to kMaxProducts values, of which only those in use are initialized and later wiped.
 template <typename T>
 class Batch {
@@ -54,6 +59,10 @@ class Batch {
   T items_[kMaxProducts];
   size_t size_ = 0;
 };
+
+ECSM_WIPED_BY_CALLER inline void LoadScalar(const PrivateKey& key, Words& scalar) {
+  scalar = FromBigEndian(key.Reveal());
+}
 
 inline const Status kNoRandomness = {Status::Code::kInternal, {}, "the random generator failed"};
 inline const Status kOffCurveResult = {

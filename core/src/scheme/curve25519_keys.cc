@@ -23,7 +23,7 @@ Encoding Encode(const Words& words) {
 
 // What the generator is multiplied by. It is never zero: no clamped number is a multiple of the
 // order, since 8 times the order is above 2^255.
-Words ScalarOf(const Context& context, ByteView secret) {
+ECSM_WIPED_BY_CALLER void LoadReducedScalar(const Context& context, ByteView secret, Words& k) {
   Wiped<Digest512> expanded;
   const auto scalar = std::span(expanded).first<kBytes>();
   if (IsEdwards(context.curve)) {
@@ -32,7 +32,7 @@ Words ScalarOf(const Context& context, ByteView secret) {
     std::copy_n(secret.begin(), kBytes, scalar.begin());
     Clamp(scalar);
   }
-  return Reduced(context, scalar);
+  k = Reduced(context, scalar);
 }
 
 PublicKey PublicKeyOf(const CurveInfo& curve, const Product& product) {
@@ -133,7 +133,7 @@ void LoadPoint(const PublicKey& key, Product& product) {
 Result<PublicKey> DerivePublicKey(const Context& context, const PrivateKey& key) {
   const CalleeWiper wiper;
   Wiped<Product> product = Product{};
-  product.k = ScalarOf(context, key.Reveal());
+  LoadReducedScalar(context, key.Reveal(), product.k);
   context.Multiply(ProductKind::kGenerator, {static_cast<Product*>(&product), 1});
   if (!product.ok) return kOffCurveResult;
   return PublicKeyOf(context.curve, product);
@@ -149,7 +149,7 @@ void RunBatch(const Context& context, std::span<GenerateKeyOp* const> ops) {
     return;
   }
   Batch<Product> products;
-  for (const Encoding& secret : secrets.all()) products.Add().k = ScalarOf(context, secret);
+  for (const Encoding& secret : secrets.all()) LoadReducedScalar(context, secret, products.Add().k);
   context.Multiply(ProductKind::kGenerator, products.all());
   for (size_t i = 0; i < ops.size(); ++i) {
     GenerateKeyOp& op = *ops[i];

@@ -10,7 +10,7 @@ void RunBatch(const Context& context, std::span<EcdhOp* const> ops) {
   Batch<Product> products;
   for (const EcdhOp* op : ops) {
     Product& product = products.Add();
-    product.k = FromBigEndian(op->key->Reveal());
+    LoadScalar(*op->key, product.k);
     LoadPoint(*op->peer, product);
     // The peer is in the subgroup, so the cofactor can go into the scalar.
     if (op->cofactor && context.curve.cofactor > 1) {

@@ -11,6 +11,7 @@ namespace {
 
 struct Signing {
   SignOp* op;
+  const PublicKey* check_against;
   Words e;
   Signature signature;
   uint8_t recovery_id;
@@ -18,8 +19,8 @@ struct Signing {
 };
 
 // Gives each signing a product with its nonce. False if there is no randomness.
-bool DrawNonces(const Context& context, std::span<Signing* const> signings, int attempt,
-                Batch<Product>& products) {
+ECSM_WIPED_BY_CALLER bool DrawNonces(const Context& context, std::span<Signing* const> signings,
+                                     int attempt, Batch<Product>& products) {
   const CalleeWiper wiper;
   const auto hedged = static_cast<size_t>(
       std::ranges::count_if(signings, [](const Signing* s) { return !s->op->deterministic; }));
@@ -48,7 +49,8 @@ bool DrawNonces(const Context& context, std::span<Signing* const> signings, int 
 }
 
 // r = x mod n, and s = (e + r d) / k. Leaves the signing undone if either is zero.
-void Finish(const Context& context, Product& product, const Words& k_inverse, Signing& signing) {
+ECSM_WIPED_BY_CALLER void Finish(const Context& context, Product& product, const Words& k_inverse,
+                                 Signing& signing) {
   const Number order{context.functions.order};
   // Public: anyone can recover the point k G from the signature.
   MarkPublic(&product.x, sizeof product.x);
@@ -105,34 +107,31 @@ bool Attempt(const Context& context, std::span<Signing> signings, int attempt) {
 }
 
 // A wrong digit or a bad hand-over still gives a point on the curve, and one faulty deterministic
-// signature beside a good one gives the key away. So does a digest that changes after the nonce was
-// drawn, which is why the check takes the digest again.
-void CheckBeforeRelease(const Context& context, std::span<Signing> signings) {
-  const auto needs_check = [&](const Signing& signing) {
-    const SignOp& op = *signing.op;
-    return op.status.ok() && op.deterministic &&
-           (op.check_against != nullptr || context.team.size() > 1);
-  };
-  if (std::ranges::none_of(signings, needs_check)) return;
-
+// signature beside a good one gives the key away. So does a digest or key that changes after the
+// nonce was drawn, which is why the check has a public key from before and takes the digest again.
+Result<const PublicKey*> KeyForCheck(const Context& context, const SignOp& op,
+                                     std::optional<PublicKey>& storage) {
+  if (!op.deterministic) return nullptr;
+  if (op.check_against != nullptr || context.team.size() == 1) return op.check_against;
   Team alone;
-  const Context checker = context.ForCheck(alone);
-  std::optional<PublicKey> derived[kMaxProducts];
+  const Result<PublicKey> own = DerivePublicKey(context.ForCheck(alone), *op.key);
+  if (!own) return own.error();
+  return &storage.emplace(*own);
+}
+
+void CheckBeforeRelease(const Context& context, std::span<Signing> signings) {
   SignOp* claimants[kMaxProducts];
   Batch<Claim> claims;
   for (const Signing& signing : signings) {
-    if (!needs_check(signing)) continue;
-    const PublicKey* key = signing.op->check_against;
-    if (key == nullptr) {
-      Result<PublicKey> own = DerivePublicKey(checker, *signing.op->key);
-      signing.op->status = own.error();
-      if (!own) continue;
-      key = &derived[claims.size()].emplace(*own);
-    }
-    claimants[claims.size()] = signing.op;
-    claims.Add() = {signing.signature, *DigestScalar(context, signing.op->data), key, false};
+    SignOp& op = *signing.op;
+    if (!op.status.ok() || signing.check_against == nullptr) continue;
+    claimants[claims.size()] = &op;
+    claims.Add() = {signing.signature, *DigestScalar(context, op.data), signing.check_against,
+                    false};
   }
-  CheckClaimsVartime(checker, claims.all());
+  if (claims.size() == 0) return;
+  Team alone;
+  CheckClaimsVartime(context.ForCheck(alone), claims.all());
   for (size_t i = 0; i < claims.size(); ++i) {
     if (!claims[i].holds) claimants[i]->status = kFailedCheck;
   }
@@ -141,12 +140,14 @@ void CheckBeforeRelease(const Context& context, std::span<Signing> signings) {
 }  // namespace
 
 void RunBatch(const Context& context, std::span<SignOp* const> ops) {
+  std::optional<PublicKey> derived[kMaxProducts];
   Batch<Signing> signings;
   for (SignOp* op : ops) {
     const Result<Words> e = DigestScalar(context, op->data);
-    op->status = e.error();
+    const Result<const PublicKey*> key = KeyForCheck(context, *op, derived[signings.size()]);
+    op->status = e ? key.error() : e.error();
     op->signature = {};
-    if (e) signings.Add() = {op, *e, {}, 0, false};
+    if (op->status.ok()) signings.Add() = {op, *key, *e, {}, 0, false};
   }
   for (int attempt = 0; Attempt(context, signings.all(), attempt);) ++attempt;
   CheckBeforeRelease(context, signings.all());

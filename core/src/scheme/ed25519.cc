@@ -38,13 +38,30 @@ struct Signing {
   Words nonce;
 };
 
+ECSM_WIPED_BY_CALLER void DeriveSecrets(const Context& context, SignOp& op, Signing& signing) {
+  Wiped<Digest512> expanded;
+  ExpandSeed(op.key->Reveal(), expanded);
+  signing = {&op, Reduced(context, ByteView(expanded).first(kBytes)),
+             HashToScalar(context, {ByteView(expanded).last(kBytes), op.data.bytes})};
+}
+
+bool NeedsCheck(const Context& context, const SignOp& op) {
+  return op.status.ok() && (op.check_against != nullptr || context.team.size() > 1);
+}
+
+// A message that changed after the nonce was drawn would be signed, validly, with another's nonce.
+ECSM_WIPED_BY_CALLER bool NonceStillFits(const Context& context, const Signing& signing) {
+  Signing again;
+  DeriveSecrets(context, *signing.op, again);
+  // Public: they differ only after a fault.
+  return Declassify((Number{again.nonce} ^ Number{signing.nonce}).IsZero());
+}
+
 // A wrong digit or a bad hand-over still gives a point on the curve, and one faulty signature
 // beside a good one gives the key away. The check shares nothing with the signing: it has a public
 // key of its own, and hashes the message again.
 void CheckBeforeRelease(const Context& context, std::span<SignOp* const> ops) {
-  const auto needs_check = [&](const SignOp* op) {
-    return op->status.ok() && (op->check_against != nullptr || context.team.size() > 1);
-  };
+  const auto needs_check = [&](const SignOp* op) { return NeedsCheck(context, *op); };
   if (std::ranges::none_of(ops, needs_check)) return;
 
   Team alone;
@@ -82,16 +99,12 @@ void RunBatch(const Context& context, std::span<SignOp* const> ops) {
   const CalleeWiper wiper;
   Batch<Signing> signings;
   Batch<Product> nonces;
-  Wiped<Digest512> expanded;
   for (SignOp* op : ops) {
     op->status = CheckInputs(op->data, op->format);
     op->signature = {};
     if (!op->status.ok()) continue;
-    ExpandSeed(op->key->Reveal(), expanded);
     Signing& signing = signings.Add();
-    signing.op = op;
-    signing.a = Reduced(context, ByteView(expanded).first(kBytes));
-    signing.nonce = HashToScalar(context, {ByteView(expanded).last(kBytes), op->data.bytes});
+    DeriveSecrets(context, *op, signing);
     nonces.Add().k = signing.nonce;
   }
   context.Multiply(ProductKind::kGenerator, nonces.all());
@@ -109,6 +122,7 @@ void RunBatch(const Context& context, std::span<SignOp* const> ops) {
     MarkPublic(s.data(), sizeof(Words));
     op.signature.Append(r);
     ToLittleEndian(s, op.signature.Extend(kBytes));
+    if (NeedsCheck(context, op) && !NonceStillFits(context, signings[i])) op.status = kFailedCheck;
   }
   CheckBeforeRelease(context, ops);
   for (SignOp* op : ops) {

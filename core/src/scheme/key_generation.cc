@@ -7,9 +7,9 @@
 namespace ecsm {
 namespace {
 
-// One call to the generator serves every scalar that is still missing. Not inlined, so that the
-// caller wipes this frame too.
-ECSM_NOINLINE bool DrawScalars(const Context& context, size_t count, Batch<Product>& products) {
+// One call to the generator serves every scalar that is still missing.
+ECSM_WIPED_BY_CALLER bool DrawScalars(const Context& context, size_t count,
+                                      Batch<Product>& products) {
   // Half of all candidates or more are in range, so only a stuck generator needs this many.
   constexpr int kMaxRounds = 128;
   const CalleeWiper wiper;
@@ -33,7 +33,7 @@ ECSM_NOINLINE bool DrawScalars(const Context& context, size_t count, Batch<Produ
 Result<PublicKey> DerivePublicKey(const Context& context, const PrivateKey& key) {
   const CalleeWiper wiper;
   Wiped<Product> product = Product{};
-  product.k = FromBigEndian(key.Reveal());
+  LoadScalar(key, product.k);
   context.Multiply(ProductKind::kGenerator, {static_cast<Product*>(&product), 1});
   if (!product.ok) return kOffCurveResult;
   return KeyMaker::Public(context.curve, product.x, product.y);

@@ -2,17 +2,24 @@
 #include "scheme/curve25519.h"
 
 namespace ecsm::curve25519 {
+namespace {
+
+ECSM_WIPED_BY_CALLER void LoadClampedScalar(const PrivateKey& key, Words& k) {
+  Encoding bytes;
+  std::ranges::copy(key.Reveal(), bytes.begin());
+  Clamp(bytes);
+  k = FromLittleEndian(bytes);
+}
+
+}  // namespace
 
 // Clamping already multiplies by the cofactor, so EcdhOp::cofactor changes nothing.
 void RunBatch(const Context& context, std::span<EcdhOp* const> ops) {
   const CalleeWiper wiper;
   Batch<Product> products;
-  Wiped<Encoding> bytes;
   for (const EcdhOp* op : ops) {
-    std::ranges::copy(op->key->Reveal(), bytes.begin());
-    Clamp(bytes);
     Product& product = products.Add();
-    product.k = FromLittleEndian(bytes);
+    LoadClampedScalar(*op->key, product.k);
     curve25519::LoadPoint(*op->peer, product);
   }
   context.Multiply(ProductKind::kPoint, products.all());

@@ -24,8 +24,10 @@ std::vector<uint8_t> RandomScalar(const CurveInfo& curve, std::mt19937_64& rando
   return scalar;
 }
 
-Workload::Workload(const Subject& subject, size_t count)
-    : subject_(subject), items_(count > 0 ? count : DefaultCount(subject)) {
+Workload::Workload(const Subject& subject, size_t count, size_t first_kind)
+    : subject_(subject),
+      first_kind_(first_kind),
+      items_(count > 0 ? count : DefaultCount(subject)) {
   for (Item& item : items_) item.scalar.resize(subject.curve.order_bytes);
   Seed(~uint64_t{0});
   ParseKeys();
@@ -66,15 +68,16 @@ void Workload::Run(Team& team) {
   constexpr std::array kHashes = {Hash::kSha256, Hash::kSha512, Hash::kSha1, Hash::kSha256};
   for (size_t i = 0; i < items_.size(); ++i) {
     Item& item = items_[i];
+    const size_t kind = (first_kind_ + i) % kHashes.size();
     item.ecdh.key = item.sign.key = &*item.key;
     item.ecdh.peer = &*peer_;
-    item.ecdh.cofactor = item.sign.low_s = i % 2 == 1;
-    item.sign.data = {AsBytes("a message"), false, kHashes[i % 4]};
+    item.ecdh.cofactor = item.sign.low_s = kind % 2 == 1;
+    item.sign.data = {AsBytes("a message"), false, kHashes[kind]};
     if (subject_.curve.form == CurveForm::kEdwards) {
       item.sign.data.hash = Hash::kSha512;
       item.sign.format = SignatureFormat::kRaw;
     }
-    item.sign.deterministic = i % 4 != 0;
+    item.sign.deterministic = kind != 0;
     item.sign.check_against = item.public_key ? &*item.public_key : nullptr;
   }
   if (subject_.operation == Operation::kGenerateKey) RunEach(&Item::generate, team);

@@ -15,8 +15,9 @@ class Workload {
   // The private keys 1, 2, 3, ..., whose digits are as unlike random ones as can be.
   static constexpr uint64_t kTinyKeys = 0;
 
-  // With no count, enough operations to share an inversion.
-  explicit Workload(const Subject& subject, size_t count = 0);
+  // With no count, enough operations to share an inversion. Signatures cycle through four kinds
+  // from `first_kind`, of which 0 is hedged. Only the second operation is given a key to check it.
+  explicit Workload(const Subject& subject, size_t count = 0, size_t first_kind = 0);
 
   // Chooses the secrets. Their addresses stay the same.
   void Seed(uint64_t seed);
@@ -47,6 +48,7 @@ class Workload {
   void RunEach(Op Item::* op, Team& team);
 
   const Subject& subject_;
+  const size_t first_kind_;
   std::vector<Item> items_;
   std::optional<PublicKey> peer_;
   std::vector<uint8_t> declassified_;
