@@ -20,10 +20,13 @@ endif()
 
 set(programs ecsmd ecsm-admin)
 set(bundle_dir ${CMAKE_INSTALL_LIBDIR}/ecsm)
-# RPATH, unlike RUNPATH, also serves the libraries' own dependencies.
+# RPATH, unlike RUNPATH, also serves the libraries' own dependencies. It is final from the link on,
+# with the build's libraries after the bundle. Otherwise CMake reserves room for it with empty
+# entries, which make the loader search the working directory and CMake find no library to bundle.
 foreach(program IN LISTS programs)
   target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
-  set_target_properties(${program} PROPERTIES INSTALL_RPATH $ORIGIN/../${bundle_dir})
+  set_target_properties(${program} PROPERTIES INSTALL_RPATH $ORIGIN/../${bundle_dir}
+                        INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 endforeach()
 install(TARGETS ${programs} RUNTIME_DEPENDENCY_SET bundle COMPONENT server)
 install(RUNTIME_DEPENDENCY_SET bundle DESTINATION ${bundle_dir} COMPONENT server
