@@ -29,6 +29,9 @@ foreach(program IN LISTS programs)
                         INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 endforeach()
 install(TARGETS ${programs} RUNTIME_DEPENDENCY_SET bundle COMPONENT server)
+if(POLICY CMP0207)  # Normalizes the libraries' paths. The install script sets no policies itself.
+  install(CODE "cmake_policy(SET CMP0207 NEW)" COMPONENT server)
+endif()
 install(RUNTIME_DEPENDENCY_SET bundle DESTINATION ${bundle_dir} COMPONENT server
         PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(anl|c|dl|m|pthread|resolv|rt|util)\\.so")
 
