@@ -23,6 +23,8 @@ DEFAULT_TIMEOUT = 30.0
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
 
 # Only calls that change nothing are repeated. A second RotateKey would make a second version.
+# CANCELLED is how a gRPC server refuses the calls that are on the wire as it begins to stop. A call
+# that the client itself cancels is never retried.
 SERVICE_CONFIG = {
     "loadBalancingConfig": [{"round_robin": {}}],
     "methodConfig": [
@@ -37,7 +39,7 @@ SERVICE_CONFIG = {
                 "initialBackoff": "0.05s",
                 "maxBackoff": "1s",
                 "backoffMultiplier": 2.5,
-                "retryableStatusCodes": ["UNAVAILABLE", "RESOURCE_EXHAUSTED"],
+                "retryableStatusCodes": ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "CANCELLED"],
             },
         }
     ],
