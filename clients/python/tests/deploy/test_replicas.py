@@ -4,13 +4,16 @@ import json
 import re
 import secrets
 
+import grpc
 import pytest
 from ecsmd import ROOT
 from programs import eventually, free_port
 from traffic import repeating
 
 import ecsm
-from ecsm.connection import SERVICE_CONFIG
+from ecsm.connection import SERVICE_CONFIG, Connection
+
+DOCUMENTED = re.search(r"```json\n(.*?)```", (ROOT / "docs/operations.md").read_text(), re.S)[1]
 
 
 def signatures(server):
@@ -29,7 +32,16 @@ def start_replica(start_server, postgres_flags):
     return lambda address, *flags: start_server(*shared, f"--listen={address}", *flags)
 
 
-def test_no_call_fails_while_one_replica_is_killed_and_the_others_restart(start_replica):
+def open_as_documented(connection):
+    """The channel of a client in another language: the service config, and no other setting."""
+    return grpc.insecure_channel(connection.uri, [("grpc.service_config", DOCUMENTED)])
+
+
+@pytest.mark.parametrize("open_channel", [Connection.open, open_as_documented])
+def test_no_call_fails_while_one_replica_is_killed_and_the_others_restart(
+    start_replica, monkeypatch, open_channel
+):
+    monkeypatch.setattr(Connection, "open", open_channel)
     replicas = [start_replica(f"127.0.0.1:{free_port()}") for _ in range(3)]
     with ecsm.Client([replica.target for replica in replicas]) as client:
         public_key = client.create_key("shared").public_key
@@ -61,5 +73,4 @@ def test_an_aged_connection_is_replaced_without_a_failed_call(start_replica):
 
 
 def test_the_documented_service_config_is_the_clients_own():
-    documented = re.search(r"```json\n(.*?)```", (ROOT / "docs/operations.md").read_text(), re.S)
-    assert json.loads(documented[1]) == SERVICE_CONFIG
+    assert json.loads(DOCUMENTED) == SERVICE_CONFIG
