@@ -31,7 +31,7 @@ class SingleCall final : public UnaryCall {
   void ListenAgain() override { ListenForSingle(listener_, operation_); }
 
   void Begin() override {
-    google::protobuf::MessageLite& request = Request();
+    google::protobuf::Message& request = Request();
     absl::Status status = Authenticate();
     if (status.ok()) status = TakeRoom(1, request_.Length());
     if (status.ok()) status = Parse(View(Flatten(request_)), request, "request");
@@ -51,7 +51,7 @@ class SingleCall final : public UnaryCall {
     Respond({&response, 1});
   }
 
-  google::protobuf::MessageLite& Request() {
+  google::protobuf::Message& Request() {
     if (operation_ == Operation::kSign) return *asked_.mutable_sign();
     if (operation_ == Operation::kVerify) return *asked_.mutable_verify();
     if (operation_ == Operation::kEcdh) return *asked_.mutable_ecdh();

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <google/protobuf/arena.h>
-#include <google/protobuf/message_lite.h>
+#include <google/protobuf/message.h>
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/slice.h>
 #include <grpcpp/support/status.h>
@@ -22,8 +22,9 @@ inline std::string_view View(const grpc::Slice& slice) {
   return {reinterpret_cast<const char*>(slice.begin()), slice.size()};
 }
 
-// INVALID_ARGUMENT naming `field` if the bytes are not such a message.
-absl::Status Parse(std::string_view bytes, google::protobuf::MessageLite& message,
+// INVALID_ARGUMENT naming `field` if the bytes are not such a message, or hold so many fields that
+// the message would take much more memory than they do.
+absl::Status Parse(std::string_view bytes, google::protobuf::Message& message,
                    std::string_view field);
 grpc::Slice Serialize(const google::protobuf::MessageLite& message);
 

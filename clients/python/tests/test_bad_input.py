@@ -3,6 +3,8 @@ are among the conformance cases."""
 
 import grpc
 import pytest
+from google.protobuf.wrappers_pb2 import BytesValue
+from key_api import refused
 
 from ecsm import Client, Curve, InvalidArgumentError, Schedule
 from ecsm.conformance.reference.parameters import GROUPS
@@ -100,6 +102,41 @@ def test_a_batch_over_the_limit_is_refused(crypto):
         crypto.Batch(pb.BatchRequest(operations=[{"generate_key": GOOD["generate_key"]}] * 4097))
     assert failure.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     assert "operations" in failure.value.details()
+
+
+def nested(number, body):
+    """`body` as the field of that number."""
+    return bytes([number << 3 | 2]) + BytesValue(value=body).SerializeToString()[1:]
+
+
+UNKNOWN_FIELD = b"\x72\x00"
+PADDINGS = {
+    "unknown fields": UNKNOWN_FIELD * 10_000,
+    "in a known message": nested(15, UNKNOWN_FIELD * 10_000),
+    "in an unknown group": b"\x73" + UNKNOWN_FIELD * 10_000 + b"\x74",
+    "a oneof that keeps changing": b"\x0a\x00\x12\x00" * 5_000,
+}
+
+
+@pytest.mark.parametrize("padding", PADDINGS.values(), ids=PADDINGS)
+def test_a_request_that_would_swell_when_parsed_is_refused(server, padding):
+    request = padding + pb.SignRequest(**GOOD["sign"]).SerializeToString()
+    operation, service = nested(3, request), "/ecsm.v1.CryptoService"
+    with refused("INVALID_ARGUMENT", "64 fields"):
+        server.channel.unary_unary(f"{service}/Sign")(request)
+    with refused("INVALID_ARGUMENT", "64 fields"):
+        list(server.channel.stream_stream(f"{service}/Stream")(iter([nested(2, operation)])))
+    answer = server.channel.unary_unary(f"{service}/Batch")(nested(1, operation))
+    assert "64 fields" in pb.BatchResponse.FromString(answer).results[0].error.message
+
+
+def test_a_newer_clients_fields_are_passed_over_up_to_the_limit(server):
+    get_key = server.channel.unary_unary("/ecsm.v1.KeyService/GetKey")
+    name, group = nested(1, b"no-such-key"), b"\x73\x08\x01\x74"
+    with refused("NOT_FOUND"):
+        get_key(name + group + UNKNOWN_FIELD * 61)
+    with refused("INVALID_ARGUMENT", "64 fields"):
+        get_key(name + group + UNKNOWN_FIELD * 62)
 
 
 def test_grpc_refuses_a_request_over_4_mib(crypto):
