@@ -31,7 +31,8 @@ KeySubsystem::KeySubsystem(KeySettings settings)
       audit_(settings_.audit_file),
       audit_condition_("audit lines are waiting in memory", "the audit log is being written again"),
       store_condition_("lost the key store; cached keys work for --key_cache_grace",
-                       "the key store is back") {}
+                       "the key store is back"),
+      master_key_condition_("kept the old master keys", "the master key file can be read again") {}
 
 KeySubsystem::~KeySubsystem() {
   chores_.clear();
@@ -67,6 +68,8 @@ absl::StatusOr<std::unique_ptr<KeySubsystem>> KeySubsystem::Start(const Offer& o
   };
   repeat(Keyring::kRefreshInterval,
          [&self] { self.store_condition_.Report(self.keyring_->Refresh()); });
+  repeat(kReloadInterval,
+         [&self] { self.master_key_condition_.Report(self.keyring_->ForgetRetiredMasterKeys()); });
   repeat(kAuditFlushInterval, [&self] { self.FlushAudit(); });
   if (self.policy_ || self.tls_) repeat(kReloadInterval, [&self] { self.ReloadAccessFiles(); });
   return owner;

@@ -46,6 +46,7 @@ class KeySubsystem final : public prometheus::Collectable {
   AuditLog audit_;
   Condition audit_condition_;
   Condition store_condition_;
+  Condition master_key_condition_;
   std::optional<Reloading<AccessPolicy>> policy_;
   std::optional<Reloading<TlsIdentity>> tls_;
   std::atomic<bool> policy_is_current_ = true;

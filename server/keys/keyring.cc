@@ -92,6 +92,12 @@ absl::Status Keyring::Refresh() {
   return status;
 }
 
+absl::Status Keyring::ForgetRetiredMasterKeys() {
+  ECSM_ASSIGN_OR_RETURN(const bool any, vault_.sealer().ForgetRetired());
+  if (any) cache_.ForgetAll();
+  return absl::OkStatus();
+}
+
 absl::Status Keyring::ForgetChanged(StoreReader& reader) {
   ECSM_ASSIGN_OR_RETURN(const StoreHeader header, reader.Header());
   if (!revision_ || header.revision < *revision_) {

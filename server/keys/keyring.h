@@ -45,6 +45,8 @@ class Keyring {
   // Forgets the keys that others have changed. For one thread only. Nothing counts as cached until
   // it has succeeded.
   absl::Status Refresh();
+  // Forgets the master keys that have left their file, and whatever they may have opened.
+  absl::Status ForgetRetiredMasterKeys();
 
   size_t cached_versions() { return cache_.versions(); }
   uint64_t loads() const { return loads_; }

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 
@@ -27,17 +28,23 @@ class Sealer {
   // FAILED_PRECONDITION if the file does not hold this master key.
   absl::Status CheckMasterKey(const std::string& id) const { return Find(id).status(); }
 
+  // Forgets the master keys that have left the file, and tells whether there were any. If the file
+  // cannot be read, all stay.
+  absl::StatusOr<bool> ForgetRetired() const;
+
   absl::StatusOr<KeyRow> Seal(const StoredKey& key, const std::string& master_key_id) const;
   // DATA_LOSS if the row is not as Seal made it.
   absl::StatusOr<StoredKey> Open(const KeyRow& row) const;
 
  private:
-  absl::StatusOr<const MasterKey*> Find(const std::string& id) const;
+  using SharedMasterKey = std::shared_ptr<const MasterKey>;
+
+  absl::StatusOr<SharedMasterKey> Find(const std::string& id) const;
 
   const Engine engine_;
   const std::filesystem::path file_;
   mutable std::mutex mu_;
-  mutable std::map<std::string, MasterKey> by_id_;  // Guarded by mu_. Entries are never removed.
+  mutable std::map<std::string, SharedMasterKey> by_id_;  // Guarded by mu_.
 };
 
 }  // namespace ecsm::server

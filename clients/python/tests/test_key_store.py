@@ -13,7 +13,16 @@ from pathlib import Path
 import grpc
 import pytest
 from ecsmd import StartError
-from key_api import Api, admin, check_signature, code_of, need_namespaces, refused, signing
+from key_api import (
+    Api,
+    admin,
+    check_signature,
+    code_of,
+    need_namespaces,
+    refused,
+    seconds_until,
+    signing,
+)
 
 
 def sql(server, statement):
@@ -209,3 +218,28 @@ def test_the_master_key_rotates_under_a_live_server(start_server, new_store, tmp
     master_key.write_text(old_file)
     with pytest.raises(StartError, match="wrong master key"):
         start_server(*flags)
+
+
+def test_a_master_key_is_trusted_only_while_it_is_in_the_file(start_server):
+    server = start_server()
+    api, file = Api(server.channel), server.data_dir / "master.key"
+    for name in ("resealed", "stale"):
+        api.create(name)
+    ((old_id, old_row),) = sql(
+        server, "SELECT master_key_id, hex(sealed) FROM ecsm_keys WHERE name = 'stale'"
+    )
+    for command in ("add-master-key", "rotate-master-key"):
+        admin(command, f"--data_dir={server.data_dir}")
+    old_columns = f"master_key_id = '{old_id}', sealed = x'{old_row}'"
+    sql(server, f"UPDATE ecsm_keys SET {old_columns} WHERE name = 'stale'")
+    newest = file.read_text().splitlines()[-1]
+    api.sign("resealed")
+
+    file.write_text("half a li")
+    server.wait_for_log("kept the old master keys")
+    api.sign("stale")
+    file.write_text(newest)
+    seconds_until(lambda: code_of(api.sign, "stale") != "OK")
+    with refused("FAILED_PRECONDITION", "wrong master key"):
+        api.sign("stale")
+    api.sign("resealed")
