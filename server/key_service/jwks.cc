@@ -23,7 +23,8 @@ HttpResponse Jwks(Keyring& keyring, const std::string& name) {
   if (const SharedKey cached = keyring.FindCached(name, 0); cached && cached->published) {
     return KeySet(*cached);
   }
-  const absl::StatusOr<SharedKey> key = keyring.Get(name);
+  // Nor may it enter the cache, whose size is a public metric.
+  const absl::StatusOr<SharedKey> key = keyring.Get(name, Keyring::Keep::kPublished);
   if (absl::IsUnavailable(key.status())) {
     return {.status = 503, .body = "the key store is unreachable\n"};
   }

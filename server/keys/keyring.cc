@@ -52,13 +52,13 @@ absl::Status Keyring::CheckReachable() const {
   return unreachable_ ? absl::UnavailableError("the key store is unreachable") : absl::OkStatus();
 }
 
-absl::StatusOr<SharedKey> Keyring::Get(std::string_view name) {
+absl::StatusOr<SharedKey> Keyring::Get(std::string_view name, Keep keep) {
   ECSM_RETURN_IF_ERROR(CheckReachable());
   ++loads_;
   const uint64_t ticket = cache_.Ticket(name);
   ECSM_ASSIGN_OR_RETURN(StoredKey loaded, vault_.Get(name));
   SharedKey key = std::make_shared<const StoredKey>(std::move(loaded));
-  cache_.Insert(ticket, key);
+  if (keep == Keep::kAny || key->published) cache_.Insert(ticket, key);
   return key;
 }
 

@@ -24,6 +24,8 @@ class Keyring {
     // How long cached keys stay in use after the store was last heard from.
     std::chrono::nanoseconds grace = std::chrono::seconds(60);
   };
+  // Which keys a read leaves in the cache.
+  enum class Keep : uint8_t { kAny, kPublished };
   using Done = std::function<void(const absl::StatusOr<SharedKey>&)>;
 
   // How often a server should call Refresh.
@@ -37,7 +39,7 @@ class Keyring {
   void Load(std::string_view name, Done done);
 
   // As those of Vault, but they fail at once while the store is known to be unreachable.
-  absl::StatusOr<SharedKey> Get(std::string_view name);
+  absl::StatusOr<SharedKey> Get(std::string_view name, Keep keep = Keep::kAny);
   absl::StatusOr<KeyPage> List(std::vector<NameRange> ranges, std::string after, size_t limit);
   absl::StatusOr<StoredKey> Update(std::string_view name,
                                    absl::FunctionRef<absl::Status(StoredKey&)> change);

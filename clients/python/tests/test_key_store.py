@@ -18,11 +18,13 @@ from key_api import (
     admin,
     check_signature,
     code_of,
+    jwks,
     need_namespaces,
     refused,
     seconds_until,
     signing,
 )
+from server_load import metric
 
 
 def sql(server, statement):
@@ -243,3 +245,20 @@ def test_a_master_key_is_trusted_only_while_it_is_in_the_file(start_server):
     with refused("FAILED_PRECONDITION", "wrong master key"):
         api.sign("stale")
     api.sign("resealed")
+
+
+def test_the_metrics_do_not_tell_an_unpublished_key_from_a_missing_one(start_server):
+    earlier = start_server()
+    Api(earlier.channel).create("unpublished")
+    Api(earlier.channel).create("published", publish=True)
+    earlier.stop()
+    server = start_server(data_dir=earlier.data_dir)
+
+    def ask(name):
+        status = jwks(server, name)[0]
+        return status, *(metric(server, f"ecsm_key_{m}") for m in ("cache_versions", "loads_total"))
+
+    assert [ask(name) for name in ("missing", "unpublished") * 2] == [
+        (404, 0, n) for n in (1, 2, 3, 4)
+    ]
+    assert [ask("published"), ask("published")] == [(200, 1, 5)] * 2
