@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from ecsmd import StartError
 from key_api import Api, check_signature, code_of, jwks, refused, seconds_until
+from server_load import metric
 
 
 def test_replicas_follow_each_other(start_server, postgres_flags):
@@ -25,6 +26,27 @@ def test_replicas_follow_each_other(start_server, postgres_flags):
     one.DeleteKey(name="a")
     key = one.create("a")
     check_signature(key.public_key_pem, other.sign("a").signature)
+
+
+def test_a_new_version_verifies_elsewhere_at_once_by_its_number(start_server, postgres_flags):
+    one, other = (Api(start_server(*postgres_flags).channel) for _ in range(2))
+    one.create("a")
+    assert other.verify("a", one.sign("a").signature).valid
+    one.RotateKey(name="a", promote=True)
+    signed = one.sign("a")
+    assert other.verify("a", signed.signature, signed.key_version).valid
+    one.RotateKey(name="a", promote=True)
+    signed = one.sign("a")
+    seconds_until(lambda: other.verify("a", signed.signature).valid)
+
+
+def test_bad_signatures_put_no_load_on_the_store(start_server, postgres_flags):
+    Api(start_server(*postgres_flags).channel).create("a")
+    server = start_server(*postgres_flags)
+    api = Api(server.channel)
+    of_another_message = api.Sign(stored_key={"name": "a"}, message=b"other").signature
+    assert not any(api.verify("a", of_another_message).valid for _ in range(20))
+    assert metric(server, "ecsm_key_loads_total") == 1
 
 
 def test_racing_replicas_neither_share_a_name_nor_lose_a_version(start_server, postgres_flags):
