@@ -30,6 +30,9 @@ namespace {
 constexpr int kReadThreads = 2;
 constexpr int kChangeThreads = 1;  // The store takes one writer at a time.
 constexpr size_t kMaxWaitingKeyCalls = 1024;
+// A request up to this size needs no part of the queue's share for the store, so a key can be
+// disabled while that is full. kMaxWaitingKeyCalls bounds what such requests hold.
+constexpr int64_t kSmallRequestBytes = 1024;
 
 template <typename Request, typename Response>
 absl::StatusOr<grpc::Slice> Invoke(
@@ -90,10 +93,13 @@ class KeyCalls::KeyCall final : public Call {
     // operation, so that calls stuck behind a slow store leave room for signing.
     const auto bytes = static_cast<int64_t>(request_.Length());
     ECSM_ASSIGN_OR_RETURN(ticket_, Admit({0, bytes}, Priority::kInteractive));
+    if (bytes > kSmallRequestBytes) {
+      parked_ = ticket_.Park();
+      if (!parked_) return RefuseToWaitForStore(services().metrics);
+    }
     TaskQueue& queue = method_.changes ? service_.changes_ : service_.reads_;
     if (queue.Post([this, who = std::move(who)] { Answer(Handle(who)); })) return absl::OkStatus();
-    return absl::ResourceExhaustedError(
-        "too many calls are waiting for the key store; nothing was changed, so retry later");
+    return RefuseToWaitForStore(services().metrics);
   }
 
   absl::StatusOr<grpc::Slice> Handle(const Principal& who) {
@@ -107,6 +113,7 @@ class KeyCalls::KeyCall final : public Call {
   }
 
   void Answer(const absl::StatusOr<grpc::Slice>& response) {
+    if (parked_) ticket_.Unpark();
     if (response.ok()) {
       responder_.Finish(grpc::ByteBuffer(&*response, 1), grpc::Status::OK, finished_tag());
     } else {
@@ -119,6 +126,7 @@ class KeyCalls::KeyCall final : public Call {
   grpc::ByteBuffer request_;
   grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{&context_};
   Admission::Ticket ticket_;
+  bool parked_ = false;
 };
 
 KeyCalls::KeyCalls(const KeyGate& gate, KeyHandlers handlers, std::function<void()> before_answer)

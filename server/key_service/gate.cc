@@ -75,15 +75,16 @@ class KeyGate::KnownCaller final : public Caller {
     return keys;
   }
 
-  void Find(KeyName key, Operation operation,
+  void Find(KeyName key, Operation operation, std::function<bool()> wanted,
             std::function<void(absl::StatusOr<UsableKeys>)> done) const override {
-    gate_.keyring_.Load(key.name, [this, key, operation, done = std::move(done)](
-                                      const absl::StatusOr<SharedKey>& loaded) {
-      absl::StatusOr<UsableKeys> keys =
-          loaded.ok() ? VersionsFor(*loaded, key.version, operation) : loaded.status();
-      RecordUse(key, operation, keys);
-      done(std::move(keys));  // This caller may be gone afterwards.
-    });
+    gate_.keyring_.Load(
+        key.name, std::move(wanted),
+        [this, key, operation, done = std::move(done)](const absl::StatusOr<SharedKey>& loaded) {
+          absl::StatusOr<UsableKeys> keys =
+              loaded.ok() ? VersionsFor(*loaded, key.version, operation) : loaded.status();
+          RecordUse(key, operation, keys);
+          done(std::move(keys));  // This caller may be gone afterwards.
+        });
   }
 
  private:

@@ -1,5 +1,7 @@
 #include "keys/keyring.h"
 
+#include <algorithm>
+
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -25,27 +27,32 @@ SharedKey Keyring::FindCached(std::string_view name, uint32_t version) {
   return key;
 }
 
-void Keyring::Load(std::string_view name, Done done) {
+void Keyring::Load(std::string_view name, std::function<bool()> wanted, Done done) {
   std::string owned(name);
   {
     const std::lock_guard lock(mu_);
-    std::vector<Done>& callers = waiting_[owned];
-    callers.push_back(std::move(done));
+    std::vector<Waiter>& callers = waiting_[owned];
+    callers.push_back({std::move(wanted), std::move(done)});
     if (callers.size() > 1) return;
   }
   if (!loaders_.Post([this, owned] { Answer(owned, true); })) Answer(owned, false);
 }
 
 void Keyring::Answer(const std::string& name, bool admitted) {
-  std::vector<Done> callers;
+  std::vector<Waiter> callers;
   {
     const std::lock_guard lock(mu_);
     callers = std::move(waiting_.extract(name).mapped());
   }
-  const absl::StatusOr<SharedKey> key =
-      admitted ? Get(name)
-               : absl::ResourceExhaustedError("too many keys are waiting for the key store");
-  for (const Done& done : callers) done(key);
+  absl::StatusOr<SharedKey> key;
+  if (!admitted) {
+    key = absl::ResourceExhaustedError("too many keys are waiting for the key store");
+  } else if (std::ranges::none_of(callers, [](const Waiter& caller) { return caller.wanted(); })) {
+    key = absl::CancelledError("the call ended while it waited for the key store");
+  } else {
+    key = Get(name);
+  }
+  for (const Waiter& caller : callers) caller.done(key);
 }
 
 absl::Status Keyring::CheckReachable() const {

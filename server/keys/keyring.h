@@ -34,9 +34,10 @@ class Keyring {
   Keyring(Vault& vault, Options options);
 
   // Neither blocks. FindCached gives null if the store has to be asked, which includes a `version`
-  // newer than any seen here. Load calls `done` once, on any thread.
+  // newer than any seen here. Load calls `done` once, on any thread. A read that no
+  // caller still wants when its turn comes is skipped, and gives CANCELLED.
   SharedKey FindCached(std::string_view name, uint32_t version);
-  void Load(std::string_view name, Done done);
+  void Load(std::string_view name, std::function<bool()> wanted, Done done);
 
   // As those of Vault, but they fail at once while the store is known to be unreachable.
   absl::StatusOr<SharedKey> Get(std::string_view name, Keep keep = Keep::kAny);
@@ -55,6 +56,10 @@ class Keyring {
 
  private:
   using Clock = std::chrono::steady_clock;
+  struct Waiter {
+    std::function<bool()> wanted;
+    Done done;
+  };
 
   absl::Status CheckReachable() const;
   absl::Status ForgetChanged(StoreReader& reader);
@@ -69,9 +74,9 @@ class Keyring {
   std::optional<int64_t> revision_;  // Unset when changes may have been missed.
 
   // Callers whose read has not begun share it. One that has begun may be too old for a newcomer.
-  // The server's limit on queued operations bounds their number.
+  // Their share of the server's queue bounds their number.
   std::mutex mu_;
-  std::unordered_map<std::string, std::vector<Done>> waiting_;  // Guarded by mu_.
+  std::unordered_map<std::string, std::vector<Waiter>> waiting_;  // Guarded by mu_.
   TaskQueue loaders_;
 };
 

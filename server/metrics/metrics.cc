@@ -165,6 +165,7 @@ void Metrics::CollectServer(Families& families) const {
   Add(refusals, {{"reason", "operations"}}, refusals_[static_cast<size_t>(Refusal::kOperations)]);
   Add(refusals, {{"reason", "bytes"}}, refusals_[static_cast<size_t>(Refusal::kBytes)]);
   Add(refusals, {{"reason", "streams"}}, refusals_[static_cast<size_t>(Refusal::kStreams)]);
+  Add(refusals, {{"reason", "key_store"}}, refusals_[static_cast<size_t>(Refusal::kKeyStore)]);
   MetricFamily& drops =
       family(Counter, "ecsm_dropped_total", "Accepted operations that nobody wanted any more.");
   Add(drops, {{"reason", "expired"}}, drops_[static_cast<size_t>(DropReason::kExpired)]);

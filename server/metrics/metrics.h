@@ -79,7 +79,7 @@ class Metrics final : public SliceObserver {
 
   LazyTable<Series> series_;
   Histogram batch_duration_;
-  std::array<Count, 3> refusals_{};
+  std::array<Count, 4> refusals_{};
   std::array<Count, 2> drops_{};
   Count faults_{0};
   Count streams_{0};

@@ -101,6 +101,7 @@ absl::Status UnaryCall::TakeRoom(int64_t operations, size_t request_bytes) {
       Admit({operations, static_cast<int64_t>(request_bytes) + kBytesPerCall}, origin_.priority);
   if (!ticket.ok()) return ticket.status();
   ticket_ = *std::move(ticket);
+  origin_.ticket = &ticket_;
   return absl::OkStatus();
 }
 

@@ -64,6 +64,12 @@ absl::StatusOr<SignatureFormat> ReadFormat(int number, Curve curve) {
 
 }  // namespace
 
+absl::Status RefuseToWaitForStore(Metrics& metrics) {
+  metrics.Refused(Refusal::kKeyStore);
+  return absl::ResourceExhaustedError(
+      "too many calls are waiting for the key store; nothing was done, so retry later");
+}
+
 std::optional<Operation> OperationOf(const v1::Operation& request) {
   if (request.has_generate_key()) return Operation::kGenerateKey;
   if (request.has_ecdh()) return Operation::kEcdh;
@@ -93,12 +99,23 @@ bool Item::Prepare(SliceEnd slice_end) {
   if (auto cached = caller.FindCached(*intent.stored_key, intent.operation)) {
     return TakeStoredKeys(*std::move(cached), slice_end);
   }
+  WaitForStoredKeys(*intent.stored_key, intent.operation);
+  return false;
+}
+
+void Item::WaitForStoredKeys(KeyName key, Operation operation) {
+  if (!origin_.ticket->Park()) return Fail(RefuseToWaitForStore(origin_.services->metrics));
+  const auto wanted = [this] { return !patience->ReasonToDrop(Clock::now()); };
   // The call may end, and drop its caller, before Find returns.
   const std::shared_ptr<const Caller> held = origin_.caller;
-  held->Find(*intent.stored_key, intent.operation, [this](absl::StatusOr<UsableKeys> keys) {
-    if (TakeStoredKeys(std::move(keys), {})) Submit();
+  held->Find(key, operation, wanted, [this](absl::StatusOr<UsableKeys> keys) {
+    origin_.ticket->Unpark();
+    if (const std::optional<DropReason> reason = patience->ReasonToDrop(Clock::now())) {
+      Dropped(*reason);
+    } else if (TakeStoredKeys(std::move(keys), {})) {
+      Submit();
+    }
   });
-  return false;
 }
 
 bool Item::TakeStoredKeys(absl::StatusOr<UsableKeys> keys, SliceEnd slice_end) {

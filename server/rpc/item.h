@@ -31,9 +31,13 @@ struct Origin {
   const Services* services = nullptr;
   std::shared_ptr<const Caller> caller;
   const Patience* patience = nullptr;
+  Admission::Ticket* ticket = nullptr;
   Clock::time_point arrival;
   Priority priority = Priority::kInteractive;
 };
+
+// Counts the refusal of work that found no room to wait for the key store, and gives its answer.
+absl::Status RefuseToWaitForStore(Metrics& metrics);
 
 // Nothing if the request is not set.
 std::optional<Operation> OperationOf(const v1::Operation& request);
@@ -68,6 +72,7 @@ class Item : public Job {
     Item& item_;
   };
 
+  void WaitForStoredKeys(KeyName key, Operation operation);
   bool TakeStoredKeys(absl::StatusOr<UsableKeys> keys, SliceEnd slice_end);
   bool ReadOrQueue(SliceEnd slice_end);
   bool Read();

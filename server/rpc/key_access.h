@@ -55,8 +55,9 @@ class Caller {
   // The answer, if it is known without asking the store.
   virtual std::optional<absl::StatusOr<UsableKeys>> FindCached(KeyName key,
                                                                Operation operation) const = 0;
-  // Calls `done` exactly once, on any thread. `key` stays valid until then.
-  virtual void Find(KeyName key, Operation operation,
+  // Calls `done` exactly once, on any thread. `key` stays valid until then. The store is not asked
+  // if `wanted` is false by the time its turn comes.
+  virtual void Find(KeyName key, Operation operation, std::function<bool()> wanted,
                     std::function<void(absl::StatusOr<UsableKeys>)> done) const = 0;
 };
 

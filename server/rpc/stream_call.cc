@@ -38,7 +38,7 @@ class StreamCall final : public Call, Drainable {
 
   // What an item refers to, and so must be built before it.
   struct Messages {
-    explicit Messages(Origin from) : origin(std::move(from)) {}
+    explicit Messages(Origin from) : origin(std::move(from)) { origin.ticket = &ticket; }
 
     Origin origin;
     InlineArena<1024> arena;

@@ -11,7 +11,7 @@
 
 namespace ecsm::server {
 
-enum class Refusal : uint8_t { kOperations, kBytes, kStreams };
+enum class Refusal : uint8_t { kOperations, kBytes, kStreams, kKeyStore };
 
 class Admission {
  public:
@@ -35,12 +35,19 @@ class Admission {
     // For when the answer is ready. It takes memory until it has been sent, but no more time.
     void ReleaseOperations() { Release({.operations = amount_.operations}); }
 
+    // Each part of a call parks the ticket while it waits for the key store, from any thread. False
+    // if parked tickets would hold over half of the queue; the first always fits. A parked ticket
+    // is not moved or released.
+    [[nodiscard]] bool Park();
+    void Unpark();
+
    private:
     friend class Admission;
     void Release(Amount part);
 
     Admission* admission_ = nullptr;
     Amount amount_;
+    int parkings_ = 0;  // Guarded by admission_->mu_.
   };
 
   explicit Admission(Amount limit) : limit_(limit) {}
@@ -56,6 +63,7 @@ class Admission {
   const Amount limit_;
   mutable std::mutex mu_;
   Amount used_ ABSL_GUARDED_BY(mu_);
+  Amount parked_ ABSL_GUARDED_BY(mu_);  // Part of used_.
 };
 
 }  // namespace ecsm::server

@@ -1,12 +1,13 @@
 """Servers that share one PostgreSQL, and what they do when it is slow or down."""
 
+import contextlib
 import os
 import subprocess
 
 import pytest
 from ecsmd import StartError
-from key_api import Api, check_signature, code_of, jwks, refused, seconds_until
-from server_load import metric
+from key_api import Api, check_signature, code_of, jwks, refused, seconds_until, signing
+from server_load import metric, wait_until
 
 
 def test_replicas_follow_each_other(start_server, postgres_flags):
@@ -99,16 +100,22 @@ def test_cached_keys_outlast_an_outage_for_the_grace_period(start_server, postgr
         Api(server.channel).RotateKey(name="cached")
 
 
+@contextlib.contextmanager
+def keys_locked(postgres_flags):
+    psql = ["psql", "-XAtq", postgres_flags[0].removeprefix("--database_url=")]
+    with subprocess.Popen(psql, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as locker:
+        print("BEGIN; LOCK TABLE ecsm_keys; SELECT 'locked';", file=locker.stdin, flush=True)
+        assert locker.stdout.readline() == "locked\n"
+        yield
+
+
 def test_a_slow_store_holds_up_only_those_who_need_it(start_server, postgres_flags):
     earlier = start_server(*postgres_flags)
     for name in ("cached", *(f"cold{i}" for i in range(8))):
         Api(earlier.channel).create(name)
     api = Api(start_server(*postgres_flags, "--workers=1").channel)
     api.sign("cached")
-    psql = ["psql", "-XAtq", postgres_flags[0].removeprefix("--database_url=")]
-    with subprocess.Popen(psql, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as locker:
-        print("BEGIN; LOCK TABLE ecsm_keys; SELECT 'locked';", file=locker.stdin, flush=True)
-        assert locker.stdout.readline() == "locked\n"
+    with keys_locked(postgres_flags):
         stuck = [api.start("Sign", stored_key={"name": f"cold{i}"}, message=b"") for i in range(8)]
         stuck.append(api.start("RotateKey", name="cold0"))
         abandoned = api.start("CreateKey", timeout=0.1, name="abandoned", curve=3, purpose=1)
@@ -119,6 +126,39 @@ def test_a_slow_store_holds_up_only_those_who_need_it(start_server, postgres_fla
         assert not any(call.done() for call in stuck)
     assert {call.code().name for call in stuck} == {"OK"}
     api.create("abandoned")
+
+
+@pytest.mark.parametrize("limit", ["--max_queue_operations=16", "--max_queue_bytes=400000"])
+def test_calls_that_wait_for_the_store_leave_half_of_the_queue(start_server, postgres_flags, limit):
+    Api(start_server(*postgres_flags).channel).create("cached")
+    server = start_server(*postgres_flags, limit)
+    api = Api(server.channel)
+    api.sign("cached")
+    for _ in range(2):  # The share is given back.
+        with keys_locked(postgres_flags):
+            waiting = [api.start("Sign", **signing(f"cold{i}")) for i in range(8)]
+            wait_until(lambda: metric(server, "ecsm_queue_operations") == 8)
+            with refused("RESOURCE_EXHAUSTED", "waiting for the key store"):
+                api.sign("cold")
+            batch = api.Batch(operations=[{"sign": signing(name)} for name in ("cold", "cached")])
+            assert [result.WhichOneof("response") for result in batch.results] == ["error", "sign"]
+            (streamed,) = api.stream([{"sign": signing("cold")}])
+            assert "waiting for the key store" in streamed.result.error.message
+            waiting.append(api.start("DisableKey", name="cold"))
+        assert {call.code().name for call in waiting} == {"NOT_FOUND"}
+    assert metric(server, "ecsm_refusals_total", reason="key_store") == 6
+
+
+def test_a_slow_store_is_not_read_for_a_call_that_has_ended(start_server, postgres_flags):
+    server = start_server(*postgres_flags)
+    operations = [{"sign": signing(f"cold{i}")} for i in range(100)]
+    with keys_locked(postgres_flags):
+        call = Api(server.channel).start("Batch", operations=operations)
+        wait_until(lambda: metric(server, "ecsm_key_loads_total") > 0)
+        call.cancel()
+        wait_until(lambda: metric(server, "ecsm_queue_operations") == 0)
+    assert metric(server, "ecsm_key_loads_total") < 100
+    assert metric(server, "ecsm_dropped_total", reason="cancelled") > 0
 
 
 def test_no_log_repeats_the_database_password(start_server, postgres_flags, tmp_path):

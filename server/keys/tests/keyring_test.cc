@@ -77,12 +77,21 @@ TEST_F(KeyringTest, AnswersEveryCallerOfLoad) {
   Prime(keyring);
   std::vector<std::promise<absl::Status>> answers(200);
   for (size_t i = 0; i < answers.size(); ++i) {
-    keyring.Load(i % 2 == 0 ? "a" : "missing",
-                 [&answers, i](const auto& key) { answers[i].set_value(key.status()); });
+    keyring.Load(
+        i % 2 == 0 ? "a" : "missing", [] { return true; },
+        [&answers, i](const auto& key) { answers[i].set_value(key.status()); });
   }
   for (size_t i = 0; i < answers.size(); ++i) {
     EXPECT_EQ(answers[i].get_future().get(), i % 2 == 0 ? absl::OkStatus() : NoSuchKey("missing"));
   }
+}
+
+TEST_F(KeyringTest, ReadsNothingForACallerWhoHasGone) {
+  std::promise<absl::Status> answer;
+  Keyring keyring(*vault_, {});
+  keyring.Load("a", [] { return false; }, [&](const auto& key) { answer.set_value(key.status()); });
+  EXPECT_TRUE(absl::IsCancelled(answer.get_future().get()));
+  EXPECT_EQ(keyring.loads(), 0U);
 }
 
 }  // namespace
