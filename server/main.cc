@@ -15,6 +15,7 @@
 #include "rpc/rpc_server.h"
 #include "scheduler/cpu_budget.h"
 #include "support/core_dumps.h"
+#include "support/log_sink.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -67,6 +68,8 @@ void AddRoutes(HttpServer& http, const Metrics& metrics, const std::atomic<bool>
 absl::Status Serve(const Flags& flags) {
   const sigset_t stop_signals = BlockStopSignals();
   std::signal(SIGPIPE, SIG_IGN);
+  // Only now, since it starts a thread.
+  spdlog::set_default_logger(spdlog::create<LogSink>("serving"));
   ForbidCoreDumps();
   RpcServer::ConfigureGrpc();
   ECSM_ASSIGN_OR_RETURN(KeySettings key_settings,

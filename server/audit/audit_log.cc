@@ -1,15 +1,11 @@
 #include "audit/audit_log.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <nlohmann/json.hpp>
 
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "support/files.h"
 #include "support/status_macros.h"
+#include "support/text.h"
 
 namespace ecsm::server {
 namespace {
@@ -24,6 +20,10 @@ Json StartLine(std::string_view event) {
 // Pure ASCII on one line, whatever the texts hold.
 std::string Finish(const Json& line) {
   return line.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+}
+
+absl::Status Explained(const absl::Status& status) {
+  return status.ok() ? status : Prefixed("cannot write the audit log: ", status);
 }
 
 }  // namespace
@@ -53,36 +53,25 @@ void AuditLog::Record(const AuditEvent& event) {
   }
 }
 
-absl::Status AuditLog::Flush() {
+absl::Status AuditLog::Flush(std::chrono::seconds patience) {
   const std::lock_guard flush_lock(flush_mu_);
-  if (!unwritten_.empty()) ECSM_RETURN_IF_ERROR(Append(unwritten_));
+  return Explained(appender_.Append([this] { return TakeWaiting(); }, patience));
+}
+
+absl::Status AuditLog::Check() const { return Explained(appender_.Check()); }
+
+std::string AuditLog::TakeWaiting() {
+  std::string lines;
   {
     const std::lock_guard lock(mu_);
-    unwritten_ = std::exchange(waiting_, {});
+    lines.swap(waiting_);
   }
   if (const uint64_t dropped = dropped_; dropped > drops_reported_) {
     Json line = StartLine("dropped");
     line["count"] = dropped - std::exchange(drops_reported_, dropped);
-    unwritten_ += Finish(line);
+    lines += Finish(line);
   }
-  return unwritten_.empty() ? absl::OkStatus() : Append(unwritten_);
-}
-
-absl::Status AuditLog::Check() const {
-  std::string nothing;
-  return Append(nothing);
-}
-
-// Removes from `lines` what was written.
-absl::Status AuditLog::Append(std::string& lines) const {
-  const int descriptor = file_.empty()
-                             ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)
-                             : open(file_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
-  std::string_view rest = lines;
-  const int error = descriptor >= 0 && WriteAll(descriptor, rest) ? 0 : errno;
-  if (descriptor >= 0) close(descriptor);
-  lines.erase(0, lines.size() - rest.size());
-  return absl::ErrnoToStatus(error, "cannot write the audit log " + file_.string());
+  return lines;
 }
 
 }  // namespace ecsm::server

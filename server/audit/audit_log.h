@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <mutex>
@@ -9,6 +10,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "support/appender.h"
 
 namespace ecsm::server {
 
@@ -29,14 +31,14 @@ class AuditLog {
   // An empty path is standard error. The file is opened for each Flush, so it can be rotated by
   // renaming it.
   explicit AuditLog(std::filesystem::path file, size_t max_waiting_bytes = 32 << 20)
-      : file_(std::move(file)), max_waiting_bytes_(max_waiting_bytes) {}
+      : max_waiting_bytes_(max_waiting_bytes), appender_(std::move(file)) {}
 
   // Never waits for the disk. If too much is waiting the event is dropped, changes last of all,
   // and a later line says how many were.
   void Record(const AuditEvent& event);
 
-  // Writes what is waiting. What it cannot write stays for the next time.
-  absl::Status Flush();
+  // Writes what is waiting. What it cannot write within `patience` stays for the next time.
+  absl::Status Flush(std::chrono::seconds patience = Appender::kPatience);
   // Whether the file can be opened. Makes it, with mode 0600, if it is missing.
   absl::Status Check() const;
 
@@ -44,15 +46,14 @@ class AuditLog {
   uint64_t dropped() const { return dropped_; }
 
  private:
-  absl::Status Append(std::string& lines) const;
+  std::string TakeWaiting();  // Needs flush_mu_.
 
-  const std::filesystem::path file_;
   const size_t max_waiting_bytes_;
   std::atomic<uint64_t> denials_ = 0;
   std::atomic<uint64_t> dropped_ = 0;
 
   std::mutex flush_mu_;          // Taken before mu_.
-  std::string unwritten_;        // Guarded by flush_mu_.
+  Appender appender_;            // Guarded by flush_mu_.
   uint64_t drops_reported_ = 0;  // Guarded by flush_mu_.
 
   std::mutex mu_;

@@ -9,6 +9,7 @@ namespace {
 
 constexpr absl::Duration kReloadInterval = absl::Milliseconds(500);
 constexpr absl::Duration kAuditFlushInterval = absl::Milliseconds(100);
+constexpr std::chrono::seconds kLastAuditPatience{5};
 
 absl::StatusOr<TlsIdentity> ParseTlsFiles(std::span<const SecretString> files) {
   std::optional<std::string_view> authorities;
@@ -36,7 +37,7 @@ KeySubsystem::KeySubsystem(KeySettings settings)
 
 KeySubsystem::~KeySubsystem() {
   chores_.clear();
-  FlushAudit();
+  audit_condition_.Report(audit_.Flush(kLastAuditPatience));
 }
 
 absl::StatusOr<std::unique_ptr<KeySubsystem>> KeySubsystem::Start(const Offer& offer,

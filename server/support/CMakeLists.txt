@@ -1,4 +1,4 @@
-add_library(ecsm_support STATIC background.cc files.cc pem.cc text.cc)
+add_library(ecsm_support STATIC appender.cc background.cc files.cc pem.cc text.cc)
 target_include_directories(ecsm_support PUBLIC ..)
 target_link_libraries(ecsm_support
   PUBLIC absl::cleanup absl::status absl::statusor absl::strings absl::synchronization absl::time

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import os
 import queue
 
 import grpc
 import pytest
 from ecsmd import Server, StartError
 from key_api import CODES, MESSAGE, Api, admin, audit_lines, code_of, refused, signing
+from server_load import metric, wait_until
 
 from ecsm.v1 import crypto_service_pb2, key_service_pb2
 
@@ -307,3 +309,32 @@ def test_an_audit_log_that_cannot_be_written_catches_up(start_server, tmp_path):
     assert summary(audit_lines((folder / "audit").read_text())) == [
         "change create anonymous a 1 OK"
     ]
+
+
+def test_a_standard_error_that_nobody_reads_holds_up_nothing(start_server, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    read_until_started = """sed -u '/listening on/q' <"$0" & exec "$@" 2>"$0" """
+    with open(tmp_path / "pipe", "r+b", buffering=0) as pipe:
+        os.set_blocking(pipe.fileno(), False)
+        server = start_server(prefix=["sh", "-c", read_until_started, tmp_path / "pipe"])
+        api = Api(server.channel)
+
+        def fill():
+            while pipe.write(b"\n"):
+                pass
+
+        fill()
+        api.create("a")
+        api.DisableKey(name="a")
+        wait_until(lambda: metric(server, "ecsm_audit_up") == 0)
+        text = bytearray()
+        wait_until(lambda: text.extend(pipe.read() or b"") or b'"disable"' in text)
+        assert summary(audit_lines(text.decode())) == [
+            "change create anonymous a 1 OK",
+            "change disable anonymous a OK",
+        ]
+        wait_until(lambda: metric(server, "ecsm_audit_up") == 1)
+
+        fill()
+        api.EnableKey(name="a")
+        assert server.stop() == 0
