@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from ecsm.v1 import types_pb2 as ecsm_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x65\x63sm/v1/key_service.proto\x12\x07\x65\x63sm.v1\x1a\x13\x65\x63sm/v1/types.proto\"\xa6\x01\n\nKeyVersion\x12\x0f\n\x07version\x18\x01 \x01(\r\x12 \n\x05state\x18\x02 \x01(\x0e\x32\x11.ecsm.v1.KeyState\x12&\n\npublic_key\x18\x03 \x01(\x0b\x32\x12.ecsm.v1.PublicKey\x12\x0b\n\x03kid\x18\x04 \x01(\t\x12\x18\n\x10\x63reate_time_unix\x18\x05 \x01(\x03\x12\x16\n\x0epublic_key_pem\x18\x06 \x01(\t\"\xa5\x02\n\x03Key\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1d\n\x05\x63urve\x18\x02 \x01(\x0e\x32\x0e.ecsm.v1.Curve\x12$\n\x07purpose\x18\x03 \x01(\x0e\x32\x13.ecsm.v1.KeyPurpose\x12\x17\n\x0fprimary_version\x18\x04 \x01(\r\x12&\n\npublic_key\x18\x05 \x01(\x0b\x32\x12.ecsm.v1.PublicKey\x12\x16\n\x0epublic_key_pem\x18\x06 \x01(\t\x12\x16\n\x0epublic_key_jwk\x18\x07 \x01(\t\x12%\n\x08versions\x18\x08 \x03(\x0b\x32\x13.ecsm.v1.KeyVersion\x12 \n\x05state\x18\t \x01(\x0e\x32\x11.ecsm.v1.KeyState\x12\x11\n\tpublished\x18\n \x01(\x08\"v\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1d\n\x05\x63urve\x18\x02 \x01(\x0e\x32\x0e.ecsm.v1.Curve\x12$\n\x07purpose\x18\x03 \x01(\x0e\x32\x13.ecsm.v1.KeyPurpose\x12\x0f\n\x07publish\x18\x04 \x01(\x08\".\n\x11\x43reateKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"\x81\x01\n\x10ImportKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x0bprivate_key\x18\x02 \x01(\x0b\x32\x13.ecsm.v1.PrivateKey\x12$\n\x07purpose\x18\x03 \x01(\x0e\x32\x13.ecsm.v1.KeyPurpose\x12\x0f\n\x07publish\x18\x04 \x01(\x08\".\n\x11ImportKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"\x1d\n\rGetKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"+\n\x0eGetKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"H\n\x0fListKeysRequest\x12\x0e\n\x06prefix\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"G\n\x10ListKeysResponse\x12\x1a\n\x04keys\x18\x01 \x03(\x0b\x32\x0c.ecsm.v1.Key\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"1\n\x10RotateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07promote\x18\x02 \x01(\x08\"?\n\x11RotateKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\x12\x0f\n\x07version\x18\x02 \x01(\r\"2\n\x11PromoteKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\"/\n\x12PromoteKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"2\n\x11\x44isableKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\"/\n\x12\x44isableKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"1\n\x10\x45nableKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\".\n\x11\x45nableKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"1\n\x10\x44\x65leteKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\"\x13\n\x11\x44\x65leteKeyResponse\"!\n\x11PublishKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"/\n\x12PublishKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"#\n\x13UnpublishKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"1\n\x14UnpublishKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key*U\n\nKeyPurpose\x12\x1b\n\x17KEY_PURPOSE_UNSPECIFIED\x10\x00\x12\x14\n\x10KEY_PURPOSE_SIGN\x10\x01\x12\x14\n\x10KEY_PURPOSE_ECDH\x10\x02*T\n\x08KeyState\x12\x19\n\x15KEY_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11KEY_STATE_ENABLED\x10\x01\x12\x16\n\x12KEY_STATE_DISABLED\x10\x02\x32\xfe\x05\n\nKeyService\x12\x42\n\tCreateKey\x12\x19.ecsm.v1.CreateKeyRequest\x1a\x1a.ecsm.v1.CreateKeyResponse\x12\x42\n\tImportKey\x12\x19.ecsm.v1.ImportKeyRequest\x1a\x1a.ecsm.v1.ImportKeyResponse\x12\x39\n\x06GetKey\x12\x16.ecsm.v1.GetKeyRequest\x1a\x17.ecsm.v1.GetKeyResponse\x12?\n\x08ListKeys\x12\x18.ecsm.v1.ListKeysRequest\x1a\x19.ecsm.v1.ListKeysResponse\x12\x42\n\tRotateKey\x12\x19.ecsm.v1.RotateKeyRequest\x1a\x1a.ecsm.v1.RotateKeyResponse\x12\x45\n\nPromoteKey\x12\x1a.ecsm.v1.PromoteKeyRequest\x1a\x1b.ecsm.v1.PromoteKeyResponse\x12\x45\n\nDisableKey\x12\x1a.ecsm.v1.DisableKeyRequest\x1a\x1b.ecsm.v1.DisableKeyResponse\x12\x42\n\tEnableKey\x12\x19.ecsm.v1.EnableKeyRequest\x1a\x1a.ecsm.v1.EnableKeyResponse\x12\x42\n\tDeleteKey\x12\x19.ecsm.v1.DeleteKeyRequest\x1a\x1a.ecsm.v1.DeleteKeyResponse\x12\x45\n\nPublishKey\x12\x1a.ecsm.v1.PublishKeyRequest\x1a\x1b.ecsm.v1.PublishKeyResponse\x12K\n\x0cUnpublishKey\x12\x1c.ecsm.v1.UnpublishKeyRequest\x1a\x1d.ecsm.v1.UnpublishKeyResponseB\x19Z\x17\x65\x63sm/gen/ecsm/v1;ecsmv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x65\x63sm/v1/key_service.proto\x12\x07\x65\x63sm.v1\x1a\x13\x65\x63sm/v1/types.proto\"\xa6\x01\n\nKeyVersion\x12\x0f\n\x07version\x18\x01 \x01(\r\x12 \n\x05state\x18\x02 \x01(\x0e\x32\x11.ecsm.v1.KeyState\x12&\n\npublic_key\x18\x03 \x01(\x0b\x32\x12.ecsm.v1.PublicKey\x12\x0b\n\x03kid\x18\x04 \x01(\t\x12\x18\n\x10\x63reate_time_unix\x18\x05 \x01(\x03\x12\x16\n\x0epublic_key_pem\x18\x06 \x01(\t\"\xa5\x02\n\x03Key\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1d\n\x05\x63urve\x18\x02 \x01(\x0e\x32\x0e.ecsm.v1.Curve\x12$\n\x07purpose\x18\x03 \x01(\x0e\x32\x13.ecsm.v1.KeyPurpose\x12\x17\n\x0fprimary_version\x18\x04 \x01(\r\x12&\n\npublic_key\x18\x05 \x01(\x0b\x32\x12.ecsm.v1.PublicKey\x12\x16\n\x0epublic_key_pem\x18\x06 \x01(\t\x12\x16\n\x0epublic_key_jwk\x18\x07 \x01(\t\x12%\n\x08versions\x18\x08 \x03(\x0b\x32\x13.ecsm.v1.KeyVersion\x12 \n\x05state\x18\t \x01(\x0e\x32\x11.ecsm.v1.KeyState\x12\x11\n\tpublished\x18\n \x01(\x08\"v\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1d\n\x05\x63urve\x18\x02 \x01(\x0e\x32\x0e.ecsm.v1.Curve\x12$\n\x07purpose\x18\x03 \x01(\x0e\x32\x13.ecsm.v1.KeyPurpose\x12\x0f\n\x07publish\x18\x04 \x01(\x08\".\n\x11\x43reateKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"\x81\x01\n\x10ImportKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x0bprivate_key\x18\x02 \x01(\x0b\x32\x13.ecsm.v1.PrivateKey\x12$\n\x07purpose\x18\x03 \x01(\x0e\x32\x13.ecsm.v1.KeyPurpose\x12\x0f\n\x07publish\x18\x04 \x01(\x08\".\n\x11ImportKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"\x1d\n\rGetKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"+\n\x0eGetKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"H\n\x0fListKeysRequest\x12\x0e\n\x06prefix\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"[\n\x10ListKeysResponse\x12\x1a\n\x04keys\x18\x01 \x03(\x0b\x32\x0c.ecsm.v1.Key\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\nunreadable\x18\x03 \x03(\t\"1\n\x10RotateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07promote\x18\x02 \x01(\x08\"?\n\x11RotateKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\x12\x0f\n\x07version\x18\x02 \x01(\r\"2\n\x11PromoteKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\"/\n\x12PromoteKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"2\n\x11\x44isableKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\"/\n\x12\x44isableKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"1\n\x10\x45nableKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\".\n\x11\x45nableKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"1\n\x10\x44\x65leteKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\"\x13\n\x11\x44\x65leteKeyResponse\"!\n\x11PublishKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"/\n\x12PublishKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key\"#\n\x13UnpublishKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"1\n\x14UnpublishKeyResponse\x12\x19\n\x03key\x18\x01 \x01(\x0b\x32\x0c.ecsm.v1.Key*U\n\nKeyPurpose\x12\x1b\n\x17KEY_PURPOSE_UNSPECIFIED\x10\x00\x12\x14\n\x10KEY_PURPOSE_SIGN\x10\x01\x12\x14\n\x10KEY_PURPOSE_ECDH\x10\x02*T\n\x08KeyState\x12\x19\n\x15KEY_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11KEY_STATE_ENABLED\x10\x01\x12\x16\n\x12KEY_STATE_DISABLED\x10\x02\x32\xfe\x05\n\nKeyService\x12\x42\n\tCreateKey\x12\x19.ecsm.v1.CreateKeyRequest\x1a\x1a.ecsm.v1.CreateKeyResponse\x12\x42\n\tImportKey\x12\x19.ecsm.v1.ImportKeyRequest\x1a\x1a.ecsm.v1.ImportKeyResponse\x12\x39\n\x06GetKey\x12\x16.ecsm.v1.GetKeyRequest\x1a\x17.ecsm.v1.GetKeyResponse\x12?\n\x08ListKeys\x12\x18.ecsm.v1.ListKeysRequest\x1a\x19.ecsm.v1.ListKeysResponse\x12\x42\n\tRotateKey\x12\x19.ecsm.v1.RotateKeyRequest\x1a\x1a.ecsm.v1.RotateKeyResponse\x12\x45\n\nPromoteKey\x12\x1a.ecsm.v1.PromoteKeyRequest\x1a\x1b.ecsm.v1.PromoteKeyResponse\x12\x45\n\nDisableKey\x12\x1a.ecsm.v1.DisableKeyRequest\x1a\x1b.ecsm.v1.DisableKeyResponse\x12\x42\n\tEnableKey\x12\x19.ecsm.v1.EnableKeyRequest\x1a\x1a.ecsm.v1.EnableKeyResponse\x12\x42\n\tDeleteKey\x12\x19.ecsm.v1.DeleteKeyRequest\x1a\x1a.ecsm.v1.DeleteKeyResponse\x12\x45\n\nPublishKey\x12\x1a.ecsm.v1.PublishKeyRequest\x1a\x1b.ecsm.v1.PublishKeyResponse\x12K\n\x0cUnpublishKey\x12\x1c.ecsm.v1.UnpublishKeyRequest\x1a\x1d.ecsm.v1.UnpublishKeyResponseB\x19Z\x17\x65\x63sm/gen/ecsm/v1;ecsmv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,10 +33,10 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ecsm.v1.key_service_pb2', _
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\027ecsm/gen/ecsm/v1;ecsmv1'
-  _globals['_KEYPURPOSE']._serialized_start=1756
-  _globals['_KEYPURPOSE']._serialized_end=1841
-  _globals['_KEYSTATE']._serialized_start=1843
-  _globals['_KEYSTATE']._serialized_end=1927
+  _globals['_KEYPURPOSE']._serialized_start=1776
+  _globals['_KEYPURPOSE']._serialized_end=1861
+  _globals['_KEYSTATE']._serialized_start=1863
+  _globals['_KEYSTATE']._serialized_end=1947
   _globals['_KEYVERSION']._serialized_start=60
   _globals['_KEYVERSION']._serialized_end=226
   _globals['_KEY']._serialized_start=229
@@ -56,35 +56,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTKEYSREQUEST']._serialized_start=948
   _globals['_LISTKEYSREQUEST']._serialized_end=1020
   _globals['_LISTKEYSRESPONSE']._serialized_start=1022
-  _globals['_LISTKEYSRESPONSE']._serialized_end=1093
-  _globals['_ROTATEKEYREQUEST']._serialized_start=1095
-  _globals['_ROTATEKEYREQUEST']._serialized_end=1144
-  _globals['_ROTATEKEYRESPONSE']._serialized_start=1146
-  _globals['_ROTATEKEYRESPONSE']._serialized_end=1209
-  _globals['_PROMOTEKEYREQUEST']._serialized_start=1211
-  _globals['_PROMOTEKEYREQUEST']._serialized_end=1261
-  _globals['_PROMOTEKEYRESPONSE']._serialized_start=1263
-  _globals['_PROMOTEKEYRESPONSE']._serialized_end=1310
-  _globals['_DISABLEKEYREQUEST']._serialized_start=1312
-  _globals['_DISABLEKEYREQUEST']._serialized_end=1362
-  _globals['_DISABLEKEYRESPONSE']._serialized_start=1364
-  _globals['_DISABLEKEYRESPONSE']._serialized_end=1411
-  _globals['_ENABLEKEYREQUEST']._serialized_start=1413
-  _globals['_ENABLEKEYREQUEST']._serialized_end=1462
-  _globals['_ENABLEKEYRESPONSE']._serialized_start=1464
-  _globals['_ENABLEKEYRESPONSE']._serialized_end=1510
-  _globals['_DELETEKEYREQUEST']._serialized_start=1512
-  _globals['_DELETEKEYREQUEST']._serialized_end=1561
-  _globals['_DELETEKEYRESPONSE']._serialized_start=1563
-  _globals['_DELETEKEYRESPONSE']._serialized_end=1582
-  _globals['_PUBLISHKEYREQUEST']._serialized_start=1584
-  _globals['_PUBLISHKEYREQUEST']._serialized_end=1617
-  _globals['_PUBLISHKEYRESPONSE']._serialized_start=1619
-  _globals['_PUBLISHKEYRESPONSE']._serialized_end=1666
-  _globals['_UNPUBLISHKEYREQUEST']._serialized_start=1668
-  _globals['_UNPUBLISHKEYREQUEST']._serialized_end=1703
-  _globals['_UNPUBLISHKEYRESPONSE']._serialized_start=1705
-  _globals['_UNPUBLISHKEYRESPONSE']._serialized_end=1754
-  _globals['_KEYSERVICE']._serialized_start=1930
-  _globals['_KEYSERVICE']._serialized_end=2696
+  _globals['_LISTKEYSRESPONSE']._serialized_end=1113
+  _globals['_ROTATEKEYREQUEST']._serialized_start=1115
+  _globals['_ROTATEKEYREQUEST']._serialized_end=1164
+  _globals['_ROTATEKEYRESPONSE']._serialized_start=1166
+  _globals['_ROTATEKEYRESPONSE']._serialized_end=1229
+  _globals['_PROMOTEKEYREQUEST']._serialized_start=1231
+  _globals['_PROMOTEKEYREQUEST']._serialized_end=1281
+  _globals['_PROMOTEKEYRESPONSE']._serialized_start=1283
+  _globals['_PROMOTEKEYRESPONSE']._serialized_end=1330
+  _globals['_DISABLEKEYREQUEST']._serialized_start=1332
+  _globals['_DISABLEKEYREQUEST']._serialized_end=1382
+  _globals['_DISABLEKEYRESPONSE']._serialized_start=1384
+  _globals['_DISABLEKEYRESPONSE']._serialized_end=1431
+  _globals['_ENABLEKEYREQUEST']._serialized_start=1433
+  _globals['_ENABLEKEYREQUEST']._serialized_end=1482
+  _globals['_ENABLEKEYRESPONSE']._serialized_start=1484
+  _globals['_ENABLEKEYRESPONSE']._serialized_end=1530
+  _globals['_DELETEKEYREQUEST']._serialized_start=1532
+  _globals['_DELETEKEYREQUEST']._serialized_end=1581
+  _globals['_DELETEKEYRESPONSE']._serialized_start=1583
+  _globals['_DELETEKEYRESPONSE']._serialized_end=1602
+  _globals['_PUBLISHKEYREQUEST']._serialized_start=1604
+  _globals['_PUBLISHKEYREQUEST']._serialized_end=1637
+  _globals['_PUBLISHKEYRESPONSE']._serialized_start=1639
+  _globals['_PUBLISHKEYRESPONSE']._serialized_end=1686
+  _globals['_UNPUBLISHKEYREQUEST']._serialized_start=1688
+  _globals['_UNPUBLISHKEYREQUEST']._serialized_end=1723
+  _globals['_UNPUBLISHKEYRESPONSE']._serialized_start=1725
+  _globals['_UNPUBLISHKEYRESPONSE']._serialized_end=1774
+  _globals['_KEYSERVICE']._serialized_start=1950
+  _globals['_KEYSERVICE']._serialized_end=2716
 # @@protoc_insertion_point(module_scope)
