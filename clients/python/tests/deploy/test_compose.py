@@ -36,7 +36,7 @@ def compose():
         drive("up", "--detach", "--no-build")
         yield drive
     finally:
-        drive("down", "--volumes")
+        drive("--profile=replicas", "down", "--volumes")
 
 
 def connect():
@@ -44,12 +44,20 @@ def connect():
     return ecsm.Client("127.0.0.1:50051")
 
 
-def test_prometheus_scrapes_the_server_and_has_the_rules(compose):
-    def ask(path):
-        return json.loads(http_get(f"http://127.0.0.1:9090/api/v1/{path}"))["data"]
+def ask_prometheus(path):
+    return json.loads(http_get(f"http://127.0.0.1:9090/api/v1/{path}"))["data"]
 
-    eventually(lambda: ask("query?query=ecsm_workers")["result"], "a scrape")
-    assert [group["name"] for group in ask("rules")["groups"]] == ["ecsm"]
+
+def wait_for_scrapes(servers):
+    def scraped():
+        return len(ask_prometheus("query?query=ecsm_workers")["result"])
+
+    eventually(lambda: scraped() >= servers, f"scrapes of {servers} servers")
+
+
+def test_prometheus_scrapes_the_server_and_has_the_rules(compose):
+    wait_for_scrapes(1)
+    assert [group["name"] for group in ask_prometheus("rules")["groups"]] == ["ecsm"]
 
 
 def test_a_key_survives_down_and_up(compose):
@@ -68,7 +76,10 @@ def test_the_image_is_small_and_not_root_and_its_health_check_passes(compose):
     assert image["Size"] < 200e6
     assert image["Config"]["User"] == "65532:65532"
     connect().close()
-    compose("exec", "-T", "ecsmd", "ecsmd", "--health_check")
+    (container,) = json.loads(run(*DOCKER, "inspect", compose("ps", "--quiet", "ecsmd").strip()))
+    kind, *check = container["Config"]["Healthcheck"]["Test"]
+    assert kind == "CMD"
+    compose("exec", "-T", "ecsmd", *check)
 
 
 def test_one_cpu_gives_one_worker(compose):
@@ -87,3 +98,19 @@ def test_one_cpu_gives_one_worker(compose):
 def test_the_image_refuses_to_serve_unprotected(compose):
     with pytest.raises(AssertionError, match="--insecure"):
         run(*DOCKER, "run", "--rm", SERVICES["ecsmd"]["image"])
+
+
+def test_the_replicas_share_their_keys_and_keep_them(compose):
+    def start():
+        compose("--profile=replicas", "up", "--detach", "--no-build")
+        wait_for_scrapes(4)
+
+    targets = [f"127.0.0.1:{port}" for port in (50061, 50062, 50063)]
+    start()
+    with ecsm.Client(targets[0]) as client:
+        public_key = client.create_key("shared").public_key
+    compose("--profile=replicas", "down")
+    start()
+    for target in targets:
+        with ecsm.Client(target) as client:
+            assert client.verify(public_key, b"message", client.sign("shared", b"message"))
