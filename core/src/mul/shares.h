@@ -13,11 +13,17 @@ namespace ecsm::inline ECSM_TARGET {
 template <typename G>
 inline constexpr size_t kScratchBytes = 4096 + 48 * sizeof(typename G::Complete);
 
-// Calls work(), then wipes the stack that it used.
+// Calls work(), then wipes the stack that it used. WipeStack cannot reach its own frame, so the
+// work starts below a gap that is larger.
 template <typename Work>
 ECSM_INLINE void RunAndWipe(size_t scratch_bytes, const Work& work) {
-  [&]() ECSM_NOINLINE { work(); }();
-  WipeStack(scratch_bytes);
+  constexpr size_t kGap = 128;
+  [&]() ECSM_NOINLINE {
+    char gap[kGap];
+    [&]() ECSM_NOINLINE { work(); }();
+    asm volatile("" : : "r"(gap));
+  }();
+  WipeStack(kGap + scratch_bytes);
 }
 
 // Runs share(i, part) on each thread, and returns the sum of the parts. Only the shares whose bit
