@@ -18,9 +18,8 @@ struct MontgomeryLine {
 
   // 2 (X : Z), given A = X + Z and B = X - Z.
   static ECSM_INLINE Complete Doubled(const auto& a, const auto& b) {
-    return DoubledFromSquares(Square(a), Square(b));
-  }
-  static ECSM_INLINE Complete DoubledFromSquares(const F& aa, const F& bb) {
+    const F aa = Square(a);
+    const F bb = Square(b);
     const auto e = aa - bb;
     return {aa * bb, e * (aa + MulSmall(e, C::kA24))};
   }

@@ -15,13 +15,6 @@ namespace packed {
 
 // Every step's recipe names the lanes that the step before it left.
 // clang-format off
-#define ECSM_RECIPE(name, count, lanes, ...)                       \
-  inline constexpr Recipe name = [] {                              \
-    [[maybe_unused]] const auto [ECSM_LIST lanes] = FirstLanes<count>(); \
-    return Recipe{__VA_ARGS__};                                    \
-  }()
-#define ECSM_LIST(...) __VA_ARGS__
-
 // Doubling. With c = 3(xx - zz), f = 3z(2x - w) and g = 3x(2x - w), homogeneous.h's a is 3c - 2g.
 ECSM_RECIPE(kDoubleSums, 4, (x, y, z, w),   x, y, z, w, x + z, x - z, 2 * x - w, x + z);
 ECSM_RECIPE(kDoubleTriples, 8, (x, y, z, w, sum, less, h, again),
@@ -46,9 +39,6 @@ ECSM_RECIPE(kAddLeft, 8, (bxy, byz, a, c, plus, minus, xy, yz),
 ECSM_RECIPE(kAddRight, 8, (bxy, byz, a, c, plus, minus, xy, yz),
             plus, minus, c,  c,   a,  c, minus, minus);
 ECSM_RECIPE(kAddJoin, 8, (t0, t1, t2, t3, t4, t5, t6, t7),   t0 - t4, t1 + t5, t2 + t6, t3 + t7);
-
-#undef ECSM_LIST
-#undef ECSM_RECIPE
 // clang-format on
 
 // The most that the recipes between two products multiply a column by: 3 (2x - w) after a doubling.
@@ -139,12 +129,7 @@ struct PackedGroup {
 
   static ECSM_NOINLINE typename HomogeneousGroup<C, F>::Complete Unpack(const Complete& p) {
     const auto lanes = Rep::ToWords(Rep::Tighten(p.limbs));
-    const auto coordinate = [&](int lane) {
-      typename F::Words words;
-      for (int i = 0; i < F::kWords; ++i) words[i] = IfmaLanes::Get(lanes[i], lane);
-      return F::FromWords(words);
-    };
-    return {coordinate(0), coordinate(1), coordinate(2)};
+    return {InLane<F>(lanes, 0), InLane<F>(lanes, 1), InLane<F>(lanes, 2)};
   }
 
   static F RightSide(const F& x) { return Plain::RightSide(x); }

@@ -7,6 +7,7 @@
 #else
 #include "field/folded_ifma.h"
 #define ECSM_FOLDED_LIMBS FoldedIfmaLimbs
+#define ECSM_IFMA_LANES
 #endif
 
 namespace ecsm::inline ECSM_TARGET {

@@ -41,6 +41,16 @@ constexpr std::array<Form, kCount> FirstLanes() {
 // What each lane of a result is. A lane left out may end up holding any lane of the input.
 using Recipe = std::array<Form, 8>;
 
+// Defines a recipe over the first `count` lanes, named by the list `lanes`.
+// clang-format off
+#define ECSM_RECIPE(name, count, lanes, ...)                       \
+  inline constexpr Recipe name = [] {                              \
+    [[maybe_unused]] const auto [ECSM_LIST lanes] = FirstLanes<count>(); \
+    return Recipe{__VA_ARGS__};                                    \
+  }()
+#define ECSM_LIST(...) __VA_ARGS__
+// clang-format on
+
 namespace lane_mix {
 
 // One term for each lane: lane source[i] of the input, times 2^shift[i], added or subtracted.

@@ -132,4 +132,12 @@ struct IfmaLanes : LanesOf<Vector512, 8> {
   }
 };
 
+// One lane of an integer, as an element of the one-lane field F.
+template <typename F>
+F InLane(const IfmaLanes::Integer<F::kWords>& lanes, int lane) {
+  typename F::Words words;
+  for (int i = 0; i < F::kWords; ++i) words[i] = IfmaLanes::Get(lanes[i], lane);
+  return F::FromWords(words);
+}
+
 }  // namespace ecsm::inline ECSM_TARGET

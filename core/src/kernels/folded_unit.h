@@ -10,6 +10,11 @@
 #include "field/folded_lanes.h"
 #endif
 
+#if defined(ECSM_IFMA_LANES)
+#include "field/folded_field.h"
+#include "mul/spread_generator.h"
+#endif
+
 namespace ecsm::inline ECSM_TARGET {
 
 template <typename C>
@@ -25,6 +30,23 @@ template <typename G>
 typename G::Complete MulGenerator(const Inputs<G>& in, Team& /*team*/) {
   return TableOfGenerator<G>().Mul(in.Recoded(&Product::k));
 }
+
+#if defined(ECSM_IFMA_LANES)
+// The group in lanes, G, for one request.
+template <typename G>
+struct LoneGroupOf;
+template <template <typename, typename> class Group, typename C, typename F>
+struct LoneGroupOf<Group<C, F>> {
+  using Type = Group<C, FoldedField<typename C::Modulus>>;
+};
+template <typename G>
+using Lone = typename LoneGroupOf<G>::Type;
+
+template <typename G>
+typename Lone<G>::Complete MulLoneGenerator(const Inputs<Lone<G>>& in, Team& /*team*/) {
+  return MulSpreadGenerator<Lone<G>, G>(in.Recoded(&Product::k));
+}
+#endif
 
 // sum + u G.
 template <typename G>

@@ -62,6 +62,9 @@ G::Complete VerifyInLanes(In in, Team& /*team*/) {
 constexpr std::array kKernels = {
     MakeKernel<G, ProductKind::kGenerator, MulGenerator<G>>(Strategy::kLanes),
     VerifyKernel<VerifyInLanes>(Strategy::kLanes),
+#if defined(ECSM_IFMA_LANES)
+    MakeKernel<Lone<G>, ProductKind::kGenerator, MulLoneGenerator<G>>(Strategy::kSequential),
+#endif
 };
 constexpr const CurveFunctions* kFunctions = nullptr;
 

@@ -28,6 +28,9 @@ constexpr std::array kKernels = {
     MakeKernel<G, kGenerator, MulGenerator<G>>(Strategy::kLanes),
     MakeKernel<G, kPoint, Point>(Strategy::kLanes),
     MakeKernel<G, kVerify, VerifyInLanes>(Strategy::kLanes),
+#if defined(ECSM_IFMA_LANES)
+    MakeKernel<Lone<G>, kGenerator, MulLoneGenerator<G>>(Strategy::kSequential),
+#endif
 };
 constexpr const CurveFunctions* kFunctions = nullptr;
 

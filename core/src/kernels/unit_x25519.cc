@@ -7,6 +7,8 @@
 
 #if !ECSM_IN_LANES
 #include "kernels/curve_functions.h"
+#elif defined(ECSM_IFMA_LANES)
+#include "mul/packed_ladder.h"
 #endif
 
 namespace ecsm::inline ECSM_TARGET {
@@ -17,20 +19,41 @@ using G = MontgomeryLine<X25519, F>;
 using Edwards = EdwardsGroup<Ed25519, F>;
 using In = const Inputs<G>&;
 
-// From Ed25519's table. A point that is off that curve is turned into one that Export refuses.
+// Public keys come from Ed25519's tables. A point that is off that curve is turned into one that
+// Export refuses.
+template <typename Line, typename Group>
+typename Line::Complete FromEdwards(const typename Group::Complete& p) {
+  using Field = typename Line::F;
+  return {p.z + p.y, Select(Group::IsOnCurve(p), Field(p.z - p.y), Field::Zero())};
+}
+
 G::Complete Generator(In in, Team& /*team*/) {
-  const Edwards::Complete p =
-      TableOfGenerator<Edwards>().Mul(ScalarIn<Edwards>(in.Each(&Product::k)));
-  return {p.z + p.y, Select(Edwards::IsOnCurve(p), F(p.z - p.y), F::Zero())};
+  return FromEdwards<G, Edwards>(
+      TableOfGenerator<Edwards>().Mul(ScalarIn<Edwards>(in.Each(&Product::k))));
 }
 
 G::Complete Point(In in, Team& /*team*/) {
   return MulMontgomeryLadder<G>(in.Gather(&Product::k), in.x());
 }
 
+#if defined(ECSM_IFMA_LANES)
+Lone<G>::Complete LoneGenerator(const Inputs<Lone<G>>& in, Team& /*team*/) {
+  const ScalarIn<Lone<Edwards>> k(in.Each(&Product::k));
+  return FromEdwards<Lone<G>, Lone<Edwards>>(MulSpreadGenerator<Lone<Edwards>, Edwards>(k));
+}
+
+Lone<G>::Complete LonePoint(const Inputs<Lone<G>>& in, Team& /*team*/) {
+  return MulPackedLadder<Lone<G>>(in.Gather(&Product::k), in.x());
+}
+#endif
+
 constexpr std::array kKernels = {
     MakeKernel<G, ProductKind::kGenerator, Generator>(kOneThread),
     MakeKernel<G, ProductKind::kPoint, Point>(kOneThread),
+#if defined(ECSM_IFMA_LANES)
+    MakeKernel<Lone<G>, ProductKind::kGenerator, LoneGenerator>(Strategy::kSequential),
+    MakeKernel<Lone<G>, ProductKind::kPoint, LonePoint>(Strategy::kSequential),
+#endif
 };
 
 #if ECSM_IN_LANES

@@ -5,6 +5,18 @@
 
 namespace ecsm::inline ECSM_TARGET {
 
+// From the two points after the scalar's last free bit. The bits below that are zero.
+template <typename G>
+ECSM_INLINE typename G::Complete LadderResult(const typename G::F::Words& k,
+                                              const typename G::Complete& sum,
+                                              const typename G::Complete& doubled) {
+  constexpr int kZeros = G::Constants::kCofactorBits;
+  typename G::Complete product =
+      Select(G::F::Lanes::Mask::FromLowBit(k[0] >> kZeros), sum, doubled);
+  G::Double(product, kZeros);
+  return product;
+}
+
 // RFC 7748, section 5. The sum of the two points does not depend on their order, so a step only
 // chooses which of them to double, and leaves the double first.
 template <typename G>
@@ -22,19 +34,22 @@ ECSM_NOINLINE typename G::Complete MulMontgomeryLadder(const typename G::F::Word
     const auto b = doubled.x - doubled.z;
     const auto c = sum.x + sum.z;
     const auto d = sum.x - sum.z;
-    const F da = d * a;
-    const F cb = c * b;
+    // In the order that measured fastest for one request: each result has time to settle.
     const F aa = Square(Select(changed, c, a));
     const F bb = Square(Select(changed, d, b));
-    const F difference = Square(da - cb);
-    sum.x = Square(da + cb);
-    doubled = G::DoubledFromSquares(aa, bb);
+    const F da = d * a;
+    const auto e = aa - bb;
+    const F cb = c * b;
+    const auto scaled = aa + MulSmall(e, C::kA24);
+    const auto minus = da - cb;
+    const auto plus = da + cb;
+    doubled.x = aa * bb;
+    const F difference = Square(minus);
+    doubled.z = e * scaled;
     sum.z = u * difference;
+    sum.x = Square(plus);
   }
-  typename G::Complete product =
-      Select(Lanes::Mask::FromLowBit(k[0] >> C::kCofactorBits), sum, doubled);
-  G::Double(product, C::kCofactorBits);
-  return product;
+  return LadderResult<G>(k, sum, doubled);
 }
 
 }  // namespace ecsm::inline ECSM_TARGET
