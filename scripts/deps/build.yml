@@ -16,5 +16,6 @@ dependencies:
   - pkg-config=0.29
   - prometheus-cpp=1.3
   - spdlog=1.17
+  - sysroot_linux-64=2.28  # Newer ones mark every program as needing x86-64-v2.
   - yaml-cpp=0.8
   - zlib=1.3
