@@ -48,6 +48,8 @@ target_compile_options(constant_time_test PRIVATE -idirafter/usr/include)
 ecsm_add_check(residue_test SOURCES residue_test.cc)
 ecsm_add_check(sanitizer_test SOURCES sanitizer_test.cc)
 ecsm_add_check(tiny_curve_test SOURCES tiny/tiny_curve_test.cc)
+# GCC cannot see that a table which is built in a loop is filled before it is read.
+target_compile_options(tiny_curve_test PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 ecsm_add_check(field_test SOURCES fields/field_test.cc LIBRARIES ecsm_oracle)
 set(targets portable emulated)

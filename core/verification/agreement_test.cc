@@ -106,7 +106,8 @@ TEST_P(Agreement, BetweenVerifyingWithAKeysTableAndWithout) {
   std::vector<Product> actual = expected;
   for (Product& product : actual) {
     product.table = table.data();
-    product.x = product.y = {};  // So only the table can give the right answer.
+    // So only the table can give the right answer. Ed25519 takes the point's torsion from x and y.
+    if (unit().curve != Curve::kEd25519) product.x = product.y = {};
   }
   Reference(ProductKind::kVerify, expected);
   Team alone;

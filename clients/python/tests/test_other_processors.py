@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(
 @pytest.mark.parametrize(
     ("processor", "backend"),
     [
-        ("Nehalem", "portable"),  # No AVX, and no PCLMULQDQ
+        ("qemu64", "portable"),  # No SSE4, AVX or PCLMULQDQ
         ("Haswell", "portable"),  # AVX2, but no ADX
         ("Broadwell", "avx2"),  # AVX2 and ADX, but no VPCLMULQDQ or AVX-512
     ],

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "mul/shares.h"
 #include "mul/spread_table.h"
 
 namespace ecsm::inline ECSM_TARGET {
@@ -25,7 +26,7 @@ const SpreadTable<Eight>& SpreadTableOfGenerator() {
 }
 
 template <typename Lone, typename Eight>
-typename Lone::Complete MulSpreadGenerator(const ScalarIn<Lone>& k) {
+typename Lone::Complete SumOfSpreadParts(const ScalarIn<Lone>& k) {
   using Complete = typename Eight::Complete;
   using Limbs = std::array<Vector512, sizeof(Complete) / sizeof(Vector512)>;
   Complete sum = SpreadTableOfGenerator<Eight>().Parts(k);
@@ -46,6 +47,15 @@ typename Lone::Complete MulSpreadGenerator(const ScalarIn<Lone>& k) {
   } else {
     return {lone(sum.x), lone(sum.y), lone(sum.z)};
   }
+}
+
+// The lanes use more stack than the wipe that follows a product in Lone reaches.
+template <typename Lone, typename Eight>
+typename Lone::Complete MulSpreadGenerator(const ScalarIn<Lone>& k) {
+  typename Lone::Complete product;
+  RunAndWipe(16 * sizeof(typename Eight::Complete),
+             [&] { product = SumOfSpreadParts<Lone, Eight>(k); });
+  return product;
 }
 
 }  // namespace ecsm::inline ECSM_TARGET

@@ -93,9 +93,7 @@ void CheckBeforeRelease(const Context& context, std::span<SignOp* const> ops) {
   }
 }
 
-}  // namespace
-
-void RunBatch(const Context& context, std::span<SignOp* const> ops) {
+ECSM_NOINLINE void Sign(const Context& context, std::span<SignOp* const> ops) {
   const CalleeWiper wiper;
   Batch<Signing> signings;
   Batch<Product> nonces;
@@ -124,6 +122,12 @@ void RunBatch(const Context& context, std::span<SignOp* const> ops) {
     ToLittleEndian(s, op.signature.Extend(kBytes));
     if (NeedsCheck(context, op) && !NonceStillFits(context, signings[i])) op.status = kFailedCheck;
   }
+}
+
+}  // namespace
+
+void RunBatch(const Context& context, std::span<SignOp* const> ops) {
+  Sign(context, ops);
   CheckBeforeRelease(context, ops);
   for (SignOp* op : ops) {
     if (!op->status.ok()) Wipe(&op->signature, sizeof op->signature);

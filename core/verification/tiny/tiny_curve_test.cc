@@ -133,8 +133,9 @@ using Prime = JacobianGroup<C, typename C::F>;
 template <typename C>
 using Binary = BinaryGroup<C, typename C::F>;
 
-// It has points with x = 0, as the NIST curves do.
-using LikeNist = TinyCurve<Family::kPrime, TinyPrimeField<563>, -3, 330, 521, 1, 105>;
+// It has points with x = 0, as the NIST curves do. Its order makes some scalars end in an addition
+// of equal points.
+using LikeNist = TinyCurve<Family::kPrime, TinyPrimeField<571>, -3, 146, 557, 1, 12>;
 
 TEST(TinyCurve, Prime) { CheckEveryStrategy<Prime<LikeNist>>(); }
 
