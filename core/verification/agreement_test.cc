@@ -106,7 +106,7 @@ TEST_P(Agreement, BetweenVerifyingWithAKeysTableAndWithout) {
   std::vector<Product> actual = expected;
   for (Product& product : actual) {
     product.table = table.data();
-    // So only the table can give the right answer. Ed25519 takes the point's torsion from x and y.
+    // So only the table can give the right answer. For an even k, Ed25519 needs the point too.
     if (unit().curve != Curve::kEd25519) product.x = product.y = {};
   }
   Reference(ProductKind::kVerify, expected);
