@@ -24,7 +24,9 @@ target_link_libraries(ecsm_metrics PUBLIC ecsm_scheduler absl::status prometheus
 
 add_library(ecsm_http STATIC http/address.cc http/http_server.cc)
 target_include_directories(ecsm_http PUBLIC .)
-target_link_libraries(ecsm_http PUBLIC absl::statusor absl::strings OpenSSL::SSL PRIVATE httplib::httplib)
+# httplib calls getaddrinfo_a, which is in libanl before glibc 2.34.
+target_link_libraries(ecsm_http PUBLIC absl::statusor absl::strings OpenSSL::SSL
+  PRIVATE httplib::httplib anl)
 
 add_library(ecsm_rpc STATIC
   rpc/batch_call.cc

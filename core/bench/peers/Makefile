@@ -38,7 +38,8 @@ $(OUT)/aws_lc/libcrypto.a: Cargo.toml
 
 # The archive's BIGNUM entry points, which the plug-in never calls, refer to OpenSSL.
 $(OUT)/crypto_mb.so: crypto_mb.cc plugin.h task.h $(OUT)/ipp-$(IPP_VERSION)/lib/libcrypto_mb.a
-	$(PLUGIN) -isystem $(OUT)/ipp-$(IPP_VERSION)/include/aggregator $(lastword $^) -lcrypto
+	$(PLUGIN) -isystem $(OUT)/ipp-$(IPP_VERSION)/include/aggregator $(lastword $^) -lcrypto \
+	  -DIPP_VERSION=\"$(IPP_VERSION)\"
 
 $(OUT)/ipp-$(IPP_VERSION)/lib/libcrypto_mb.a:
 	"$(PIP)" install --quiet --no-deps --ignore-installed --prefix $(OUT)/ipp-$(IPP_VERSION) \

@@ -6,7 +6,6 @@
 #include <crypto_mb/ec_nistp384.h>
 #include <crypto_mb/ec_nistp521.h>
 #include <crypto_mb/ed25519.h>
-#include <crypto_mb/version.h>
 #include <crypto_mb/x25519.h>
 
 #include <algorithm>
@@ -224,7 +223,7 @@ std::optional<Task> PrepareTask(std::string_view curve, std::string_view operati
   return std::nullopt;
 }
 
-const char* Version() { return mbx_getversion()->strVersion; }
+const char* Version() { return IPP_VERSION; }
 
 }  // namespace
 }  // namespace ecsm::peer
