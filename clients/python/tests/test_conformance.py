@@ -15,7 +15,7 @@ from ecsm.conformance.runner import run_cases
 from ecsm.conformance.stored_keys import PREFIX, run_stored_keys
 
 SEED = int(os.environ.get("ECSM_SEED") or secrets.randbits(32))
-NIST_CURVES = [curve for curve in Curve if curve.is_weierstrass and curve is not Curve.SECP256K1]
+NIST_CURVES = [curve for curve in Curve if curve.is_nist]
 
 
 def assert_all_right(cells):
@@ -42,6 +42,8 @@ def test_constructed_cases(client, offered, curve):
     cells = list(run_cases(client, curve, strategies, suite.constructed_cases(curve, SEED, True)))
     assert_all_right(cells)
     assert pinned(cells) >= every_combination(strategies, strategies)
+    widest = {operation for operation, schedule, _ in pinned(cells) if schedule == "partition/8"}
+    assert widest == (set(strategies) if curve.is_nist else set())
 
 
 @pytest.mark.parametrize("curve", NIST_CURVES, ids=str)

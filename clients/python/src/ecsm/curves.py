@@ -110,6 +110,11 @@ class Curve(enum.Enum):
         return self not in (Curve.ED25519, Curve.X25519)
 
     @property
+    def is_nist(self) -> bool:
+        """Whether it is one of the fifteen P, B and K curves."""
+        return self.is_weierstrass and self is not Curve.SECP256K1
+
+    @property
     def default_hash(self) -> Hash:
         """The hash that the server uses for ECDSA when none is named."""
         if self.order_bits <= 256:

@@ -18,7 +18,8 @@ from ecsm.v1 import crypto_service_pb2 as pb
 
 # Two vectors of the widest back end.
 _LANE_POSITIONS = 16
-_PARTITION_THREADS = range(3, 9)
+# Beyond its default of two, which is all that it takes on the other curves.
+_NIST_PARTITION_THREADS = range(3, 9)
 
 
 def _json(message: Message) -> str:
@@ -118,8 +119,8 @@ def run_cases(
                 (name, schedule, "stream", common),
             ]
         plan += [(mode, Schedule(mode), "batch", common) for mode in ("latency", "throughput")]
-        if "partition" in listed:
-            for threads in _PARTITION_THREADS:
+        if "partition" in listed and curve.is_nist:
+            for threads in _NIST_PARTITION_THREADS:
                 schedule = Schedule(strategy="partition", threads=threads)
                 plan.append((f"partition/{threads}", schedule, "batch", common))
         for name, schedule, transport, chosen in plan:
