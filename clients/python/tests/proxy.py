@@ -16,11 +16,11 @@ def flip(data):
 class Proxy(grpc.GenericRpcHandler):
     """Spoils every `corrupt_every`th answer, and fails the first calls with `refuse`'s codes."""
 
-    def __init__(self, upstream, *, corrupt_every=0, refuse=()):
+    def __init__(self, upstream, *, corrupt_every=0, refuse=(), saying="refused by the proxy"):
         self.calls = Counter()
         self.corrupted = 0
         self._upstream, self._corrupt_every, self._refuse = upstream, corrupt_every, list(refuse)
-        self._answers = 0
+        self._saying, self._answers = saying, 0
         self._lock = threading.Lock()
         self._server = grpc.server(ThreadPoolExecutor(8), [self])
         self.target = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
@@ -75,7 +75,7 @@ class Proxy(grpc.GenericRpcHandler):
                 self.calls[name] += 1
                 refusal = self._refuse.pop(0) if self._refuse else None
             if refusal:
-                context.abort(refusal, "refused by the proxy")
+                context.abort(refusal, self._saying)
             try:
                 return relayed(self._upstream.unary_unary(details.method)(request))
             except grpc.RpcError as error:

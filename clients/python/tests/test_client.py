@@ -191,6 +191,16 @@ def test_a_change_to_a_key_is_not_retried(server, name):
         assert proxy.calls == {"RotateKey": 1}
 
 
+def test_a_key_store_that_is_down_is_not_mistaken_for_a_missing_server(server, name):
+    words = 'key store: connection to server at "db", port 5432 failed: Connection refused'
+    with (
+        Proxy(server.channel, refuse=[UNAVAILABLE], saying=words) as proxy,
+        Client(proxy.target) as client,
+        pytest.raises(ecsm.UnavailableError, match=words),
+    ):
+        client.rotate_key(name)
+
+
 def test_calls_spread_over_replicas_and_outlive_one(server, start_server):
     doomed = start_server()
     with Proxy(server.channel) as proxy, Client([proxy.target, doomed.target]) as client:

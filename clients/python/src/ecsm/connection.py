@@ -48,6 +48,8 @@ SERVICE_CONFIG = {
 _FilePath = str | os.PathLike[str]
 _GRPC_URI = re.compile(r"(dns|ipv4|ipv6|unix|unix-abstract):(?!\d+$)")
 _HOST_PORT = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>[^:/\s]+)):(?P<port>\d{1,5})")
+# The wording depends on gRPC's version and on which of its balancers reports.
+_NEVER_CONNECTED = re.compile(r"failed to connect to all addresses|connections to all backends")
 
 
 @dataclass(frozen=True)
@@ -177,12 +179,13 @@ class Connection:
         if not isinstance(error, UnavailableError):
             return error
         detail, where = error.message, self.target
-        if re.search(r"Connection refused|No such file", detail):
-            cause = f"no server is listening at {where}; start ecsmd or check the target"
-        elif re.search(r"errors resolving|DNS resolution failed|address lookup failed", detail):
+        if re.search(r"errors resolving|DNS resolution failed|address lookup failed", detail):
             cause = f"cannot resolve {where}; check the target's host name"
-        elif "failed to connect" not in detail:
+        elif not _NEVER_CONNECTED.match(detail):
+            # The server's own words, which may well be about its connection to the key store.
             return error
+        elif re.search(r"Connection refused|No such file", detail):
+            cause = f"no server is listening at {where}; start ecsmd or check the target"
         elif not self.credentials and re.search(r"closed|reset|EOF|end of", detail, re.I):
             cause = f"{where} hung up; if it uses TLS, turn that on and name its CA"
         elif "WRONG_VERSION_NUMBER" in detail:
