@@ -13,7 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
 from ecsm.cli import files
-from ecsm.cli.options import PATH, VERSION, common_options, connect
+from ecsm.cli.options import INPUT, PATH, VERSION, common_options, connect
 from ecsm.cli.output import show
 from ecsm.curves import Curve
 from ecsm.errors import InvalidArgumentError
@@ -39,14 +39,16 @@ def _read_claims(path: Path) -> dict[str, Any]:
     try:
         claims = json.loads(files.read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:
-        raise InvalidArgumentError(f"{path} is not JSON: {error}") from None
+        raise InvalidArgumentError(f"{files.name_of(path)} is not JSON: {error}") from None
     if not isinstance(claims, dict):
-        raise InvalidArgumentError(f'{path} must hold one JSON object, like {{"sub": "alice"}}')
+        raise InvalidArgumentError(
+            f'{files.name_of(path)} must hold one JSON object, like {{"sub": "alice"}}'
+        )
     return claims
 
 
 @click.command()
-@click.argument("claims_file", metavar="[CLAIMS]", type=PATH, required=False)
+@click.argument("claims_file", metavar="[CLAIMS]", type=INPUT, required=False)
 @_key_option
 @click.option("--issuer", help="The claim iss.")
 @click.option("--subject", help="The claim sub.")

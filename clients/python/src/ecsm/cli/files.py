@@ -24,23 +24,19 @@ _Key = TypeVar("_Key", PrivateKey, PublicKey)
 
 
 def _open(path: Path) -> AbstractContextManager[BinaryIO]:
-    if path != STANDARD_INPUT:
-        return path.open("rb")
-    # A second reader would get nothing, and sign or verify that.
-    shared = click.get_current_context().meta
-    if shared.get("ecsm.read_standard_input"):
-        raise InvalidArgumentError(
-            "only one input can be standard input; name a file for the other"
-        )
-    shared["ecsm.read_standard_input"] = True
-    return nullcontext(sys.stdin.buffer)
+    return nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb")
+
+
+def name_of(path: Path) -> str:
+    """What a message calls an input."""
+    return "standard input" if path == STANDARD_INPUT else str(path)
 
 
 def _read_small(path: Path) -> bytes:
     with _open(path) as file:
         data = file.read(MAX_MESSAGE_BYTES + 1)
     if len(data) > MAX_MESSAGE_BYTES:
-        raise InvalidArgumentError(f"{path} is larger than 1 MiB; is it the right file?")
+        raise InvalidArgumentError(f"{name_of(path)} is larger than 1 MiB; is it the right file?")
     return data
 
 
@@ -75,7 +71,8 @@ def read_signature(path: Path) -> bytes:
     # Calling the wrong file an invalid signature would send its owner after a forger.
     if signature is None or len(signature) > _LONGEST_SIGNATURE:
         raise InvalidArgumentError(
-            f"{path} is not a signature; it must hold only its bytes, or base64 or hex in UTF-8"
+            f"{name_of(path)} is not a signature; "
+            "it must hold only its bytes, or base64 or hex in UTF-8"
         )
     return signature
 

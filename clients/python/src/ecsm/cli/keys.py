@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ecsm.cli.files import read_key
-from ecsm.cli.options import PATH, VERSION, Command, common_options, connect, curve_option, setting
+from ecsm.cli.options import INPUT, VERSION, Command, common_options, connect, curve_option, setting
 from ecsm.cli.output import printable, show, table
 from ecsm.curves import Curve
 from ecsm.errors import InvalidArgumentError, NotFoundError
@@ -86,7 +86,7 @@ def create(name: str, curve: Curve, purpose: Purpose | None, publish: bool) -> N
 
 @keys.command("import")
 @_name_argument
-@click.argument("file", type=PATH)
+@click.argument("file", type=INPUT)
 @_purpose_option
 @_publish_option
 @common_options

@@ -13,6 +13,7 @@ from ecsm.cli import files
 from ecsm.cli.options import (
     EXIT_INVALID,
     HASH,
+    INPUT,
     PATH,
     chosen_key,
     common_options,
@@ -29,7 +30,7 @@ from ecsm.keys import KeyRef, PrivateKey, PublicKey
 _Format = Literal["der", "raw"]
 _PRIVATE_KEY_HELP = "A private key in PEM, DER or JWK, which is sent to the server."
 
-_file_argument = click.argument("file", type=PATH, default="-")
+_file_argument = click.argument("file", type=INPUT, default="-")
 _hash_option = click.option("--hash", type=HASH, help="By default, the one that suits the curve.")
 _format_option = click.option(
     "--format",
@@ -140,7 +141,7 @@ def sign(
     "-s",
     "--signature",
     "signature_file",
-    type=PATH,
+    type=INPUT,
     required=True,
     help="A file of its bytes, base64 or hex.",
 )
@@ -175,7 +176,7 @@ def verify(
 @click.command()
 @key_options(_PRIVATE_KEY_HELP)
 @click.option(
-    "-p", "--peer", type=PATH, required=True, help="The other side's public key or certificate."
+    "-p", "--peer", type=INPUT, required=True, help="The other side's public key or certificate."
 )
 @click.option("--info", help="Derive a key with HKDF-SHA-256; the text says what it is for.")
 @click.option("--length", type=int, help="Of the derived key, in bytes; by default 32.")

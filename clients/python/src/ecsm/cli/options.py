@@ -9,7 +9,7 @@ import click
 from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
-from ecsm.cli.files import read_key, read_text
+from ecsm.cli.files import STANDARD_INPUT, read_key, read_text
 from ecsm.client import Client
 from ecsm.connection import DEFAULT_TARGET, DEFAULT_TIMEOUT, Tls
 from ecsm.curves import Curve, Hash
@@ -24,6 +24,21 @@ _Key = TypeVar("_Key", PrivateKey, PublicKey)
 # Opening a file reports its own failure, in the same words everywhere.
 PATH = click.Path(readable=False, path_type=Path)
 VERSION = click.IntRange(1, 2**32 - 1)
+
+
+class _Input(click.Path):
+    """A file to read, or `-`. A second reader of `-` would get nothing, and sign or verify that,
+    so it is refused before the first one waits for its input."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        path = Path(value)
+        if path == STANDARD_INPUT and param and ctx and not ctx.resilient_parsing:
+            first = ctx.meta.setdefault("ecsm.reader_of_standard_input", param.name)
+            if first != param.name:
+                raise InvalidArgumentError(
+                    "only one input can be standard input; name a file for the other"
+                )
+        return path
 
 
 class _Named(click.types.StringParamType):
@@ -42,6 +57,7 @@ class _Named(click.types.StringParamType):
         ]
 
 
+INPUT = _Input()
 CURVE, HASH = _Named(Curve), _Named(Hash)
 curve_option = click.option("-c", "--curve", type=CURVE, default="P-256", show_default=True)
 
@@ -72,7 +88,7 @@ _COMMON: dict[str, dict[str, Any]] = {
     "--client-cert": {"type": PATH, "help": "The certificate for mutual TLS."},
     "--client-key": {"type": PATH, "help": "Its private key."},
     "--server-name": {"help": "The name in the server's certificate, if not HOST."},
-    "--token-file": {"type": PATH, "help": "A file with the bearer token; or set ECSM_TOKEN."},
+    "--token-file": {"type": INPUT, "help": "A file with the bearer token; or set ECSM_TOKEN."},
     "--insecure": {"is_flag": True, "help": "Send the token without TLS beyond loopback."},
     "--timeout": {
         "type": click.FloatRange(0, 86400, min_open=True),
@@ -117,7 +133,7 @@ def key_options(file_help: str) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         for option in (
-            click.option("-f", "--key-file", type=PATH, help=file_help),
+            click.option("-f", "--key-file", type=INPUT, help=file_help),
             click.option(
                 "--key-version", type=VERSION, metavar="N", help="One version of that key."
             ),
