@@ -215,7 +215,11 @@ def test_a_new_policy_reaches_open_streams_and_a_broken_one_changes_nothing(star
     assert on_the_stream() == code_of(api.sign, "a") == "PERMISSION_DENIED"
     write_policy(file, {})
     server.wait_for_log("(?s)reloaded the policy.*reloaded the policy")
-    assert on_the_stream() == code_of(api.sign, "a") == "UNAUTHENTICATED"
+    assert code_of(api.sign, "a") == "UNAUTHENTICATED"
+    # Items fail one by one until the stream next checks its credential, and then it ends.
+    with refused("UNAUTHENTICATED"):
+        while True:
+            assert on_the_stream() == "UNAUTHENTICATED"
     requests.put(None)
 
 
