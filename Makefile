@@ -56,7 +56,10 @@ test: test-cpp test-python
 test-cpp: build deps-test
 	$(TEST_ENV) "$(TOOLS)ctest" --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 
-test-python: build venv
+# The manual's examples use grpcurl. conda-forge has it; Debian 12 does not, but Go can build it.
+GRPCURL = $(if $(filter apt,$(ECSM_ROUTE)),$(if $(shell command -v go),$(VENV)/bin/grpcurl))
+
+test-python: build venv $(GRPCURL)
 	$(TEST_ENV) python -m pytest --quiet core/bench/tests
 	$(TEST_ENV) pytest -ra clients/python $(PYTEST_ARGS)
 
@@ -103,6 +106,9 @@ peers: deps-build deps-bench venv
 $(VENV)/bin/ghz: | venv
 	@command -v go >/dev/null || { echo "make loadtest needs Go on PATH, to build ghz" >&2; exit 1; }
 	GOBIN="$(CURDIR)/$(VENV)/bin" go install github.com/bojand/ghz/cmd/ghz@v0.120.0
+
+$(VENV)/bin/grpcurl: | venv
+	GOBIN="$(CURDIR)/$(VENV)/bin" go install github.com/fullstorydev/grpcurl/cmd/grpcurl@v1.9.3
 
 install install-server archive: TARGETS = ecsmd ecsm-admin
 
