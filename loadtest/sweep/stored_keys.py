@@ -47,7 +47,7 @@ def create_keys(server: Server, names: Sequence[str], token: str | None = None) 
 
 def sign_with_each(server: Server, names: Sequence[str]) -> None:
     with ecsm.Client(server.target) as client:
-        stub = CryptoServiceStub(client.channel)
+        stub = CryptoServiceStub(client.channel)  # type: ignore[no-untyped-call]
         for start in range(0, len(names), BATCH_SIZE):
             batch = BatchRequest()
             for name in names[start : start + BATCH_SIZE]:
@@ -69,7 +69,7 @@ def _against_a_sent_key(
 
     rates = figures_of(take_turns(["stored", "in the request"], measure), lambda run: run["rate"])
     return Goal(
-        f"{rpc}, P-256 sign: rate per CPU second, stored key under a policy over key in the request",
+        f"{rpc}, P-256 sign: rate per CPU second, stored key under a policy over a sent key",
         ratio(rates, "stored", "in the request"),
         "x",
         at_least=0.9,
