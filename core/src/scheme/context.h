@@ -32,7 +32,8 @@ struct Context {
 // Put first in a function that handles secrets. When that returns, this wipes what its callees left
 // on the stack, in hashes and conversions. The kernels wipe their own, deeper, stack.
 struct CalleeWiper {
-  ~CalleeWiper() { WipeStack(3072); }
+  // OpenSSL's SHA-512 for AVX2 alone goes over 3 KiB down, depending on the stack's alignment.
+  ~CalleeWiper() { WipeStack(6144); }
 };
 
 // A CalleeWiper does not reach its own frame. So a function that has unnamed secret temporaries
