@@ -71,3 +71,10 @@ if(MPI_CXX_FOUND)
   add_dependencies(ecsm-bench ecsm-gunner-mpi)
 endif()
 target_compile_definitions(ecsm_studies PRIVATE ECSM_MPIEXEC="${mpiexec}")
+
+# The program as a user runs it. It checks every product, on 2 and 4 MPI ranks too.
+add_test(NAME studies_quick COMMAND ecsm-bench studies robert arruda faz-hernandez wu --quick)
+add_test(NAME studies_gunner_mpi COMMAND ecsm-bench studies gunner --quick)
+set_tests_properties(studies_gunner_mpi PROPERTIES SKIP_REGULAR_EXPRESSION "MPI ranks: skipped")
+# Their threads are pinned, and spin while they wait.
+set_tests_properties(studies_quick studies_gunner_mpi PROPERTIES RUN_SERIAL ON)
