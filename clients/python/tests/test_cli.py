@@ -151,6 +151,7 @@ def test_keygen_leaves_nothing_when_the_public_file_is_in_the_way(cli, files):
         ("verify text -f key.pub -s -", "standard input is not a signature"),
         ("verify text -f key -s sig", "private key"),
         ("sign text -f key.pub", "public key"),
+        ("sign text -f /dev/null", "/dev/null: the key is empty"),
         ("sign text -f text", "not PEM, DER"),
         ("sign text", "--key NAME"),
         ("sign text -k absent", "ecsm keys list"),

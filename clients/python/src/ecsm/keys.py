@@ -58,6 +58,8 @@ class _Key(Generic[_Proto]):
         if len(data) > MAX_KEY_BYTES:
             raise InvalidArgumentError("the key is larger than 16 KiB")
         text = data if isinstance(data, str) else data.decode("utf-8-sig", "replace")
+        if not text.strip():
+            raise InvalidArgumentError("the key is empty")
         fields: dict[str, Any]
         if "-----BEGIN" in text:
             fields = {"pem": text}
