@@ -16,5 +16,6 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(CheckPIESupported)
 check_pie_supported()
 
-add_compile_options(-Wall -Wextra)
+# No vector crosses between compilers, so notes on their calling convention do not apply.
+add_compile_options(-Wall -Wextra -Wno-psabi)
 add_link_options(LINKER:--as-needed LINKER:-z,relro LINKER:-z,now LINKER:-z,noexecstack)

@@ -89,6 +89,7 @@ int main(int argc, char** argv) {
   std::this_thread::sleep_until(end);
   const double micros = 1e6 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   std::cout << calls << " calls, " << micros / static_cast<double>(calls)
-            << " microseconds of CPU each" << std::endl;
+            << " microseconds of CPU each\n"
+            << std::flush;
   std::quick_exit(0);  // There is nothing to drain.
 }

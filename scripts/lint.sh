@@ -15,11 +15,15 @@ on_files() {
 }
 
 check_format() { on_files clang-format --dry-run --Werror -- '*.h' '*.cc'; }
-# shellcheck disable=SC2086 # FILES is a list.
-check_tidy() { python3 scripts/tidy.py "${BUILD:-build}" ${FILES:-}; }
 check_proto() { buf lint proto; }
 check_ruff() { ruff check --quiet . && ruff format --quiet --check .; }
 check_shell() { on_files shellcheck -- '*.sh' .ci/run; }
+
+check_tidy() {
+  command -v valgrind >/dev/null || scripts/setup.sh apt valgrind # A test includes its header.
+  # shellcheck disable=SC2086 # FILES is a list.
+  python3 scripts/tidy.py "${BUILD:-build}" ${FILES:-}
+}
 
 # Tests carry no annotations, so mypy reads only the source.
 check_types() {

@@ -70,7 +70,7 @@ def front_end_flags(command: list[str]) -> list[str]:
     for word in words:
         if word == "-isystem":
             flags += [word, next(words)]
-        elif word.startswith(("-D", "-U", "-I", "-std=", "-m", "-O")):
+        elif word.startswith(("-D", "-U", "-I", "-idirafter", "-std=", "-m", "-O")):
             flags.append(word)
     return flags
 
@@ -110,7 +110,7 @@ def is_clean(unit: Unit, passed: Path) -> bool:
     if stamp.exists():
         return True
     tidy = ["clang-tidy", "--quiet", f"--config-file={CHECKS}", str(unit.source), "--"]
-    tidy += [*unit.flags, *library_flags(unit.compiler), "-w"]
+    tidy += [*library_flags(unit.compiler), *unit.flags, "-w"]
     result = subprocess.run(tidy, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)

@@ -123,7 +123,7 @@ absl::StatusOr<Flags> ParseFlags(int argc, char** argv) {
   }
 
   Reader read;
-  const Flags flags{
+  Flags flags{
       .listen = read.HostAndPort(FLAGS_listen),
       .metrics_listen = read.HostAndPort(FLAGS_metrics_listen),
       .health_listen = absl::GetFlag(FLAGS_health_listen).empty()

@@ -34,7 +34,7 @@ struct Contender {
 // Turns a function that does the work into a Contender::call.
 template <typename Work>
 std::function<Micros()> Timed(Work work) {
-  return [work]() mutable -> Micros {
+  return [work = std::move(work)]() mutable -> Micros {
     const Clock::time_point start = Clock::now();
     work();
     return Clock::now() - start;

@@ -48,7 +48,7 @@ auto Choose(const Choices& choices, const std::vector<std::string>& wanted, cons
   std::vector<std::ranges::range_value_t<Choices>> chosen;
   if (wanted.empty()) chosen.assign(choices.begin(), choices.end());
   const auto plain = [](std::string_view name) {
-    return absl::AsciiStrToLower(absl::StrReplaceAll(std::string(name), {{"-", ""}}));
+    return absl::AsciiStrToLower(absl::StrReplaceAll({name.data(), name.size()}, {{"-", ""}}));
   };
   for (const std::string& name : wanted) {
     const auto found =

@@ -14,7 +14,7 @@ endif()
 # load as vectors what was just stored as words, which stalls.
 set(ECSM_UNIT_FLAGS -O2 -fno-tree-vectorize -fno-tree-slp-vectorize -fno-stack-protector)
 set(ECSM_FLAGS_portable "")
-set(ECSM_FLAGS_emulated -Wno-psabi $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mpclmul>)
+set(ECSM_FLAGS_emulated $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mpclmul>)
 set(ECSM_FLAGS_adx -mbmi -mbmi2 -madx -mavx2 -mpclmul -mprfchw)
 set(ECSM_FLAGS_avx2 ${ECSM_FLAGS_adx} -mvpclmulqdq)
 set(ECSM_FLAGS_ifma ${ECSM_FLAGS_avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512ifma)

@@ -36,6 +36,10 @@ class Agreement : public UnitTest {
     for (Product& product : products) {
       const Words logarithm = std::exchange(product.k, Scalar());
       if (kernel.kind == ProductKind::kVerify) MakeClaim(product, logarithm);
+      if (unit().curve == Curve::kX25519) {  // Its ladder takes only clamped scalars.
+        product.k[0] &= ~uint64_t{7};
+        product.k[3] |= uint64_t{1} << 62;
+      }
     }
     return products;
   }

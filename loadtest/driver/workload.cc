@@ -6,7 +6,7 @@ namespace ecsm::load {
 absl::StatusOr<Workload> Workload::Make(Curve curve, Operation operation,
                                         const v1::Schedule& schedule) {
   const Result<Engine> checker = Engine::Create(Backend::kPortable);
-  if (!checker) return absl::InternalError(std::string(checker.error().cause));
+  if (!checker) return absl::InternalError("this build has no portable back end");
   const Engine engine;
   if (engine.Methods(curve, operation).empty()) {
     return absl::InvalidArgumentError("--curve does not offer this --operation");

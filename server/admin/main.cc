@@ -80,7 +80,7 @@ absl::Status RunCheckPolicy(const std::string& file) {
 absl::Status RunInitMasterKey(const std::string& /*file*/) {
   ECSM_ASSIGN_OR_RETURN(const VaultLocation location, LocationWithMasterKey());
   if (location.master_key_file.empty()) ECSM_RETURN_IF_ERROR(MakePrivateFolder(location.data_dir));
-  const absl::Status made = CreateMasterKeyFile(location.MasterKeyFile());
+  absl::Status made = CreateMasterKeyFile(location.MasterKeyFile());
   if (!made.ok() && !absl::IsAlreadyExists(made)) return made;
   ECSM_ASSIGN_OR_RETURN(const auto keys, ReadMasterKeyFile(location.MasterKeyFile()));
   std::cout << (made.ok() ? "made" : "kept") << " master key " << keys.back().id() << " in "

@@ -16,7 +16,7 @@
 namespace ecsm::server {
 
 absl::StatusOr<Address> Address::Parse(std::string_view text) {
-  const absl::Status malformed = absl::InvalidArgumentError(
+  absl::Status malformed = absl::InvalidArgumentError(
       "must be HOST:PORT with a port up to 65535, such as 127.0.0.1:50051 or [::1]:50051");
   const size_t colon = text.rfind(':');
   if (colon == std::string_view::npos) return malformed;

@@ -13,7 +13,7 @@ namespace ecsm::server {
 enum class KeyHalf : uint8_t { kPrivate, kPublic };
 
 struct KeyMaterial {
-  Curve curve{};
+  Curve curve{};        // NOLINT(bugprone-invalid-enum-default-initialization): zero is "not set"
   SecretString scalar;  // Empty in a public key.
   // One in a public key. A private key may carry its public half, even twice, or not at all.
   std::vector<std::string> points;

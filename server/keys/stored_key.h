@@ -50,8 +50,8 @@ struct StoredKey {
   absl::Status SetPublished(bool publish);
 
   std::string name;
-  Curve curve{};
-  Purpose purpose{};
+  Curve curve{};      // NOLINT(bugprone-invalid-enum-default-initialization): zero is "not set"
+  Purpose purpose{};  // NOLINT(bugprone-invalid-enum-default-initialization): zero is "not set"
   bool enabled = false;
   bool published = false;
   uint32_t primary = 0;      // Always an enabled version.

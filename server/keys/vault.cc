@@ -40,7 +40,7 @@ absl::StatusOr<std::unique_ptr<Vault>> Vault::Open(const Engine& engine,
 
 absl::Status Vault::BindMasterKey(const VaultLocation& location) {
   // The usual case writes nothing, so a server starts and signs even on a full disk.
-  const absl::Status bound = store_->Read([&](StoreReader& reader) -> absl::Status {
+  absl::Status bound = store_->Read([&](StoreReader& reader) -> absl::Status {
     ECSM_ASSIGN_OR_RETURN(const StoreHeader header, reader.Header());
     return sealer_.CheckMasterKey(header.master_key_id);
   });
@@ -50,7 +50,7 @@ absl::Status Vault::BindMasterKey(const VaultLocation& location) {
     ECSM_ASSIGN_OR_RETURN(const bool empty, writer.IsEmpty());
     // Replicas must agree on the master key even before the first key is made.
     if (!empty || (!location.embedded() && !writer.master_key_id().empty())) {
-      const absl::Status status = sealer_.CheckMasterKey(writer.master_key_id());
+      absl::Status status = sealer_.CheckMasterKey(writer.master_key_id());
       if (status.ok() || !location.master_key_file.empty()) return status;
       return Prefixed("the store holds keys, so it needs its --master_key_file: ", status);
     }

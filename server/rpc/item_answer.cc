@@ -3,6 +3,7 @@
 
 #include "rpc/item.h"
 #include "rpc/request_keys.h"
+#include "support/text.h"
 
 namespace ecsm::server {
 namespace {
@@ -41,7 +42,7 @@ void Item::Done(const Execution& execution) {
     metrics.FaultDetected();
     spdlog::error("withheld the result of {} on {} by {}: {}", Name(operation()), Info(curve).name,
                   Name(execution.strategy), status.cause);
-    WriteError(absl::InternalError(std::string(status.cause)));
+    WriteError(absl::InternalError(Absl(status.cause)));
   }
   metrics.Answered(labels_, execution, origin_.arrival, code);
   Finish();

@@ -44,7 +44,7 @@ absl::StatusOr<Key> ReadEncoded(const Offer& offer, const Message& key, std::str
     return BadField(Path(field, "curve"), "does not match the key, which is on " +
                                               std::string(Info(decoded->curve()).name));
   }
-  const absl::Status offered = offer.ReadCurve(found, field).status();
+  absl::Status offered = offer.ReadCurve(found, field).status();
   if (!offered.ok()) return offered;
   return decoded;
 }

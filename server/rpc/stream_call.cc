@@ -125,7 +125,7 @@ class StreamCall final : public Call, Drainable {
   void Start(std::unique_ptr<Messages> messages) {
     absl::StatusOr<Admission::Ticket> ticket = Admit(
         {1, static_cast<int64_t>(messages->bytes) + kBytesPerItem}, messages->origin.priority);
-    if (ticket.ok()) messages->ticket = *std::move(ticket);
+    if (ticket.ok()) messages->ticket = std::move(*ticket);
     Item& item = *new StreamItem(*this, std::move(messages));
     if (!ticket.ok()) return item.Fail(ticket.status());
     // Never RunOrSubmit: computing here would keep the requests behind this one from gathering.

@@ -96,7 +96,7 @@ class SqliteConnection final : public Connection {
     // database that is only looked at stays as it was. SQLite does not wait for this one lock.
     const absl::Time deadline = absl::Now() + kLockTimeout;
     while (true) {
-      const absl::Status status = Execute("PRAGMA journal_mode = WAL");
+      absl::Status status = Execute("PRAGMA journal_mode = WAL");
       if (status.ok()) return Execute("BEGIN IMMEDIATE");
       if (sqlite3_errcode(database_) != SQLITE_BUSY || absl::Now() > deadline) return status;
       absl::SleepFor(absl::Milliseconds(5));

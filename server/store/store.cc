@@ -100,7 +100,7 @@ absl::Status StoreWriter::Put(const KeyRow& row) {
 absl::StatusOr<std::unique_ptr<Store>> Store::OpenSqlite(const std::filesystem::path& file) {
   if (std::error_code ignored; !std::filesystem::exists(file, ignored)) {
     ECSM_ASSIGN_OR_RETURN(PendingFile empty, PendingFile::Start(file));
-    const absl::Status made = empty.CommitAsNew();
+    absl::Status made = empty.CommitAsNew();
     if (!made.ok() && !absl::IsAlreadyExists(made)) return made;
   }
   return Open([file] { return ConnectToSqlite(file); });

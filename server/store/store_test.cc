@@ -21,6 +21,7 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::UnorderedElementsAre;
 
+// NOLINTNEXTLINE(bugprone-command-processor): the commands are this file's own
 bool Shell(const std::string& command) { return std::system(command.c_str()) == 0; }
 
 class Postgres {

@@ -23,7 +23,8 @@ absl::Status Prefixed(std::string_view prefix, const absl::Status& status);
 // A string that is wiped when dropped. Growing it past its capacity would leave a copy behind.
 class SecretString {
  public:
-  SecretString() { text_.reserve(sizeof text_); }  // On the heap, so that a move copies nothing.
+  // On the heap, so that a move copies nothing.
+  SecretString() { text_.reserve(sizeof(std::string)); }
   SecretString(SecretString&&) = default;
   SecretString& operator=(SecretString&& other) noexcept {
     text_.swap(other.text_);

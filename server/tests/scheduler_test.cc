@@ -155,6 +155,7 @@ TEST_P(AnyWorkers, EveryScheduleAtOnceGetsItsThreadsAndTheRightAnswer) {
   // Each caller waits for its answer, so workers keep going idle and being woken or borrowed.
   constexpr size_t kCallers = 3;
   std::vector<std::jthread> callers;
+  callers.reserve(kCallers);
   for (size_t first = 0; first < kCallers; ++first) {
     callers.emplace_back([this, first] {
       for (size_t i = first; i < jobs_.size(); i += kCallers) {

@@ -40,7 +40,7 @@ inline Bytes Join(Bytes first, const Bytes& second) {
 
 // A task over one State for each case, which `run` and `result` are handed.
 template <typename Make, typename Run, typename Result>
-Task ForEachCase(Cases cases, Make make, Run run, Result result) {
+Task ForEachCase(Cases cases, const Make& make, const Run& run, const Result& result) {
   using State = std::invoke_result_t<Make, const PeerCase&>;
   const auto states = std::make_shared<std::vector<State>>();
   for (const PeerCase& one : cases) states->push_back(make(one));
@@ -50,7 +50,7 @@ Task ForEachCase(Cases cases, Make make, Run run, Result result) {
 
 // The same, for a library that takes its keys as bytes and writes `size` bytes.
 template <typename Run>
-Task WritingBytes(Cases cases, size_t size, Run run) {
+Task WritingBytes(Cases cases, size_t size, const Run& run) {
   return ForEachCase(
       cases, [=](const PeerCase&) { return Bytes(size); },
       [=](const PeerCase& one, Bytes& out) { run(one, out.data()); }, std::identity());

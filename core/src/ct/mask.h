@@ -77,7 +77,7 @@ ECSM_INLINE T Select(MaskOf<Word> mask, const T& a, const T& b) {
   static_assert(std::is_trivially_copy_constructible_v<T> && sizeof(T) % sizeof(Chunk) == 0);
   T chosen;
   ECSM_UNROLL
-  for (size_t i = 0; i < sizeof(T) / sizeof(Chunk); ++i) {
+  for (size_t i = 0; i < sizeof(T) / sizeof(Chunk); ++i) {  // NOLINT(bugprone-sizeof-expression)
     const Chunk other = LoadChunk<Chunk>(b, i);
     StoreChunk<Chunk>(chosen, i, other ^ ((LoadChunk<Chunk>(a, i) ^ other) & mask.bits()));
   }

@@ -30,8 +30,8 @@ struct alignas(64) Point {
   Point(const Point&) = default;
   // Not the default: with that, GCC 12 and 14 give the temporary in `p = f()` only 16 bytes of
   // alignment in plain x86-64 code, and the group's AVX2 stores to it fault.
-  Point& operator=(const Point& other) {
-    std::memmove(static_cast<void*>(this), &other, sizeof other);
+  Point& operator=(const Point& other) {  // NOLINT(bugprone-unhandled-self-assignment): memmove
+    std::memmove(static_cast<void*>(this), static_cast<const void*>(&other), sizeof other);
     return *this;
   }
 

@@ -6,7 +6,7 @@
 namespace ecsm::test {
 
 template <typename F, typename ModulusType>
-struct TinyField {
+struct TinyField {  // NOLINT(bugprone-crtp-constructor-accessibility): it must be an aggregate
   using Modulus = ModulusType;
   using Lanes = OneLane;
   using Int = Uint<1>;
