@@ -72,6 +72,25 @@ TEST_P(Faults, AKeyThatChangesAfterTheNonceSignsNothing) {
   });
 }
 
+// The signature itself is left valid, so only the nonce's second derivation can tell.
+TEST_P(Faults, AnEcdsaNonceThatIsNotTheDerivedOneSignsNothing) {
+  if (Info(unit().curve).form != CurveForm::kWeierstrass) return;
+  const PrivateKey key = KeyFromSeed(Info(unit().curve), 1);
+  for (const Subject& subject : SecretSubjects(unit())) {
+    if (subject.operation != Operation::kSign) continue;
+    const PublicKey public_key = *subject.engine.DerivePublicKey(key);
+    std::vector ops(2, SignRequest(key, "m", true));
+    for (SignOp& op : ops) op.check_against = &public_key;
+    const ScopedSeams seams(Once(subject, [](const Kernel& kernel, auto products, Team& team) {
+      kernel.multiply(products, team);
+      products[0].k[0] ^= 1;
+    }));
+    RunOn(subject, ops);
+    EXPECT_EQ(ops[0].status.code, Status::Code::kInternal) << subject.Name();
+    EXPECT_TRUE(ops[1].status.ok()) << subject.Name();
+  }
+}
+
 // Runs ECDH with each lane's product spoiled in turn.
 void ExpectOnlyTheSpoiledLaneFails(const Unit& unit, void (*spoil)(Product&)) {
   const PrivateKey key = KeyFromSeed(Info(unit.curve), 1);

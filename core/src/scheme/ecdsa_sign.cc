@@ -18,6 +18,13 @@ struct Signing {
   bool done;  // Signed, or failed for good.
 };
 
+using DigestBytes = InlineBytes<kMaxElementBytes>;
+
+NonceInput InputFor(const Context& context, const SignOp& op, const Words& e, DigestBytes& digest) {
+  ToBigEndian(e, digest.Extend(context.curve.order_bytes));
+  return {context.curve, context.functions.order, op.key->Reveal(), digest.view()};
+}
+
 // Gives each signing a product with its nonce. False if there is no randomness.
 ECSM_WIPED_BY_CALLER bool DrawNonces(const Context& context, std::span<Signing* const> signings,
                                      int attempt, Batch<Product>& products) {
@@ -32,10 +39,8 @@ ECSM_WIPED_BY_CALLER bool DrawNonces(const Context& context, std::span<Signing* 
   size_t used = 0;
   for (const Signing* signing : signings) {
     const SignOp& op = *signing->op;
-    InlineBytes<kMaxElementBytes> digest;
-    ToBigEndian(signing->e, digest.Extend(context.curve.order_bytes));
-    const NonceInput input = {context.curve, context.functions.order, op.key->Reveal(),
-                              digest.view()};
+    DigestBytes digest;
+    const NonceInput input = InputFor(context, op, signing->e, digest);
     if (op.deterministic) {
       products.Add().k = DeterministicNonce(input, op.data.hash, attempt);
     } else {
@@ -73,6 +78,19 @@ ECSM_WIPED_BY_CALLER void Finish(const Context& context, Product& product, const
   signing.done = !IsSetVartime(r.IsZero() | s.IsZero());
 }
 
+// A nonce that changed before both of its uses gives a signature that verifies. Beside the good one,
+// it still gives the key away.
+ECSM_WIPED_BY_CALLER bool NonceStillFits(const Context& context, const Signing& signing,
+                                         int attempt, const Words& k) {
+  const CalleeWiper wiper;
+  const SignOp& op = *signing.op;
+  DigestBytes digest;
+  const Number again{
+      DeterministicNonce(InputFor(context, op, signing.e, digest), op.data.hash, attempt)};
+  // Public: they differ only after a fault.
+  return Declassify((again ^ Number{k}).IsZero());
+}
+
 // One try for every signing that is not done. False if there was none.
 bool Attempt(const Context& context, std::span<Signing> signings, int attempt) {
   Batch<Signing*> pending;
@@ -96,11 +114,15 @@ bool Attempt(const Context& context, std::span<Signing> signings, int attempt) {
   context.Multiply(ProductKind::kGenerator, products.all());
 
   for (size_t i = 0; i < pending.size(); ++i) {
-    if (products[i].ok) {
-      Finish(context, products[i], inverses[i], *pending[i]);
+    Signing& signing = *pending[i];
+    signing.done = true;
+    if (!products[i].ok) {
+      signing.op->status = kOffCurveResult;
+    } else if (signing.check_against != nullptr &&
+               !NonceStillFits(context, signing, attempt, products[i].k)) {
+      signing.op->status = kFailedCheck;
     } else {
-      pending[i]->op->status = kOffCurveResult;
-      pending[i]->done = true;
+      Finish(context, products[i], inverses[i], signing);
     }
   }
   return true;
