@@ -80,7 +80,8 @@ test-compose: venv
 loadtest: TARGETS = ecsmd ecsm-load
 loadtest: build venv $(VENV)/bin/ghz
 	$(VENV)/bin/pip install --quiet --requirement loadtest/requirements.txt
-	$(TEST_ENV) python -m loadtest.sweep --bin-dir $(BUILD)/bin --out $(BUILD)/loadtest $(ARGS)
+	$(TEST_ENV) ECSM_DEPS="$(ECSM_DEPS)" \
+	  python -m loadtest.sweep --bin-dir $(BUILD)/bin --out $(BUILD)/loadtest $(ARGS)
 
 # The best back end with lanes, if any, whose multiplications are counted for the floors.
 LANES = $(shell grep -qw avx512ifma /proc/cpuinfo && echo ifma || grep -owm1 avx2 /proc/cpuinfo)

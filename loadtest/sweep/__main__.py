@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import goals, stored_keys, sweeps
+from . import crypto_mb, goals, stored_keys, sweeps
 from .drivers import LOADTEST
 from .plots import latency_figure, to_png
 from .report import render
@@ -29,6 +29,7 @@ PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep]]] = {
         goals.saturation,
         goals.efficiency,
         goals.batch_cost,
+        crypto_mb.crypto_mb,
         goals.key_tables,
         goals.fairness,
         goals.overload,
@@ -94,5 +95,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (OSError, RuntimeError, subprocess.TimeoutExpired) as error:
+    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
         sys.exit(f"loadtest: {error}")

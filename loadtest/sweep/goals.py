@@ -10,6 +10,7 @@ from .rounds import Goal, figures_of, medians, ratio, server_rate, take_turns
 from .server import Server, serving
 
 NO_TABLES = "--max_table_bytes=0"
+CELLS = list(product(("P-256", "P-384", "P-521"), ("generate_key", "sign", "ecdh", "verify")))
 BULK: Json = {"curve": "P-384", "operation": "ecdh"}
 SATURATING: dict[str, Json] = {
     "Batch": {"rpc": "batch", "batch_size": 1024, "concurrency": 4},
@@ -102,10 +103,9 @@ def batch_cost(server: Server, scale: float) -> Iterator[Goal]:
         f"batches of {size}": {"rpc": "batch", "batch_size": size, "concurrency": 8192 // size}
         for size in (256, 4096)
     }
-    cells = product(("P-256", "P-384", "P-521"), ("generate_key", "sign", "ecdh", "verify"))
     # The driver's keys recur, and would earn tables that the bare core does not have.
     with serving(server.bin_dir, NO_TABLES) as plain:
-        for curve, operation in cells:
+        for curve, operation in CELLS:
             workload = {"curve": curve, "operation": operation}
             rates = _per_cpu_second(plain, 0.2 * scale, workload, loads)
             share = ratio(rates, "batches of 4096", "core")
