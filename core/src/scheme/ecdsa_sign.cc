@@ -78,8 +78,8 @@ ECSM_WIPED_BY_CALLER void Finish(const Context& context, Product& product, const
   signing.done = !IsSetVartime(r.IsZero() | s.IsZero());
 }
 
-// A nonce that changed before both of its uses gives a signature that verifies. Beside the good one,
-// it still gives the key away.
+// A nonce that changed before both of its uses gives a signature that verifies. Beside the good
+// one, it still gives the key away.
 ECSM_WIPED_BY_CALLER bool NonceStillFits(const Context& context, const Signing& signing,
                                          int attempt, const Words& k) {
   const CalleeWiper wiper;
