@@ -99,7 +99,7 @@ check_asan() {
   run_tests secrets_test scheduler_test
   compile ecsmd ecsm-admin
   ECSMD=$build/bin/ecsmd pytest --quiet -ra \
-    clients/python/tests/test_{access,bad_input,crypto_service,key_service,tls}.py
+    clients/python/tests/test_{access,bad_input,crypto_service,health,key_service,tls}.py
 }
 
 check_fuzz() {

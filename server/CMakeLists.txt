@@ -31,6 +31,7 @@ target_link_libraries(ecsm_http PUBLIC absl::statusor absl::strings OpenSSL::SSL
 add_library(ecsm_rpc STATIC
   rpc/batch_call.cc
   rpc/call.cc
+  rpc/health.cc
   rpc/health_listener.cc
   rpc/item.cc
   rpc/item_answer.cc

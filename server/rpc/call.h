@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "ecsm/v1/crypto_service.grpc.pb.h"
+#include "rpc/event.h"
 #include "rpc/item.h"
 
 namespace ecsm::server {
@@ -18,26 +19,6 @@ using RawCryptoService =
         v1::CryptoService::WithRawMethod_Sign<v1::CryptoService::WithRawMethod_Verify<
             v1::CryptoService::WithRawMethod_Batch<v1::CryptoService::WithRawMethod_Stream<
                 v1::CryptoService::WithRawMethod_GetCapabilities<v1::CryptoService::Service>>>>>>>;
-
-// A tag on a completion queue.
-class Event {
- public:
-  virtual void Fire(bool ok) = 0;
-
- protected:
-  ~Event() = default;
-};
-
-template <typename Owner, void (Owner::*kHandler)(bool)>
-class EventOf final : public Event {
- public:
-  explicit EventOf(Owner* owner) : owner_(owner) {}
-  void* tag() { return static_cast<Event*>(this); }
-  void Fire(bool ok) override { (owner_->*kHandler)(ok); }
-
- private:
-  Owner* owner_;
-};
 
 // A call that would go on for ever unless told to end.
 class Drainable {

@@ -4,9 +4,11 @@
 #include <grpcpp/server.h>
 
 #include <memory>
+#include <thread>
 
 #include "absl/status/status.h"
 #include "http/address.h"
+#include "rpc/health.h"
 
 namespace ecsm::server {
 
@@ -16,11 +18,13 @@ class HealthListener {
 
   // Reports SERVING from now on. The port in `address` becomes the real one.
   absl::Status Start(Address& address);
-  // Does nothing if the listener was never started.
-  void ReportNotServing();
+  void ReportNotServing() { health_.ReportNotServing(); }
 
  private:
+  Health health_{{}};
+  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
+  std::jthread thread_;
 };
 
 }  // namespace ecsm::server

@@ -3,7 +3,6 @@
 
 #include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
 #include <pthread.h>
 
@@ -55,13 +54,13 @@ void RpcServer::ConfigureGrpc() {
   // These would read the sockets on a pool of gRPC's own, at the price of a hand-off for each call.
   setenv("GRPC_EXPERIMENTS", "-event_engine_listener,-event_engine_client", /*overwrite=*/0);
 #endif
-  grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 }
 
 RpcServer::RpcServer(const Services& services, Options options)
     : services_(services),
       options_(std::move(options)),
+      health_(options_.service_names),
       streams_(options_.max_streams, services.metrics) {}
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Services& services,
@@ -75,6 +74,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Services& serv
   Tune(builder, chosen, services.admission.limit().bytes);
   builder.AddListeningPort(address, chosen.credentials, &chosen.address.port);
   builder.RegisterService(&self->service_);
+  builder.RegisterService(&self->health_.service());
   for (grpc::Service* other : chosen.other_services) builder.RegisterService(other);
   for (int i = 0; i < chosen.network_threads; ++i) {
     self->listeners_.emplace_back(new Listener{self->services_, self->service_, self->streams_,
@@ -92,9 +92,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Services& serv
     self->threads_.emplace_back(Serve, listener->queue.get());
   }
   if (!self->server_) return absl::UnavailableError("cannot listen on " + address);
-  for (const std::string& name : chosen.service_names) {
-    self->server_->GetHealthCheckService()->SetServingStatus(name, true);
-  }
+  self->health_.Listen(*self->listeners_.front()->queue);
   return self;
 }
 
@@ -103,8 +101,6 @@ RpcServer::~RpcServer() {
   for (const auto& listener : listeners_) listener->queue->Shutdown();
   threads_.clear();
 }
-
-void RpcServer::ReportNotServing() { server_->GetHealthCheckService()->Shutdown(); }
 
 void RpcServer::FinishCalls() {
   ReportNotServing();
@@ -119,6 +115,8 @@ void RpcServer::FinishCalls() {
   if (shutdown.wait_for(kLastCallsGrace) == std::future_status::timeout) {
     grpc_server_cancel_all_calls(server_->c_server());
   }
+  shutdown.wait();
+  health_.AwaitLastCall();
 }
 
 }  // namespace ecsm::server

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "http/address.h"
 #include "rpc/call.h"
+#include "rpc/health.h"
 
 namespace ecsm::server {
 
@@ -41,7 +42,7 @@ class RpcServer {
 
   // With the real port.
   const Address& address() const { return options_.address; }
-  void ReportNotServing();
+  void ReportNotServing() { health_.ReportNotServing(); }
 
  private:
   RpcServer(const Services& services, Options options);
@@ -50,6 +51,7 @@ class RpcServer {
   const Services services_;
   Options options_;
   RawCryptoService service_;
+  Health health_;
   StreamSet streams_;
   std::vector<std::unique_ptr<Listener>> listeners_;
   std::unique_ptr<grpc::Server> server_;

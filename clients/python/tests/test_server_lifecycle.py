@@ -26,12 +26,6 @@ def health_check(server):
     return subprocess.run(command, capture_output=True, timeout=60).returncode
 
 
-@pytest.mark.parametrize("service", ["", "ecsm.v1.CryptoService"])
-def test_health_is_serving(server, service):
-    request = health_pb2.HealthCheckRequest(service=service)
-    assert health_pb2_grpc.HealthStub(server.channel).Check(request).status == Health.SERVING
-
-
 def test_reflection_lists_the_service(server):
     assert (
         "ecsm.v1.CryptoService" in ProtoReflectionDescriptorDatabase(server.channel).get_services()
