@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "ecsm/v1/crypto_service.grpc.pb.h"
@@ -53,7 +54,8 @@ struct Listener {
   RawCryptoService& service;
   StreamSet& streams;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
-  std::atomic<int> calls{0};  // Those that wait for a request included.
+  std::atomic<int> calls{0};         // Those that wait for a request included.
+  std::vector<Event*> giving_way{};  // Fired once other connections have had their turn.
 };
 
 class Call {

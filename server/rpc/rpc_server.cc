@@ -9,6 +9,7 @@
 #include <climits>
 #include <cstdlib>
 #include <future>
+#include <utility>
 
 namespace ecsm::server {
 namespace {
@@ -19,6 +20,8 @@ constexpr int kWaitingCalls = 16;
 // What gRPC may hold beyond the queue's own limit, before it narrows its flow-control windows.
 constexpr int64_t kTransportBytes = 64 << 20;
 constexpr int kMaxSynchronousThreads = 64;
+// A queue that other calls keep from running dry must not starve those that gave way.
+constexpr int kMostEventsGivenWayTo = 128;
 // How long other services' calls may go on once CryptoService has none left.
 constexpr std::chrono::seconds kLastCallsGrace{1};
 
@@ -40,11 +43,23 @@ void Tune(grpc::ServerBuilder& builder, const RpcServer::Options& options, int64
   builder.SetResourceQuota(quota);
 }
 
-void Serve(grpc::CompletionQueue* queue) {
+// gRPC looks at the sockets only when the queue is empty, and a busy stream would never let it be.
+// So calls give way from time to time, and go on once it has run dry.
+void Serve(Listener* listener) {
   pthread_setname_np(pthread_self(), "ecsm-network");
   void* tag = nullptr;
   bool ok = false;
-  while (queue->Next(&tag, &ok)) static_cast<Event*>(tag)->Fire(ok);
+  for (int fired = 0;;) {
+    const auto deadline = listener->giving_way.empty() ? gpr_inf_future : gpr_inf_past;
+    const auto next = listener->queue->AsyncNext(&tag, &ok, deadline(GPR_CLOCK_MONOTONIC));
+    if (next == grpc::CompletionQueue::SHUTDOWN) return;
+    if (next == grpc::CompletionQueue::GOT_EVENT) {
+      static_cast<Event*>(tag)->Fire(ok);
+      if (listener->giving_way.empty() || ++fired < kMostEventsGivenWayTo) continue;
+    }
+    fired = 0;
+    for (Event* event : std::exchange(listener->giving_way, {})) event->Fire(true);
+  }
 }
 
 }  // namespace
@@ -89,7 +104,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Services& serv
       ListenForCapabilities(*listener);
       if (chosen.listen_for_others) chosen.listen_for_others(*listener);
     }
-    self->threads_.emplace_back(Serve, listener->queue.get());
+    self->threads_.emplace_back(Serve, listener.get());
   }
   if (!self->server_) return absl::UnavailableError("cannot listen on " + address);
   self->health_.Listen(*self->listeners_.front()->queue);

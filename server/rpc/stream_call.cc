@@ -17,6 +17,8 @@ constexpr size_t kWindowBytes = 4 << 20;
 constexpr int64_t kBytesPerItem = 2 << 10;
 // A stream with more than this in flight is bulk work.
 constexpr size_t kInteractiveInFlight = 8;
+// After this many requests a stream gives way to other connections.
+constexpr size_t kReadsToATurn = 16;
 // A credential that is withdrawn stops working on an open stream within this time.
 constexpr Nanos kAuthenticationLife = std::chrono::milliseconds(100);
 
@@ -108,6 +110,14 @@ class StreamCall final : public Call, Drainable {
     Release();
   }
 
+  void OnTurn(bool /*ok*/) {
+    Lock lock(mu_);
+    reading_ = false;
+    ReadIfRoom();
+    lock.unlock();
+    Release();
+  }
+
   absl::Status TakeRequest(Messages& messages) {
     const grpc::Slice bytes = Flatten(incoming_);
     incoming_.Clear();
@@ -166,6 +176,7 @@ class StreamCall final : public Call, Drainable {
     if (computing_ + outbox_.size() >= window_ || bytes_computing_ >= kWindowBytes) return;
     reading_ = true;
     Hold();
+    if (++reads_ % (kReadsToATurn + 1) == 0) return listener_.giving_way.push_back(&turn_);
     stream_.Read(&incoming_, read_.tag());
   }
 
@@ -192,7 +203,9 @@ class StreamCall final : public Call, Drainable {
   grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
   EventOf<StreamCall, &StreamCall::OnRead> read_{this};
   EventOf<StreamCall, &StreamCall::OnWritten> written_{this};
+  EventOf<StreamCall, &StreamCall::OnTurn> turn_{this};
   grpc::ByteBuffer incoming_;
+  size_t reads_ = 0;
   Clock::time_point authenticated_at_;
 
   std::mutex mu_;  // Guards all that follows.
