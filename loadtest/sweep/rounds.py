@@ -11,8 +11,6 @@ from statistics import median
 from .drivers import Json, native
 from .server import Server
 
-ROUNDS = 5
-
 
 @dataclass(frozen=True)
 class Goal:
@@ -39,8 +37,10 @@ class Goal:
         return f"at most {self.at_most:g}{self.unit}"
 
 
-def take_turns(names: Sequence[str], run: Callable[[str], Json]) -> list[dict[str, Json]]:
-    turns = [[*names[i % len(names) :], *names[: i % len(names)]] for i in range(ROUNDS)]
+def take_turns(
+    names: Sequence[str], run: Callable[[str], Json], rounds: int = 5
+) -> list[dict[str, Json]]:
+    turns = [[*names[i % len(names) :], *names[: i % len(names)]] for i in range(rounds)]
     return [{name: run(name) for name in turn} for turn in turns]
 
 

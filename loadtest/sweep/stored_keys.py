@@ -67,7 +67,9 @@ def _against_a_sent_key(
             guarded, seconds, load | {"stored_key": "load/key", "token_file": token_file}
         )
 
-    rates = figures_of(take_turns(["stored", "in the request"], measure), lambda run: run["rate"])
+    # The difference sought is smaller than that between two rounds, so it takes many.
+    rounds = take_turns(["stored", "in the request"], measure, rounds=21)
+    rates = figures_of(rounds, lambda run: run["rate"])
     return Goal(
         f"{rpc}, P-256 sign: rate per CPU second, stored key under a policy over a sent key",
         ratio(rates, "stored", "in the request"),
@@ -87,7 +89,7 @@ def stored_key(server: Server, scale: float) -> Iterator[Goal]:
         ):
             create_keys(guarded, ["load/key"], token_file.read_text())
             for rpc, load in {"Unary": {"rpc": "unary", "concurrency": 16}, **SATURATING}.items():
-                yield _against_a_sent_key(plain, guarded, token_file, 0.6 * scale, rpc, load)
+                yield _against_a_sent_key(plain, guarded, token_file, 0.3 * scale, rpc, load)
 
 
 def many_keys(server: Server, scale: float) -> Iterator[Goal]:

@@ -28,7 +28,7 @@ absl::StatusOr<UsableKeys> VersionsFor(SharedKey key, uint32_t number, Operation
                         key->Select(purpose, number, operation == Operation::kVerify));
   struct Held {
     SharedKey key;
-    std::vector<UsableKey> usable;
+    UsableKeyList usable;
   };
   auto held = std::make_shared<Held>();
   held->key = std::move(key);
@@ -36,7 +36,7 @@ absl::StatusOr<UsableKeys> VersionsFor(SharedKey key, uint32_t number, Operation
     held->usable.push_back(
         {version->number, &version->pair.private_key, &version->pair.public_key});
   }
-  const std::vector<UsableKey>* usable = &held->usable;
+  const UsableKeyList* usable = &held->usable;
   return UsableKeys(std::move(held), usable);
 }
 

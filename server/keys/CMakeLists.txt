@@ -19,7 +19,8 @@ add_library(ecsm_keys STATIC
   stored_key.cc
   vault.cc
   vault_flags.cc)
-target_link_libraries(ecsm_keys PUBLIC ecsm_key_formats ecsm_store PRIVATE absl::flags)
+target_link_libraries(ecsm_keys PUBLIC ecsm_key_formats ecsm_store absl::inlined_vector
+  PRIVATE absl::flags)
 
 if(ECSM_BUILD_TESTS)
   ecsm_add_test(keys_test

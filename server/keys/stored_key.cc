@@ -40,8 +40,8 @@ const KeyVersion* StoredKey::Find(uint32_t number) const {
   return found == versions.end() ? nullptr : &*found;
 }
 
-absl::StatusOr<std::vector<const KeyVersion*>> StoredKey::Select(Purpose wanted, uint32_t number,
-                                                                 bool any_version) const {
+absl::StatusOr<Selection> StoredKey::Select(Purpose wanted, uint32_t number,
+                                            bool any_version) const {
   if (!enabled) return Refusal(*this, "is disabled");
   if (purpose != wanted) {
     return Refusal(*this, purpose == Purpose::kSign ? "is for signing, not for ECDH"
@@ -51,7 +51,7 @@ absl::StatusOr<std::vector<const KeyVersion*>> StoredKey::Select(Purpose wanted,
   if (first == nullptr) return NoSuchVersion(*this, number);
   if (!first->enabled) return Refusal(*this, "has version ", number, " disabled");
 
-  std::vector<const KeyVersion*> selected = {first};
+  Selection selected = {first};
   if (number == 0 && any_version) {
     for (auto version = versions.rbegin(); version != versions.rend(); ++version) {
       if (version->enabled && version->number != primary) selected.push_back(&*version);

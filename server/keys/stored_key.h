@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "ecsm/keys.h"
 
@@ -29,6 +30,8 @@ struct KeyVersion {
   KeyPair pair;
 };
 
+using Selection = absl::InlinedVector<const KeyVersion*, 1>;
+
 // A change that fails leaves the key as it was. Version 0 means what the API says for each.
 struct StoredKey {
   // A name that is unused, or whose key was deleted, has no versions.
@@ -38,8 +41,7 @@ struct StoredKey {
 
   // The versions that a request may use, the primary first. With `any_version`, version 0 selects
   // all that are enabled.
-  absl::StatusOr<std::vector<const KeyVersion*>> Select(Purpose wanted, uint32_t number,
-                                                        bool any_version) const;
+  absl::StatusOr<Selection> Select(Purpose wanted, uint32_t number, bool any_version) const;
 
   absl::Status Create(Purpose new_purpose, KeyPair pair, int64_t now);
   absl::Status AddVersion(KeyPair pair, int64_t now);

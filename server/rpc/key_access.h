@@ -6,8 +6,8 @@
 #include <memory>
 #include <optional>
 #include <string_view>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "ecsm/keys.h"
@@ -26,8 +26,9 @@ struct UsableKey {
   const PublicKey* public_key = nullptr;
 };
 
+using UsableKeyList = absl::InlinedVector<UsableKey, 1>;
 // Never empty, and the first is tried first. It keeps alive the keys that it points to.
-using UsableKeys = std::shared_ptr<const std::vector<UsableKey>>;
+using UsableKeys = std::shared_ptr<const UsableKeyList>;
 
 struct KeyName {
   std::string_view name;
