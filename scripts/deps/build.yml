@@ -1,6 +1,7 @@
 # What building needs, from conda-forge. build.apt is the Debian and Ubuntu counterpart.
 channels: [conda-forge, nodefaults]
 dependencies:
+  - binutils  # For ar and objdump, which a new machine may lack.
   - cmake=4.4
   - cpp-httplib=0.43
   - gmock=1.17
