@@ -8,6 +8,9 @@ if(ECSM_ONLY_CURVES)
   list(JOIN ECSM_ONLY_CURVES "|" only)
   list(FILTER ECSM_CURVES INCLUDE REGEX "^(${only})$")
   list(FILTER ECSM_FOLDED_CURVES INCLUDE REGEX "^(${only})$")
+  if(NOT ECSM_CURVES OR NOT ECSM_FOLDED_CURVES)
+    message(FATAL_ERROR "ECSM_ONLY_CURVES needs a NIST curve and one of Secp256k1, Ed25519 and X25519")
+  endif()
 endif()
 
 # Always optimized: unoptimized, the inline assembly runs out of registers. The vectorizer would

@@ -16,7 +16,8 @@ clang=$(command -v clang++-19 || command -v clang++) || {
 prefix=$(setting CMAKE_PREFIX_PATH)
 "$cmake" -S "$here" -B "$build/fuzz" -G Ninja --log-level=WARNING \
   -DCMAKE_CXX_COMPILER="$clang" -DCMAKE_MAKE_PROGRAM="$(setting CMAKE_MAKE_PROGRAM)" \
-  -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_EXE_LINKER_FLAGS="${prefix:+-L$prefix/lib}" \
+  -DCMAKE_PREFIX_PATH="$prefix" \
+  -DCMAKE_EXE_LINKER_FLAGS="${prefix:+-L$prefix/lib -Wl,-rpath,$prefix/lib}" \
   -DECSM_CORE_LIBRARY="$build/core/libecsm_core.a"
 "$cmake" --build "$build/fuzz" --parallel "${JOBS:-$(nproc)}"
 
