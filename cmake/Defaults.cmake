@@ -19,3 +19,5 @@ check_pie_supported()
 # No vector crosses between compilers, so notes on their calling convention do not apply.
 add_compile_options(-Wall -Wextra -Wno-psabi)
 add_link_options(LINKER:--as-needed LINKER:-z,relro LINKER:-z,now LINKER:-z,noexecstack)
+# With the C++ library's assertions on, the curves' constants take more steps than Clang allows.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fconstexpr-steps=100000000>)

@@ -131,8 +131,14 @@ check_arm64() {
   local cross=$ECSM_DEPS/cross libraries=$ECSM_DEPS/arm64
   scripts/setup.sh conda cross "$cross"
   CONDA_SUBDIR=linux-aarch64 CONDA_OVERRIDE_GLIBC=2.28 scripts/setup.sh conda arm64 "$libraries"
-  prefix=$libraries configure arm64 "" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
-    -DCMAKE_CXX_COMPILER="$cross/bin/aarch64-conda-linux-gnu-g++"
+  local target=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
+    -DCMAKE_CXX_COMPILER="$cross/bin/aarch64-conda-linux-gnu-g++")
+  scripts/setup.sh apt googletest
+  "$cmake" -S /usr/src/googletest -B "$libraries/googletest" --log-level=WARNING "${target[@]}" \
+    -DCMAKE_C_COMPILER="$cross/bin/aarch64-conda-linux-gnu-gcc" -DCMAKE_INSTALL_MESSAGE=NEVER \
+    -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_INSTALL_PREFIX="$libraries"
+  "$cmake" --build "$libraries/googletest" --parallel "$jobs" --target install
+  prefix=$libraries configure arm64 "" "${target[@]}"
   compile agreement_test core_test
   export QEMU_LD_PREFIX=$cross/aarch64-conda-linux-gnu/sysroot
   sharded qemu-aarch64 "$build/bin/agreement_test"

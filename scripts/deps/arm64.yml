@@ -1,9 +1,7 @@
 # For `make verify CHECKS=arm64`: what the core's tests link, installed for linux-aarch64.
 channels: [conda-forge, nodefaults]
 dependencies:
-  - gmock=1.17
   - gmp=6.3
-  - gtest=1.17
   - libabseil
   - nlohmann_json=3.12
   - openssl=3.6

@@ -47,7 +47,9 @@ struct Lazy {
       : limbs(Rep::Tighten(loose.limbs)) {}
 
   static consteval Lazy Constant(const Int& x) {
-    return {std::in_place, [&]() consteval { return Rep::Constant(x); }};
+    Lazy constant{};
+    constant.limbs = Rep::Constant(x);
+    return constant;
   }
   static ECSM_INLINE Lazy Zero() { return Lazy{}; }
   static ECSM_INLINE const Lazy& One() {

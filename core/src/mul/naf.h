@@ -90,7 +90,7 @@ typename G::Complete MulAddVartime(const typename G::Constants::Int& u1,
   const auto naf2 = Naf<kBits>::RecodeVartime(u2, kKeyNafWidth);
 
   PublicSum<G> sum;
-  const auto add = [&](const auto& multiples, int digit) {
+  const auto add = [&](std::span<const typename G::Affine> multiples, int digit) {
     if (digit != 0) sum.AddVartime(multiples[(digit < 0 ? -digit : digit) / 2], digit < 0);
   };
   int doublings = 0;

@@ -50,6 +50,8 @@ Instruction Parse(std::string_view text) {
     instruction.vector_addressed = Has(address, "mm") || Has(code, "maskmov");
     if (const size_t mask = code.find("{%k"); mask != code.npos) {
       instruction.mask = code[mask + 3] - '0';
+      instruction.eight_lanes =
+          Has(code, "vpbroadcastq") || Has(code, "vmovdqu64") || Has(code, "vmovdqa64");
     }
   }
   return instruction;

@@ -13,6 +13,8 @@ struct Instruction {
   uint32_t registers : 16 = 0;
   // The AVX-512 mask that decides which bytes of memory are touched, or 0.
   uint32_t mask : 3 = 0;
+  // Only the mask's low eight bits count. Clang leaves whatever was there in the rest.
+  uint32_t eight_lanes : 1 = 0;
   uint32_t is_call : 1 = 0;
   // A vector decides the addresses, as in a gather. No kernel may do that.
   uint32_t vector_addressed : 1 = 0;

@@ -50,7 +50,10 @@ Step Observe(const Instruction& instruction, const mcontext_t& context) {
   for (int i = 0; i < 16; ++i) {
     if ((instruction.registers >> i & 1) != 0) reveal(context.gregs[i]);
   }
-  if (instruction.mask != 0) reveal(MaskRegister(context, instruction.mask));
+  if (instruction.mask != 0) {
+    const uint64_t mask = MaskRegister(context, instruction.mask);
+    reveal(instruction.eight_lanes ? mask & 0xff : mask);
+  }
   if (instruction.vector_addressed) reveal(__builtin_ia32_rdtsc());  // Never alike.
   return {static_cast<uintptr_t>(context.gregs[REG_RIP]), revealed};
 }
