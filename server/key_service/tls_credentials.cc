@@ -16,6 +16,7 @@ class CertificateFetcher {
   explicit CertificateFetcher(const Reloading<TlsIdentity>& identity) : identity_(identity) {}
 
   grpc_server_credentials* NewCredentials(ClientCertificates clients) {
+    asks_clients_ = clients != ClientCertificates::kNone;
     const auto request = clients == ClientCertificates::kNone
                              ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
                          : clients == ClientCertificates::kOptional
@@ -34,15 +35,17 @@ class CertificateFetcher {
     if (current == self.given_) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     const grpc_ssl_pem_key_cert_pair pair = {current->key_pem.Reveal().c_str(),
                                              current->chain_pem.c_str()};
-    const std::string& authorities = current->client_authorities_pem;
-    *config = grpc_ssl_server_certificate_config_create(
-        authorities.empty() ? nullptr : authorities.c_str(), &pair, 1);
+    // gRPC 1.51 aborts without authorities, even if it never asks a client for a certificate.
+    const std::string& authorities =
+        self.asks_clients_ ? current->client_authorities_pem : current->chain_pem;
+    *config = grpc_ssl_server_certificate_config_create(authorities.c_str(), &pair, 1);
     self.given_ = std::move(current);
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
 
   const Reloading<TlsIdentity>& identity_;
   std::shared_ptr<const TlsIdentity> given_;
+  bool asks_clients_ = true;
 };
 
 // The fetcher is a base, so that it is made first.
