@@ -7,7 +7,7 @@ from html import escape
 from matplotlib.figure import Figure
 
 from .plots import latency_figure, strategy_figure, to_png
-from .rounds import ROUNDS, Goal
+from .rounds import Goal
 from .sweeps import Sweep
 
 STYLE = """
@@ -62,9 +62,7 @@ def _goals(goals: Sequence[Goal]) -> str:
         ["Goal", "Measured", "Target", "Met", "Detail"],
         ([g.name, g.measured, g.target, "yes" if g.met else "NO", g.detail] for g in goals),
     )
-    return (
-        f"<h2>Goals</h2><p>Contenders take turns for {ROUNDS} rounds; medians are shown.</p>{table}"
-    )
+    return f"<h2>Goals</h2><p>Contenders take turns in rounds; medians are shown.</p>{table}"
 
 
 def render(setting: str, goals: Sequence[Goal], sweeps: Sequence[Sweep]) -> str:
