@@ -6,8 +6,10 @@ namespace {
 volatile uint8_t table[256];
 
 __attribute__((noinline)) void Bury(uint64_t word) {
-  [[maybe_unused]] volatile uint64_t deep[24 * 1024];
+  uint64_t deep[24 * 1024];
   deep[0] = word;
+  // Unless its address escapes, Clang shrinks the array to the one word in use, even if volatile.
+  asm volatile("" : : "r"(deep) : "memory");
 }
 
 }  // namespace
