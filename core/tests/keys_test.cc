@@ -1,6 +1,7 @@
 #include <set>
 
 #include "every_backend.h"
+#include "kernels/kernel_set.h"
 
 namespace ecsm::test {
 namespace {
@@ -83,6 +84,20 @@ TEST_P(EveryCurve, SaysWhatIsWrongWithAPoint) {
     EXPECT_EQ(cause(changed(good.size() - 1, 1)), "is not on the curve");
     EXPECT_EQ(cause(too_large), "has a coordinate outside the field");
   });
+}
+
+TEST_P(EveryCurve, IsRefusedByABuildWithoutIt) {
+  const Engine lacking(Backend::kPortable,
+                       std::make_shared<const KernelSet>(std::span<const Unit* const>()));
+  const PrivateKey key = Private(RandomScalar());
+  const PublicKey public_key = *Engine().DerivePublicKey(key);
+  GenerateKeyOp op;
+  lacking.Run(info_.id, op);
+  for (const Status& status : {op.status, lacking.DerivePublicKey(key).error(),
+                               lacking.ParsePublicKey(info_.id, public_key.point()).error()}) {
+    EXPECT_EQ(status.cause, "is not in this build");
+  }
+  EXPECT_EQ(lacking.Tabulate(public_key).table_bytes(), 0);
 }
 
 }  // namespace

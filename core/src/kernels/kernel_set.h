@@ -17,6 +17,7 @@ class KernelSet {
   // Where two units offer the same thing, the later one wins.
   explicit KernelSet(std::span<const Unit* const> units);
 
+  bool Has(Curve curve) const { return Of(curve).functions != nullptr; }
   const CurveFunctions& functions(Curve curve) const { return *Of(curve).functions; }
   // In the order of their strategies' numbers.
   std::span<const Method> methods(Curve curve, ProductKind kind) const {

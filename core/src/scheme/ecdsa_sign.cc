@@ -18,9 +18,10 @@ struct Signing {
   bool done;  // Signed, or failed for good.
 };
 
-using DigestBytes = InlineBytes<kMaxElementBytes>;
+using ReducedDigest = InlineBytes<kMaxElementBytes>;
 
-NonceInput InputFor(const Context& context, const SignOp& op, const Words& e, DigestBytes& digest) {
+NonceInput InputFor(const Context& context, const SignOp& op, const Words& e,
+                    ReducedDigest& digest) {
   ToBigEndian(e, digest.Extend(context.curve.order_bytes));
   return {context.curve, context.functions.order, op.key->Reveal(), digest.view()};
 }
@@ -39,7 +40,7 @@ ECSM_WIPED_BY_CALLER bool DrawNonces(const Context& context, std::span<Signing* 
   size_t used = 0;
   for (const Signing* signing : signings) {
     const SignOp& op = *signing->op;
-    DigestBytes digest;
+    ReducedDigest digest;
     const NonceInput input = InputFor(context, op, signing->e, digest);
     if (op.deterministic) {
       products.Add().k = DeterministicNonce(input, op.data.hash, attempt);
@@ -84,7 +85,7 @@ ECSM_WIPED_BY_CALLER bool NonceStillFits(const Context& context, const Signing& 
                                          int attempt, const Words& k) {
   const CalleeWiper wiper;
   const SignOp& op = *signing.op;
-  DigestBytes digest;
+  ReducedDigest digest;
   const Number again{
       DeterministicNonce(InputFor(context, op, signing.e, digest), op.data.hash, attempt)};
   // Public: they differ only after a fault.

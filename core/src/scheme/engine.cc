@@ -18,6 +18,11 @@ constexpr ProductKind KindOf(Operation operation) {
 
 bool Is25519(Curve curve) { return Info(curve).form != CurveForm::kWeierstrass; }
 
+// A build for verification may leave curves out.
+Status CheckBuilt(const KernelSet& kernels, Curve curve) {
+  return kernels.Has(curve) ? Status() : Status::Invalid("curve", "is not in this build");
+}
+
 bool KeysAreOn(Curve /*curve*/, const GenerateKeyOp& /*op*/) { return true; }
 bool KeysAreOn(Curve curve, const EcdhOp& op) {
   return op.key->curve() == curve && op.peer->curve() == curve;
@@ -48,6 +53,7 @@ std::span<const Method> Engine::Methods(Curve curve, Operation operation) const 
 }
 
 Result<PublicKey> Engine::ParsePublicKey(Curve curve, ByteView point) const {
+  if (const Status built = CheckBuilt(*kernels_, curve); !built.ok()) return built;
   const auto parse = Is25519(curve) ? curve25519::ParsePointVartime : ParsePointVartime;
   return parse(Info(curve), kernels_->functions(curve), point);
 }
@@ -55,20 +61,25 @@ Result<PublicKey> Engine::ParsePublicKey(Curve curve, ByteView point) const {
 Result<PublicKey> Engine::DerivePublicKey(const PrivateKey& key) const {
   Team alone;
   const Curve curve = key.curve();
+  if (const Status built = CheckBuilt(*kernels_, curve); !built.ok()) return built;
   const auto derive = Is25519(curve) ? curve25519::DerivePublicKey : ecsm::DerivePublicKey;
   return derive({Info(curve), kernels_->functions(curve), *kernels_, Strategy::kSequential, alone},
                 key);
 }
 
 PublicKey Engine::Tabulate(const PublicKey& key) const {
+  if (TableBytes(key.curve()) == 0) return key;
   return KeyMaker::WithTable(key, kernels_->functions(key.curve()));
 }
 
-size_t Engine::TableBytes(Curve curve) const { return kernels_->functions(curve).table_bytes; }
+size_t Engine::TableBytes(Curve curve) const {
+  return kernels_->Has(curve) ? kernels_->functions(curve).table_bytes : 0;
+}
 
 template <typename Op>
 void Engine::Run(Curve curve, Strategy strategy, Team& team, std::span<Op* const> ops) const {
   Status refusal = CheckOffered(curve, Op::kOperation);
+  if (refusal.ok()) refusal = CheckBuilt(*kernels_, curve);
   if (refusal.ok() &&
       kernels_->Find(curve, KindOf(Op::kOperation), strategy, team.size()) == nullptr) {
     refusal = Status::Invalid("strategy", "is not offered for this curve, operation and team");
