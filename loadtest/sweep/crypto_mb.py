@@ -10,7 +10,7 @@ from statistics import geometric_mean
 
 from .drivers import Json
 from .goals import CELLS, NO_TABLES, SATURATING
-from .rounds import Goal, figures_of, medians, ratio, server_rate, take_turns
+from .rounds import Goal, rate_goal, server_rate
 from .server import Server, serving
 
 
@@ -31,14 +31,8 @@ def _cell(server: Server, bench: list[str], seconds: float, curve: str, operatio
             return _kernel_rate(bench, workload)
         return server_rate(server, seconds, workload | SATURATING["Batch"])
 
-    rates = figures_of(take_turns(["ecsmd", "crypto_mb"], measure), lambda run: run["rate"])
-    return Goal(
-        f"Batch, {curve} {operation}: rate per CPU second over crypto_mb's",
-        ratio(rates, "ecsmd", "crypto_mb"),
-        "x",
-        at_least=0.7,
-        detail=medians(rates, "/s"),
-    )
+    title = f"Batch, {curve} {operation}: rate per CPU second over crypto_mb's"
+    return rate_goal(title, "ecsmd", "crypto_mb", measure, at_least=0.7)
 
 
 def crypto_mb(server: Server, scale: float) -> Iterator[Goal]:

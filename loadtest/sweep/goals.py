@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import product
 
 from .drivers import MODES, Json, native
-from .rounds import Goal, figures_of, medians, ratio, server_rate, take_turns
+from .rounds import Goal, figures_of, medians, rate_goal, ratio, server_rate, take_turns
 from .server import Server, serving
 
 NO_TABLES = "--max_table_bytes=0"
@@ -124,14 +124,8 @@ def _key_tables(servers: dict[str, Server], seconds: float, curve: str) -> Goal:
         return server_rate(servers[name], seconds, load)
 
     native(servers["tables"], 2, curve=curve, operation="verify", rpc="batch")  # Earns the tables.
-    rates = figures_of(take_turns(list(servers), measure), lambda run: run["rate"])
-    return Goal(
-        f"Batch, {curve} verify: rate per CPU second, with key tables over without",
-        ratio(rates, *servers),
-        "x",
-        at_least=1,
-        detail=medians(rates, "/s"),
-    )
+    title = f"Batch, {curve} verify: rate per CPU second, with key tables over without"
+    return rate_goal(title, "tables", "no tables", measure, at_least=1)
 
 
 def key_tables(server: Server, scale: float) -> Iterator[Goal]:

@@ -60,6 +60,13 @@ def medians(figures: list[dict[str, float]], unit: str) -> str:
     )
 
 
+def rate_goal(
+    name: str, above: str, below: str, run: Callable[[str], Json], at_least: float, rounds: int = 5
+) -> Goal:
+    rates = figures_of(take_turns([above, below], run, rounds), lambda one: one["rate"])
+    return Goal(name, ratio(rates, above, below), "x", at_least, detail=medians(rates, "/s"))
+
+
 def server_rate(server: Server, seconds: float, load: Json) -> Json:
     before = server.cpu_seconds()
     run = native(server, seconds, warmup=0, **load)

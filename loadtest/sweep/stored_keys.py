@@ -15,7 +15,7 @@ from ecsm.v1.crypto_service_pb2_grpc import CryptoServiceStub
 
 from .drivers import Json
 from .goals import SATURATING
-from .rounds import Goal, figures_of, medians, ratio, server_rate, take_turns
+from .rounds import Goal, rate_goal, server_rate
 from .server import Server, serving
 
 OTHER_IDENTITIES = 100
@@ -67,16 +67,9 @@ def _against_a_sent_key(
             guarded, seconds, load | {"stored_key": "load/key", "token_file": token_file}
         )
 
+    title = f"{rpc}, P-256 sign: rate per CPU second, stored key under a policy over a sent key"
     # The difference sought is smaller than that between two rounds, so it takes many.
-    rounds = take_turns(["stored", "in the request"], measure, rounds=21)
-    rates = figures_of(rounds, lambda run: run["rate"])
-    return Goal(
-        f"{rpc}, P-256 sign: rate per CPU second, stored key under a policy over a sent key",
-        ratio(rates, "stored", "in the request"),
-        "x",
-        at_least=0.9,
-        detail=medians(rates, "/s"),
-    )
+    return rate_goal(title, "stored", "in the request", measure, at_least=0.9, rounds=21)
 
 
 def stored_key(server: Server, scale: float) -> Iterator[Goal]:
