@@ -13,13 +13,13 @@ namespace {
 
 class CertificateFetcher {
  public:
-  explicit CertificateFetcher(const Reloading<TlsIdentity>& identity) : identity_(identity) {}
+  CertificateFetcher(const Reloading<TlsIdentity>& identity, ClientCertificates clients)
+      : identity_(identity), clients_(clients) {}
 
-  grpc_server_credentials* NewCredentials(ClientCertificates clients) {
-    asks_clients_ = clients != ClientCertificates::kNone;
-    const auto request = clients == ClientCertificates::kNone
+  grpc_server_credentials* NewCredentials() {
+    const auto request = clients_ == ClientCertificates::kNone
                              ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-                         : clients == ClientCertificates::kOptional
+                         : clients_ == ClientCertificates::kOptional
                              ? GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY
                              : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
     return grpc_ssl_server_credentials_create_with_options(
@@ -36,16 +36,17 @@ class CertificateFetcher {
     const grpc_ssl_pem_key_cert_pair pair = {current->key_pem.Reveal().c_str(),
                                              current->chain_pem.c_str()};
     // gRPC 1.51 aborts without authorities, even if it never asks a client for a certificate.
-    const std::string& authorities =
-        self.asks_clients_ ? current->client_authorities_pem : current->chain_pem;
+    const std::string& authorities = self.clients_ == ClientCertificates::kNone
+                                         ? current->chain_pem
+                                         : current->client_authorities_pem;
     *config = grpc_ssl_server_certificate_config_create(authorities.c_str(), &pair, 1);
     self.given_ = std::move(current);
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
 
   const Reloading<TlsIdentity>& identity_;
+  const ClientCertificates clients_;
   std::shared_ptr<const TlsIdentity> given_;
-  bool asks_clients_ = true;
 };
 
 // The fetcher is a base, so that it is made first.
@@ -53,10 +54,10 @@ class FetchedCredentials final : private CertificateFetcher, public grpc::Server
  public:
 #if __has_include(<grpc/credentials.h>)
   FetchedCredentials(const Reloading<TlsIdentity>& identity, ClientCertificates clients)
-      : CertificateFetcher(identity), ServerCredentials(NewCredentials(clients)) {}
+      : CertificateFetcher(identity, clients), ServerCredentials(NewCredentials()) {}
 #else  // An older gRPC, such as Debian's, where the base class holds nothing.
   FetchedCredentials(const Reloading<TlsIdentity>& identity, ClientCertificates clients)
-      : CertificateFetcher(identity), credentials_(NewCredentials(clients)) {}
+      : CertificateFetcher(identity, clients), credentials_(NewCredentials()) {}
   ~FetchedCredentials() override { grpc_server_credentials_release(credentials_); }
 
  private:
