@@ -21,3 +21,9 @@ add_compile_options(-Wall -Wextra -Wno-psabi)
 add_link_options(LINKER:--as-needed LINKER:-z,relro LINKER:-z,now LINKER:-z,noexecstack)
 # With the C++ library's assertions on, the curves' constants take more steps than Clang allows.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fconstexpr-steps=100000000>)
+
+# ecsm_compile_as_one(TARGET...): most of the time goes into the libraries' headers, so each target
+# reads them once. Its sources must not share a private name.
+function(ecsm_compile_as_one)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()

@@ -40,5 +40,4 @@ target_compile_options(ecsm_messages PRIVATE -w)
 add_library(ecsm_proto STATIC ${service_sources})
 target_link_libraries(ecsm_proto PUBLIC ecsm_messages gRPC::grpc++)
 target_compile_options(ecsm_proto PRIVATE -w)
-# Nearly all the time goes into reading gRPC's headers, so read them once.
-set_target_properties(ecsm_proto PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+ecsm_compile_as_one(ecsm_proto)

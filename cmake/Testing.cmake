@@ -9,5 +9,6 @@ function(ecsm_add_test name)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   # The code under test keeps the flags that ship; optimising the assertions only slows the build.
   target_compile_options(${name} PRIVATE -O1)
+  ecsm_compile_as_one(${name})
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()

@@ -8,7 +8,7 @@ add_executable(ecsm-load
 target_link_libraries(ecsm-load
   PRIVATE ecsm::core ecsm_proto absl::flags absl::flags_parse absl::statusor
           nlohmann_json::nlohmann_json)
-set_target_properties(ecsm-load PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+ecsm_compile_as_one(ecsm-load)
 
 add_executable(ecsm-empty-server EXCLUDE_FROM_ALL empty_server.cc)
 target_link_libraries(ecsm-empty-server PRIVATE ecsm_proto absl::strings)

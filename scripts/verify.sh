@@ -9,6 +9,7 @@ jobs=${JOBS:-$(nproc)}
 setting() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 cmake=$(setting CMAKE_COMMAND)
 prefix=$(setting CMAKE_PREFIX_PATH)
+project=.
 
 # need PROGRAM GROUP: installs scripts/deps/GROUP.apt unless the program is there.
 need() { command -v "$1" >/dev/null || scripts/setup.sh apt "$2"; }
@@ -16,9 +17,9 @@ need() { command -v "$1" >/dev/null || scripts/setup.sh apt "$2"; }
 # configure NAME CURVES OPTION...: sets `build` to a new folder. $CURVES overrides the curves.
 configure() {
   local folder=$build-$1 curves=${CURVES:-$2}
-  "$cmake" -S . -B "$folder" -G Ninja --log-level=WARNING -DECSM_BUILD_SERVER=OFF \
+  "$cmake" -S "$project" -B "$folder" -G Ninja --log-level=WARNING --no-warn-unused-cli \
     -DCMAKE_MAKE_PROGRAM="$(setting CMAKE_MAKE_PROGRAM)" -DCMAKE_PREFIX_PATH="$prefix" \
-    -DECSM_ONLY_CURVES="${curves// /;}" "${@:3}"
+    -DECSM_BUILD_SERVER=OFF -DECSM_ONLY_CURVES="${curves// /;}" "${@:3}"
   build=$folder
 }
 
@@ -114,9 +115,11 @@ check_fuzz() {
 }
 
 check_fuzz_server() {
-  need clang++-19 clang
   compile ecsm_core
-  JOBS=$jobs server/fuzz/run.sh "$build" "${FUZZ_SECONDS:-10}"
+  project=server/fuzz configure_clang fuzz "" \
+    -DECSM_CORE_LIBRARY="$(realpath "$build/core/libecsm_core.a")"
+  compile key_fuzz policy_fuzz
+  server/fuzz/run.sh "$build" "${FUZZ_SECONDS:-10}"
 }
 
 check_x86() {

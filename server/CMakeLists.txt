@@ -27,6 +27,8 @@ target_include_directories(ecsm_http PUBLIC .)
 # httplib calls getaddrinfo_a, which is in libanl before glibc 2.34.
 target_link_libraries(ecsm_http PUBLIC absl::statusor absl::strings OpenSSL::SSL
   PRIVATE httplib::httplib anl)
+# It serves only metrics and key sets, and the whole of httplib is compiled with it.
+target_compile_options(ecsm_http PRIVATE -O1)
 
 add_library(ecsm_rpc STATIC
   rpc/batch_call.cc
@@ -43,17 +45,16 @@ add_library(ecsm_rpc STATIC
   rpc/wire.cc)
 target_link_libraries(ecsm_rpc
   PUBLIC ecsm_http ecsm_key_formats ecsm_metrics ecsm_proto absl::flat_hash_set gRPC::grpc++_reflection spdlog::spdlog)
-# Most of the time goes into gRPC's headers, and an item's steps gain from being inlined together.
-set_target_properties(ecsm_rpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(ecsmd flags.cc main.cc)
 target_compile_definitions(ecsmd PRIVATE ECSM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ecsmd PRIVATE ecsm_key_service absl::flags absl::flags_parse)
+
+ecsm_compile_as_one(ecsm_scheduler ecsm_metrics ecsm_rpc ecsmd)
 
 if(ECSM_BUILD_TESTS)
   ecsm_add_test(scheduler_test
     SOURCES tests/costs_test.cc tests/cpu_budget_test.cc tests/key_tables_test.cc
             tests/policy_test.cc tests/queue_test.cc tests/scheduler_test.cc
     LIBRARIES ecsm_scheduler)
-  set_target_properties(scheduler_test PROPERTIES UNITY_BUILD ON)
 endif()

@@ -4,9 +4,11 @@ target_include_directories(ecsm_bench PUBLIC .)
 target_link_libraries(ecsm_bench PUBLIC
   ecsm::core ${CMAKE_DL_LIBS} OpenSSL::Crypto nlohmann_json::nlohmann_json
   absl::str_format absl::strings PRIVATE ecsm_core_internals)
+ecsm_compile_as_one(ecsm_bench)
 
 add_executable(ecsm-bench main.cc)
 target_link_libraries(ecsm-bench PRIVATE ecsm_bench absl::flags absl::flags_parse)
+target_compile_options(ecsm-bench PRIVATE -O1)  # It only reads flags.
 
 ecsm_add_test(bench_test SOURCES tests/bench_test.cc LIBRARIES ecsm_bench)
 

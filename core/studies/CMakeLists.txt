@@ -46,8 +46,7 @@ ecsm_add_test(studies_test
     tests/arruda_test.cc tests/faz_hernandez_test.cc tests/groups_test.cc tests/partition_test.cc
     tests/robert_test.cc tests/wu_test.cc
   LIBRARIES ecsm_study_methods)
-set_target_properties(ecsm_study_methods ecsm_studies studies_test PROPERTIES
-  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+ecsm_compile_as_one(ecsm_study_methods ecsm_studies)
 
 # Optional. ECSM_MPI_PREFIX is one more place to look.
 find_program(ECSM_OMPI_INFO ompi_info HINTS ${ECSM_MPI_PREFIX}/bin)

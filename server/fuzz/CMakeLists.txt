@@ -1,5 +1,5 @@
-# A project of its own, which run.sh configures with Clang. It instruments the server's parsers and
-# links the core of the ordinary build, ECSM_CORE_LIBRARY, which has fuzzers of its own.
+# A project of its own, which verify.sh configures with Clang. It instruments the server's parsers
+# and links the core of the ordinary build, ECSM_CORE_LIBRARY, which has fuzzers of its own.
 cmake_minimum_required(VERSION 3.25)
 project(ecsm_server_fuzz LANGUAGES CXX)
 
@@ -18,7 +18,6 @@ set_target_properties(ecsm::core PROPERTIES
 foreach(part support store keys audit access)
   add_subdirectory(../${part} ${part} EXCLUDE_FROM_ALL)
 endforeach()
-set_target_properties(ecsm_key_formats ecsm_access PROPERTIES UNITY_BUILD ON)
 
 foreach(parser key policy)
   add_executable(${parser}_fuzz ${parser}_fuzz.cc)

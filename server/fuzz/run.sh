@@ -1,25 +1,9 @@
 #!/usr/bin/env bash
 # Fuzzes the parsers of keys and of the policy: run.sh BUILD_DIR SECONDS_EACH.
-# Start it with `make verify CHECKS=fuzz-server`. The corpus grows from run to run in BUILD_DIR/fuzz.
+# Start it with `make verify CHECKS=fuzz-server`. The corpus grows from run to run in BUILD_DIR.
 set -euo pipefail
-here=$(realpath "$(dirname "$0")")
 build=$(realpath "$1")
 seconds=$2
-
-setting() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
-cmake=$(setting CMAKE_COMMAND)
-clang=$(command -v clang++-19 || command -v clang++) || {
-  echo "fuzzing needs clang++ with libFuzzer" >&2
-  exit 1
-}
-# conda's libraries need conda's C++ library, which is newer than the system's.
-prefix=$(setting CMAKE_PREFIX_PATH)
-"$cmake" -S "$here" -B "$build/fuzz" -G Ninja --log-level=WARNING \
-  -DCMAKE_CXX_COMPILER="$clang" -DCMAKE_MAKE_PROGRAM="$(setting CMAKE_MAKE_PROGRAM)" \
-  -DCMAKE_PREFIX_PATH="$prefix" \
-  -DCMAKE_EXE_LINKER_FLAGS="${prefix:+-L$prefix/lib -Wl,-rpath,$prefix/lib}" \
-  -DECSM_CORE_LIBRARY="$build/core/libecsm_core.a"
-"$cmake" --build "$build/fuzz" --parallel "${JOBS:-$(nproc)}"
 
 seed_keys() {
   for curve in P-256 P-521 B-233 secp256k1; do
@@ -57,12 +41,12 @@ END
 }
 
 fuzz() {
-  local corpus=$build/fuzz/corpus/$1
+  local corpus=$build/corpus/$1
   mkdir -p "$corpus"
   (cd "$corpus" && "$2")
   # The libraries' containers are not instrumented, so their bounds cannot be followed.
-  ASAN_OPTIONS=detect_container_overflow=0 "$build/fuzz/bin/$1_fuzz" "$corpus" -verbosity=0 \
-    -max_total_time="$seconds" -timeout=10 -print_final_stats=1 -artifact_prefix="$build/fuzz/$1-"
+  ASAN_OPTIONS=detect_container_overflow=0 "$build/bin/$1_fuzz" "$corpus" -verbosity=0 \
+    -max_total_time="$seconds" -timeout=10 -print_final_stats=1 -artifact_prefix="$build/$1-"
 }
 fuzz key seed_keys
 fuzz policy seed_policies

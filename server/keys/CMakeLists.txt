@@ -21,11 +21,11 @@ add_library(ecsm_keys STATIC
   vault_flags.cc)
 target_link_libraries(ecsm_keys PUBLIC ecsm_key_formats ecsm_store absl::inlined_vector
   PRIVATE absl::flags)
+ecsm_compile_as_one(ecsm_key_formats ecsm_keys)
 
 if(ECSM_BUILD_TESTS)
   ecsm_add_test(keys_test
     SOURCES tests/key_formats_test.cc tests/keyring_test.cc tests/stored_key_test.cc
             tests/vault_test.cc
     LIBRARIES ecsm_keys)
-  set_target_properties(keys_test PROPERTIES UNITY_BUILD ON)
 endif()

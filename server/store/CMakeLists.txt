@@ -1,6 +1,7 @@
 add_library(ecsm_store STATIC postgres.cc schema.cc sqlite.cc store.cc)
 target_link_libraries(ecsm_store
   PUBLIC ecsm_support absl::function_ref PRIVATE PkgConfig::libpq PkgConfig::sqlite3)
+ecsm_compile_as_one(ecsm_store)
 
 if(ECSM_BUILD_TESTS)
   ecsm_add_test(store_test SOURCES store_test.cc LIBRARIES ecsm_store)

@@ -3,4 +3,4 @@ target_include_directories(ecsm_support PUBLIC ..)
 target_link_libraries(ecsm_support
   PUBLIC absl::cleanup absl::status absl::statusor absl::strings absl::synchronization absl::time
          OpenSSL::Crypto Threads::Threads)
-set_target_properties(ecsm_support PROPERTIES UNITY_BUILD ON)
+ecsm_compile_as_one(ecsm_support)
