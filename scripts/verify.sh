@@ -17,9 +17,9 @@ need() { command -v "$1" >/dev/null || scripts/setup.sh apt "$2"; }
 # configure NAME CURVES OPTION...: sets `build` to a new folder. $CURVES overrides the curves.
 configure() {
   local folder=$build-$1 curves=${CURVES:-$2}
-  "$cmake" -S "$project" -B "$folder" -G Ninja --log-level=WARNING --no-warn-unused-cli \
+  "$cmake" -S "$project" -B "$folder" -G Ninja --log-level=WARNING \
     -DCMAKE_MAKE_PROGRAM="$(setting CMAKE_MAKE_PROGRAM)" -DCMAKE_PREFIX_PATH="$prefix" \
-    -DECSM_BUILD_SERVER=OFF -DECSM_ONLY_CURVES="${curves// /;}" "${@:3}"
+    -DECSM_BUILD_SERVER=OFF -UECSM_ONLY_CURVES ${curves:+"-DECSM_ONLY_CURVES=${curves// /;}"} "${@:3}"
   build=$folder
 }
 
@@ -116,7 +116,7 @@ check_fuzz() {
 
 check_fuzz_server() {
   compile ecsm_core
-  project=server/fuzz configure_clang fuzz "" \
+  CURVES="" project=server/fuzz configure_clang fuzz "" \
     -DECSM_CORE_LIBRARY="$(realpath "$build/core/libecsm_core.a")"
   compile key_fuzz policy_fuzz
   server/fuzz/run.sh "$build" "${FUZZ_SECONDS:-10}"
