@@ -9,7 +9,8 @@
 #   make test-compose          the image and compose.yaml; needs Docker
 #   make bench [ARGS=...]      time the core beside its peers; without ARGS, rewrite docs/performance.md
 #   make loadtest [ARGS=...]   load a server of its own, and write build/loadtest/report.html
-#   make mpi                   add Open MPI to the build, for `ecsm-bench studies gunner`
+#   make studies [ARGS=...]    reproduce the five papers; without ARGS, redraw the plots of docs/studies.md
+#   make mpi                   add Open MPI to the build, for Gunner's study
 #   make install [PREFIX=...]  the programs and the core library; install-server leaves out the latter
 #   make archive               build/ecsm-VERSION-linux-ARCH.tar.gz, which runs from any folder
 #   make lint [CHECKS=...]     the formatters and linters named in scripts/lint.sh; FILES=... narrows tidy
@@ -40,7 +41,7 @@ endif
 TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$$PATH" \
   ECSMD="$(abspath $(BUILD))/bin/ecsmd"
 
-.PHONY: build run bench mpi peers loadtest test test-cpp test-python test-deploy test-compose
+.PHONY: build run bench studies mpi peers loadtest test test-cpp test-python test-deploy test-compose
 .PHONY: verify fuzz install install-server archive lint venv clean deps-deploy
 .NOTPARALLEL:
 
@@ -73,7 +74,7 @@ test-deploy: deps-deploy build venv
 	$(TEST_ENV) pytest -ra clients/python/tests/deploy $(PYTEST_ARGS)
 
 test-compose: venv
-	$(COMPOSE) build ecsmd
+	$(COMPOSE) build ecsmd ghz locust
 	$(TEST_ENV) ECSM_DOCKER="$(DOCKER)" ECSM_COMPOSE="$(COMPOSE)" \
 	  pytest -ra clients/python/tests/deploy/test_compose.py
 
@@ -94,6 +95,18 @@ bench: build peers
 ifeq ($(ARGS),)
 	$(VENV)/bin/pip install --quiet --requirement core/bench/requirements.txt
 	$(VENV)/bin/python -m core.bench.publish $(BUILD)/bench.json docs/performance.md
+endif
+
+STUDIES = $(BUILD)/bin/ecsm-bench studies --peers="$(ECSM_DEPS)/peers,$(ECSM_DEPS)/peers/studies"
+
+studies: TARGETS = ecsm-bench
+studies: build peers
+ifeq ($(ARGS),)
+	for run in 1 2 3; do $(STUDIES) >$(BUILD)/studies-$$run.md && cat $(BUILD)/studies-$$run.md || exit; done
+	$(VENV)/bin/pip install --quiet --requirement core/bench/requirements.txt
+	$(VENV)/bin/python -m core.studies.plots $(BUILD)/studies-[123].md docs
+else
+	$(STUDIES) $(ARGS)
 endif
 
 mpi: deps-mpi $(BUILD)/build.ninja

@@ -2,7 +2,9 @@
 # A peer that this machine cannot build is left out, with a line that says so.
 PEERS ?= sodium secp256k1 $(if $(shell command -v cargo),aws_lc,without-cargo) \
   $(if $(filter x86_64,$(shell uname -m)),crypto_mb,without-x86-64)
-# LIBRARIES is where libsodium and libsecp256k1 are, unless the system has them.
+# Never the fastest, so only `make studies` times them.
+STUDY_PEERS := nettle mbedtls
+# LIBRARIES is where the libraries of scripts/deps/bench.yml are, unless the system has them.
 LIBRARY_FLAGS := $(if $(LIBRARIES),-isystem $(LIBRARIES)/include -L$(LIBRARIES)/lib -Xlinker -rpath=$(LIBRARIES)/lib)
 IPP_VERSION := 2026.2.0
 PLUGIN = "$(CXX)" -std=c++20 -O2 -Wall -Wextra -shared -fPIC -fvisibility=hidden \
@@ -10,13 +12,14 @@ PLUGIN = "$(CXX)" -std=c++20 -O2 -Wall -Wextra -shared -fPIC -fvisibility=hidden
 
 .PHONY: all without-cargo without-x86-64
 all: $(foreach peer,$(PEERS),$(if $(filter without-%,$(peer)),$(peer),$(OUT)/$(peer).so))
+all: $(STUDY_PEERS:%=$(OUT)/studies/%.so)
 
 without-cargo:
 	@echo "AWS-LC is left out: building it needs cargo on PATH"
 without-x86-64:
 	@echo "crypto_mb is left out: it runs on x86-64 only"
 
-$(OUT):
+$(OUT) $(OUT)/studies:
 	mkdir -p $@
 
 $(OUT)/sodium.so: sodium.cc plugin.h task.h | $(OUT)
@@ -25,6 +28,12 @@ $(OUT)/sodium.so: sodium.cc plugin.h task.h | $(OUT)
 $(OUT)/secp256k1.so: secp256k1.cc plugin.h task.h | $(OUT)
 	$(PLUGIN) $(LIBRARY_FLAGS) -lsecp256k1 \
 	  -DSECP256K1_VERSION=\""$$("$(PKG_CONFIG)" --modversion libsecp256k1)"\"
+
+$(OUT)/studies/nettle.so: nettle.cc plugin.h task.h | $(OUT)/studies
+	$(PLUGIN) $(LIBRARY_FLAGS) -lhogweed -lnettle -lgmpxx -lgmp
+
+$(OUT)/studies/mbedtls.so: mbedtls.cc plugin.h task.h | $(OUT)/studies
+	$(PLUGIN) $(LIBRARY_FLAGS) -lmbedcrypto
 
 $(OUT)/aws_lc.so: aws_lc.cc plugin.h task.h $(OUT)/aws_lc/libcrypto.a
 	$(PLUGIN) -isystem $(OUT)/aws_lc/include $(OUT)/aws_lc/libcrypto.a -pthread

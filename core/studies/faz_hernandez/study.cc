@@ -87,7 +87,7 @@ void ecsm::studies::StudyFazHernandez(const Options& options, std::ostream& out)
   Table ours = TableOfLibraries(
       "Table 2 here: us for one request on one thread, and speed relative to the first row.\n"
       "ECDH is the variable-point method, signing the fixed-point and verifying the double-point.\n"
-      "--peers adds libraries.");
+      "`make studies` adds libraries.");
   for (const Row& row : rows) ours.Add(row);
   out << ours;
   if (AvailableBackends().back() < Backend::kAdx) {
