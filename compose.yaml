@@ -58,6 +58,8 @@ services:
 
   ghz:
     profiles: [ghz]
+    image: ecsm-ghz:local
+    pull_policy: never
     build: {context: ., dockerfile: loadtest/Dockerfile, target: ghz}
     command: ["--config=${GHZ_SCENARIO:-sign-p256}.json", --duration=60s, "ecsmd:50051"]
     depends_on:
@@ -65,6 +67,8 @@ services:
 
   locust:
     profiles: [locust]
+    image: ecsm-locust:local
+    pull_policy: never
     build: {context: ., dockerfile: loadtest/Dockerfile, target: locust}
     command: ["--host=ecsmd:50051"]
     ports: ["127.0.0.1:8089:8089"]

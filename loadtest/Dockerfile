@@ -14,5 +14,7 @@ FROM python:3.12-slim AS locust
 COPY clients/python /client
 RUN pip install --no-cache-dir /client "locust>=2.32"
 COPY loadtest/locustfile.py /
+# gRPC's own resolver takes longer than a call may last when the host has no DNS server to ask.
+ENV GRPC_DNS_RESOLVER=native
 USER nobody
 ENTRYPOINT ["locust", "--locustfile=/locustfile.py"]

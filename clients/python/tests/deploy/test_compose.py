@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shlex
+import urllib.request
 
 import pytest
 import yaml
@@ -21,6 +23,27 @@ def test_every_port_is_published_on_loopback_only():
     assert [port for port in ports if not port.startswith("127.0.0.1:")] == []
 
 
+def test_grafana_is_given_the_dashboard_and_the_data_source_that_it_names():
+    grafana = SERVICES["grafana"]
+    mounts = [volume.split(":")[:2] for volume in grafana["volumes"]]
+
+    def mounted(path):
+        (source,) = (path.replace(to, here, 1) for here, to in mounts if path.startswith(to))
+        return ROOT / source
+
+    def provisioned(kind):
+        (file,) = mounted(f"/etc/grafana/provisioning/{kind}").iterdir()
+        return yaml.safe_load(file.read_text())
+
+    home = mounted(grafana["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"])
+    (provider,) = provisioned("dashboards")["providers"]
+    assert mounted(provider["options"]["path"]) == home.parent
+    (source,) = provisioned("datasources")["datasources"]
+    assert source["url"] == "http://prometheus:" + SERVICES["prometheus"]["ports"][0].split(":")[-1]
+    variables = json.loads(home.read_text())["templating"]["list"]
+    assert [v["query"] for v in variables if v["type"] == "datasource"] == [source["type"]]
+
+
 @pytest.fixture(scope="module")
 def compose():
     """compose(*words) drives a project of its own, so a developer's keys are left alone."""
@@ -36,7 +59,7 @@ def compose():
         drive("up", "--detach", "--no-build")
         yield drive
     finally:
-        drive("--profile=replicas", "down", "--volumes")
+        drive("--profile=replicas", "--profile=locust", "down", "--volumes")
 
 
 def connect():
@@ -98,6 +121,35 @@ def test_one_cpu_gives_one_worker(compose):
 def test_the_image_refuses_to_serve_unprotected(compose):
     with pytest.raises(AssertionError, match="--insecure"):
         run(*DOCKER, "run", "--rm", SERVICES["ecsmd"]["image"])
+
+
+@pytest.mark.parametrize("scenario", sorted(p.stem for p in (ROOT / "loadtest/ghz").iterdir()))
+def test_the_ghz_profile_loads_the_server(compose, scenario, monkeypatch):
+    monkeypatch.setenv("GHZ_SCENARIO", scenario)
+    services = json.loads(compose("--profile=ghz", "config", "--format=json"))["services"]
+    command = [
+        re.sub("--duration=.*", "--duration=1s", word) for word in services["ghz"]["command"]
+    ]
+    report = json.loads(compose("run", "--rm", "-T", "ghz", "--format=json", *command))
+    assert report["options"]["call"] == read_scenario(scenario)["call"]
+    assert report["statusCodeDistribution"] == {"OK": report["count"]}
+
+
+def read_scenario(name):
+    return json.loads((ROOT / f"loadtest/ghz/{name}.json").read_text())
+
+
+def test_the_locust_profile_loads_the_server_from_its_page(compose):
+    def totals():
+        return json.loads(http_get(f"{page}/stats/requests"))["stats"][-1]
+
+    page = "http://127.0.0.1:8089"
+    compose("--profile=locust", "up", "--detach", "--no-build")
+    eventually(lambda: http_get(page), "locust's page")
+    http_get(urllib.request.Request(f"{page}/swarm", b"user_count=4&spawn_rate=4"))
+    eventually(lambda: totals()["num_requests"] >= 100, "locust's calls")
+    assert totals()["num_failures"] == 0
+    compose("stop", "locust")
 
 
 def test_the_replicas_share_their_keys_and_keep_them(compose):
