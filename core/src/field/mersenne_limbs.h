@@ -109,6 +109,7 @@ class MersenneLimbs {
       const uint64_t carry = ShiftSigned(a[(i + kCount - 1) % kCount], kLimbBits);
       tight[i] = (a[i] & kLimbMask) + (i == 0 ? 2 * carry : carry);
     }
+    Check(tight);
     return tight;
   }
 
@@ -124,6 +125,16 @@ class MersenneLimbs {
   }
 
  private:
+  // Checked builds assert that a result is tight. They branch on secrets, so they never ship.
+  static ECSM_INLINE void Check([[maybe_unused]] const Limbs& a) {
+#if defined(ECSM_CHECK_BOUNDS)
+    constexpr uint64_t kSlack = 1 << 13;
+    for (const uint64_t limb : a) {
+      if (limb + kSlack > kLimbMask + 2 * kSlack) __builtin_trap();
+    }
+#endif
+  }
+
   static ECSM_INLINE uint64_t ShiftSigned(uint64_t a, int bits) {
     return static_cast<uint64_t>(static_cast<int64_t>(a) >> bits);
   }
@@ -150,6 +161,7 @@ class MersenneLimbs {
     const WideWord lowest = carry + carry + WideWord{result[0], 0};
     result[0] = lowest.low & kLimbMask;
     result[1] += (lowest >> kLimbBits).low;
+    Check(result);
     return result;
   }
 };

@@ -65,6 +65,7 @@ class TwoWayLimbs {
   static ECSM_INLINE Limbs Tighten(const Limbs& loose) {
     Limbs a = loose;
     CarryOnce(a);
+    Check(a);
     return a;
   }
 
@@ -96,6 +97,8 @@ class TwoWayLimbs {
       ab[j] = __builtin_shufflevector(sum[j], sum[j], 0, 1);
       cd[j] = __builtin_shufflevector(sum[j], sum[j], 2, 3);
     }
+    Check(ab);
+    Check(cd);
   }
 
   static Limbs Mul(const Limbs& a, const Limbs& b) {
@@ -106,6 +109,16 @@ class TwoWayLimbs {
   static Limbs Square(const Limbs& a) { return Mul(a, a); }
 
  private:
+  // Checked builds assert that a result is tight. They branch on secrets, so they never ship.
+  static ECSM_INLINE void Check([[maybe_unused]] const Limbs& a) {
+#if defined(ECSM_CHECK_BOUNDS)
+    constexpr uint64_t kMost = (1 << kLimbBits) + (1 << 25);
+    for (const Vector128& two : a) {
+      if (two[0] + kMost > 2 * kMost || two[1] + kMost > 2 * kMost) __builtin_trap();
+    }
+#endif
+  }
+
   // Each element's low word moved up, and its high word moved down, with zeros coming in.
   static ECSM_INLINE Vector128 Up(Vector128 v) { return Vector128(_mm_bslli_si128(__m128i(v), 8)); }
   static ECSM_INLINE Vector128 Down(Vector128 v) {

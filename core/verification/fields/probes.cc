@@ -15,6 +15,7 @@
 #include "field/folded_field.h"
 #include "field/one_lane_field.h"
 #elif defined(__AVX2__) && !defined(__AVX512F__)
+#include "field/folded_lanes.h"
 #include "field/lane_prime_field.h"
 #include "field/simd_avx2.h"
 #include "field/two_way_p384.h"
@@ -98,7 +99,7 @@ template <typename M> using Folded = FoldedField<M>;
 template <typename M> using Binary = BinaryField<M>;
 #elif defined(__AVX2__) && !defined(__AVX512F__)
 template <typename M> using Prime = LanePrimeField<M, Avx2Lanes>;
-template <typename M> using Folded = Prime<M>;
+template <typename M> using Folded = FoldedLaneField<M>;
 template <typename M> using Binary = BinaryField<M, BlockLanes<Vector256>>;
 #else
 template <typename M> using Prime = LanePrimeField<M, IfmaLanes>;
