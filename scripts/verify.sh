@@ -24,7 +24,7 @@ configure() {
 }
 
 configure_clang() {
-  need clang++-19 clang
+  scripts/setup.sh apt clang
   # conda's libraries need conda's C++ library, which is newer than the system's.
   configure "$@" -DCMAKE_CXX_COMPILER=clang++-19 \
     -DCMAKE_EXE_LINKER_FLAGS="${prefix:+-L$prefix/lib -Wl,-rpath,$prefix/lib}"
@@ -98,10 +98,19 @@ check_asan() {
   configure_asan
   compile sanitizer_test
   "$build/bin/sanitizer_test" --gtest_brief=1 --gtest_filter='AddressSanitizer.*'
-  run_tests secrets_test scheduler_test
-  compile ecsmd ecsm-admin
-  ECSMD=$build/bin/ecsmd pytest --quiet -ra \
-    clients/python/tests/test_{access,bad_input,crypto_service,health,key_service,tls}.py
+  run_tests core_test secrets_test scheduler_test
+  compile ecsmd ecsmd-failing-self-test ecsm-admin
+
+  # A server may fail after its last answer, where no test would notice.
+  local reports status=0
+  reports=$(mktemp -d)
+  ASAN_OPTIONS+=":log_path=$reports/report" ECSMD=$(realpath "$build/bin/ecsmd") \
+    pytest --quiet -ra -k "not an_idle_server_is_small" \
+    clients/python/tests/test_{access,bad_input,crypto_service,health,tls}.py \
+    clients/python/tests/test_{key_service,key_store,server_lifecycle,server_tables}.py || status=1
+  if grep -r "" "$reports"; then status=1; fi
+  rm -r "$reports"
+  return $status
 }
 
 check_fuzz() {

@@ -57,4 +57,8 @@ if(ECSM_BUILD_TESTS)
     SOURCES tests/costs_test.cc tests/cpu_budget_test.cc tests/key_tables_test.cc
             tests/policy_test.cc tests/queue_test.cc tests/scheduler_test.cc
     LIBRARIES ecsm_scheduler)
+  target_include_directories(scheduler_test PRIVATE ${PROJECT_SOURCE_DIR}/core/verification)
+
+  add_executable(ecsmd-failing-self-test $<TARGET_OBJECTS:ecsmd> tests/failing_self_test.cc)
+  target_link_libraries(ecsmd-failing-self-test PRIVATE $<TARGET_PROPERTY:ecsmd,LINK_LIBRARIES>)
 endif()

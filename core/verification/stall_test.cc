@@ -1,26 +1,20 @@
 // Every threaded method, with threads that begin late and stop at random moments. It is meant for
 // ThreadSanitizer, and checks the answers in any build.
 #include <gtest/gtest.h>
-#include <pthread.h>
 
-#include <csignal>
 #include <list>
 #include <random>
 #include <thread>
 
 #include "ecsm/self_test.h"
 #include "harness/seams.h"
+#include "harness/staller.h"
 #include "harness/unit_test.h"
 
 namespace ecsm::test {
 namespace {
 
 using std::chrono::microseconds;
-
-void Stall(int /*signal*/) {
-  const timespec pause = {0, 100'000};
-  nanosleep(&pause, nullptr);
-}
 
 // Looks for an offer at random times.
 class TardyHelper : public Helper {
@@ -31,8 +25,6 @@ class TardyHelper : public Helper {
             std::this_thread::sleep_for(microseconds(random() % 400));
           }
         }) {}
-
-  pthread_t thread() { return thread_.native_handle(); }
 
  private:
   void Wake() override {}
@@ -45,18 +37,10 @@ using Stalls = UnitTest;
 TEST_P(Stalls, ChangeNoAnswer) {
   std::list<TardyHelper> tardy;
   std::vector<Helper*> helpers;
-  std::vector<pthread_t> threads = {pthread_self()};
   while (helpers.size() < kMaxThreads - 1) {
-    helpers.push_back(&tardy.emplace_back(threads.size()));
-    threads.push_back(tardy.back().thread());
+    helpers.push_back(&tardy.emplace_back(helpers.size() + 1));
   }
-  std::signal(SIGUSR1, Stall);
-  const std::jthread staller([&](const std::stop_token& stop) {
-    for (std::minstd_rand random(1); !stop.stop_requested();) {
-      pthread_kill(threads[random() % threads.size()], SIGUSR1);
-      std::this_thread::sleep_for(microseconds(50));
-    }
-  });
+  const Staller staller;
 
   // The self-test knows the answers. Its teams are exchanged for real ones of every size.
   int round = 0;

@@ -7,6 +7,8 @@
 #include <deque>
 #include <latch>
 
+#include "harness/staller.h"
+
 namespace ecsm::server {
 namespace {
 
@@ -141,7 +143,7 @@ class AnyWorkers : public Scheduling, public testing::WithParamInterface<int> {}
 INSTANTIATE_TEST_SUITE_P(Scheduling, AnyWorkers, testing::Values(1, 2, 4, 16),
                          testing::PrintToStringParamName());
 
-TEST_P(AnyWorkers, EveryScheduleAtOnceGetsItsThreadsAndTheRightAnswer) {
+TEST_P(AnyWorkers, EveryScheduleAtOnceGetsItsThreadsAndTheRightAnswerThoughThreadsStall) {
   Start(GetParam(), 50us);
   const Engine engine;
   for (int round = 0; round < 20; ++round) {
@@ -154,6 +156,7 @@ TEST_P(AnyWorkers, EveryScheduleAtOnceGetsItsThreadsAndTheRightAnswer) {
   }
   // Each caller waits for its answer, so workers keep going idle and being woken or borrowed.
   constexpr size_t kCallers = 3;
+  const test::Staller staller;
   std::vector<std::jthread> callers;
   callers.reserve(kCallers);
   for (size_t first = 0; first < kCallers; ++first) {

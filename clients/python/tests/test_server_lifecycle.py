@@ -26,6 +26,13 @@ def health_check(server):
     return subprocess.run(command, capture_output=True, timeout=60).returncode
 
 
+def test_a_server_that_fails_its_self_test_never_listens(start_server, monkeypatch):
+    monkeypatch.setattr("ecsmd.ECSMD", ECSMD.with_name("ecsmd-failing-self-test"))
+    with pytest.raises(StartError, match=r"the self-test failed on .*: a planted fault") as failure:
+        start_server()
+    assert failure.value.returncode == 1
+
+
 def test_reflection_lists_the_service(server):
     assert (
         "ecsm.v1.CryptoService" in ProtoReflectionDescriptorDatabase(server.channel).get_services()
