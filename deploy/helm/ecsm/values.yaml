@@ -31,6 +31,9 @@ persistence:
 
 # Clients reconnect after this long, and so find new replicas.
 maxConnectionAge: 5m
+# In an upgrade, a new pod serves this long before an old one stops. DNS and gRPC each keep addresses
+# for up to 30 seconds, and a client must never be left with only stopped ones.
+minReadySeconds: 60
 # On SIGTERM a server reports NOT_SERVING, keeps accepting calls for the delay while its address
 # leaves DNS, then has the grace to finish them.
 shutdownDelaySeconds: 5

@@ -136,6 +136,8 @@ class Connection:
             # Finds a restarted server within a second, where gRPC would wait up to two minutes.
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 1000),
+            # And one with a new address while the retries last, where gRPC would wait 30 seconds.
+            ("grpc.dns_min_time_between_resolutions_ms", 250),
         ]
 
         authority = settings.server_name if settings else None

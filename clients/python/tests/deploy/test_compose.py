@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import subprocess
 import urllib.request
 
 import pytest
@@ -15,6 +16,7 @@ import ecsm
 
 SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 DOCKER = shlex.split(os.environ.get("ECSM_DOCKER", "docker"))
+PROJECT = "ecsm-test"
 
 
 def test_every_port_is_published_on_loopback_only():
@@ -52,7 +54,7 @@ def compose():
 
     def drive(*words):
         return run(
-            *shlex.split(os.environ["ECSM_COMPOSE"]), "--project-name=ecsm-test", *words, cwd=ROOT
+            *shlex.split(os.environ["ECSM_COMPOSE"]), f"--project-name={PROJECT}", *words, cwd=ROOT
         )
 
     try:
@@ -92,6 +94,22 @@ def test_a_key_survives_down_and_up(compose):
         signature = client.sign("survivor", b"message")
         assert client.verify(public_key, b"message", signature)
         assert not client.verify(public_key, b"another", signature)
+
+
+def test_the_manuals_backup_restores_into_a_new_volume(compose, tmp_path):
+    section = (ROOT / "docs/operations.md").read_text().split("## Backup and restore")[1]
+    backup, restore = re.findall(r"```sh\n(.*?)```", section, re.S)[:2]
+    script = f"{backup}docker compose down --volumes\n{restore}"
+    script = script.replace("docker run", shlex.join([*DOCKER, "run"]))
+    script = script.replace("docker compose", os.environ["ECSM_COMPOSE"])
+    project = {"COMPOSE_FILE": str(ROOT / "compose.yaml"), "COMPOSE_PROJECT_NAME": PROJECT}
+    with connect() as client:
+        public_key = client.create_key("saved").public_key
+    script = script.replace("ecsm_keys:", f"{PROJECT}_keys:")
+    run("bash", "-ec", script, cwd=tmp_path, env=os.environ | project, stdin=subprocess.DEVNULL)
+    compose("up", "--detach", "--no-build")
+    with connect() as client:
+        assert client.verify(public_key, b"message", client.sign("saved", b"message"))
 
 
 def test_the_image_is_small_and_not_root_and_its_health_check_passes(compose):

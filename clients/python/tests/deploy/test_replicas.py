@@ -1,12 +1,16 @@
 """Three servers on one PostgreSQL, behind the client's round-robin and retries."""
 
 import json
+import os
 import re
 import secrets
+import subprocess
+import sys
 
 import grpc
 import pytest
 from ecsmd import ROOT
+from key_api import need_namespaces
 from programs import eventually, free_port
 from traffic import repeating
 
@@ -70,6 +74,37 @@ def test_an_aged_connection_is_replaced_without_a_failed_call(start_replica):
         client.channel.subscribe(lambda state: states.append(state.name))
         with repeating(lambda: client.sign("shared", b"message")):
             eventually(lambda: states.count("READY") >= 3, "two reconnections")
+
+
+SIGN_UNTIL_INPUT_ENDS = """
+import select, sys, ecsm
+with ecsm.Client(sys.argv[1]) as client:
+    client.create_key("shared")
+    while not select.select([sys.stdin], [], [], 0.002)[0]:
+        client.sign("shared", b"message")
+"""
+
+
+def test_a_long_lived_client_finds_a_replica_that_its_name_gains(start_replica, tmp_path):
+    port, hosts = free_port(), tmp_path / "hosts"
+    hosts.write_text("127.0.0.2 replicas.test\n")
+    first, second = (
+        start_replica(f"127.0.0.{host}:{port}", "--max_connection_age=300ms") for host in (2, 3)
+    )
+    # Only this client sees the file, and libc's resolver asks no server for a name that is in it.
+    with_hosts = ["sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', hosts]
+    signer = [sys.executable, "-c", SIGN_UNTIL_INPUT_ENDS, f"replicas.test:{port}"]
+    with subprocess.Popen(
+        [*need_namespaces("--mount"), *with_hosts, *signer],
+        stdin=subprocess.PIPE,
+        env=os.environ | {"GRPC_DNS_RESOLVER": "native", "no_proxy": "replicas.test"},
+    ) as client:
+        wait_for_traffic(first)
+        assert signatures(second) == 0
+        with hosts.open("a") as file:
+            file.write("127.0.0.3 replicas.test\n")
+        wait_for_traffic(second)
+    assert client.returncode == 0
 
 
 def test_the_documented_service_config_is_the_clients_own():

@@ -9,6 +9,9 @@ spec:
   {{- if not .Values.autoscaling.enabled }}
   replicas: {{ .Values.replicas }}
   {{- end }}
+  {{- if not $embedded }}
+  minReadySeconds: {{ .Values.minReadySeconds }}
+  {{- end }}
   strategy:
     {{- if $embedded }}
     type: Recreate  # The old pod must let go of the volume first.
