@@ -75,8 +75,8 @@ check_clang() {
 }
 
 check_tsan() {
-  # The scheduler's tests use P-384.
-  CURVES="P384 ${CURVES:-B163 K163 Secp256k1 Ed25519}" \
+  # The scheduler's tests use P-256 and P-384.
+  CURVES="P256 P384 ${CURVES:-B163 K163 Secp256k1 Ed25519}" \
     configure_clang tsan "" -DECSM_BUILD_SERVER=ON -DCMAKE_CXX_FLAGS="-fsanitize=thread -g1"
   compile sanitizer_test secrets_test scheduler_test
   export TSAN_OPTIONS=halt_on_error=1 GTEST_BRIEF=1
