@@ -32,9 +32,11 @@ configure_clang() {
 
 compile() { "$cmake" --build "$build" --parallel "$jobs" --target "$@" -- --quiet; }
 
-# sharded COMMAND...: shares a GoogleTest program's tests among the jobs.
+# sharded COMMAND...: shares a GoogleTest program's tests among the jobs. Tests differ widely in
+# length, so there are more shards than jobs.
 sharded() {
-  seq 0 $((jobs - 1)) | GTEST_TOTAL_SHARDS=$jobs GTEST_BRIEF=1 \
+  local shards=$((3 * jobs + 1))
+  seq 0 $((shards - 1)) | GTEST_TOTAL_SHARDS=$shards GTEST_BRIEF=1 \
     xargs -P "$jobs" -I % env GTEST_SHARD_INDEX=% "$@"
 }
 
@@ -119,7 +121,8 @@ check_fuzz() {
     compile ${parser}_fuzz
     mkdir -p "$build/corpus/$parser"
     "$build/bin/${parser}_fuzz" "$build/corpus/$parser" -max_total_time="${FUZZ_SECONDS:-10}" \
-      -max_len=200 -verbosity=0 -print_final_stats=1 -artifact_prefix="$build/$parser-"
+      -max_len=200 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
+      -artifact_prefix="$build/$parser-"
   done
 }
 

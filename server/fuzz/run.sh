@@ -46,7 +46,8 @@ fuzz() {
   (cd "$corpus" && "$2")
   # The libraries' containers are not instrumented, so their bounds cannot be followed.
   ASAN_OPTIONS=detect_container_overflow=0 "$build/bin/$1_fuzz" "$corpus" -verbosity=0 \
-    -max_total_time="$seconds" -timeout=10 -print_final_stats=1 -artifact_prefix="$build/$1-"
+    -max_total_time="$seconds" -timeout=10 -print_funcs=0 -print_final_stats=1 \
+    -artifact_prefix="$build/$1-"
 }
 fuzz key seed_keys
 fuzz policy seed_policies
