@@ -24,7 +24,8 @@ configure() {
 }
 
 configure_clang() {
-  scripts/setup.sh apt clang
+  need clang++-19 clang
+  need llvm-symbolizer-19 clang
   # conda's libraries need conda's C++ library, which is newer than the system's.
   configure "$@" -DCMAKE_CXX_COMPILER=clang++-19 \
     -DCMAKE_EXE_LINKER_FLAGS="${prefix:+-L$prefix/lib -Wl,-rpath,$prefix/lib}"
