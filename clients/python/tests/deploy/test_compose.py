@@ -17,6 +17,8 @@ import ecsm
 SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 DOCKER = shlex.split(os.environ.get("ECSM_DOCKER", "docker"))
 PROJECT = "ecsm-test"
+COMPOSE = [*shlex.split(os.environ.get("ECSM_COMPOSE", "")), f"--project-name={PROJECT}"]
+COMPOSE += [f"--file={ROOT / 'compose.yaml'}"]
 
 
 def test_every_port_is_published_on_loopback_only():
@@ -53,9 +55,7 @@ def compose():
         pytest.skip("needs Docker; run `make test-compose`")
 
     def drive(*words):
-        return run(
-            *shlex.split(os.environ["ECSM_COMPOSE"]), f"--project-name={PROJECT}", *words, cwd=ROOT
-        )
+        return run(*COMPOSE, *words, cwd=ROOT)
 
     try:
         drive("up", "--detach", "--no-build")
@@ -101,12 +101,11 @@ def test_the_manuals_backup_restores_into_a_new_volume(compose, tmp_path):
     backup, restore = re.findall(r"```sh\n(.*?)```", section, re.S)[:2]
     script = f"{backup}docker compose down --volumes\n{restore}"
     script = script.replace("docker run", shlex.join([*DOCKER, "run"]))
-    script = script.replace("docker compose", os.environ["ECSM_COMPOSE"])
-    project = {"COMPOSE_FILE": str(ROOT / "compose.yaml"), "COMPOSE_PROJECT_NAME": PROJECT}
+    script = script.replace("docker compose", shlex.join(COMPOSE))
+    script = script.replace("ecsm_keys:", f"{PROJECT}_keys:")
     with connect() as client:
         public_key = client.create_key("saved").public_key
-    script = script.replace("ecsm_keys:", f"{PROJECT}_keys:")
-    run("bash", "-ec", script, cwd=tmp_path, env=os.environ | project, stdin=subprocess.DEVNULL)
+    run("bash", "-ec", script, cwd=tmp_path, stdin=subprocess.DEVNULL)
     compose("up", "--detach", "--no-build")
     with connect() as client:
         assert client.verify(public_key, b"message", client.sign("saved", b"message"))
