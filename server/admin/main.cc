@@ -1,6 +1,4 @@
 // ecsm-admin: the operator's work on the key store, the master key, tokens and policy files.
-#include <unistd.h>
-
 #include <array>
 #include <iostream>
 #include <string>
@@ -23,12 +21,9 @@
 namespace ecsm::server {
 namespace {
 
-// A mistyped --data_dir must not pass for an empty store.
 absl::StatusOr<VaultLocation> ExistingLocation() {
   ECSM_ASSIGN_OR_RETURN(VaultLocation location, VaultLocationFromFlags());
-  if (location.embedded() && access(location.DatabaseFile().c_str(), F_OK) != 0) {
-    return absl::NotFoundError("there is no key store at " + location.DatabaseFile().string());
-  }
+  ECSM_RETURN_IF_ERROR(CheckStoreIsCurrent(location));
   return location;
 }
 

@@ -1,5 +1,7 @@
 #include "keys/maintenance.h"
 
+#include <unistd.h>
+
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "store/schema.h"
@@ -48,6 +50,20 @@ absl::Status Reseal(const Sealer& sealer, StoreWriter& writer, const std::string
 }
 
 }  // namespace
+
+absl::Status CheckStoreIsCurrent(const VaultLocation& location) {
+  const std::string place = location.embedded() ? location.DatabaseFile().string() : "the database";
+  const absl::Status missing = absl::NotFoundError("there is no key store in " + place);
+  if (location.embedded() && access(place.c_str(), F_OK) != 0) return missing;
+  ECSM_ASSIGN_OR_RETURN(
+      const std::unique_ptr<Connection> connection,
+      location.embedded() ? ConnectToSqlite(place) : ConnectToPostgres(location.database_url));
+  ECSM_ASSIGN_OR_RETURN(const size_t format, ReadFormat(*connection, Migrations()));
+  if (format == Migrations().size()) return absl::OkStatus();
+  if (format == 0) return missing;
+  return absl::FailedPreconditionError(
+      "the key store has an older format; use the ecsm-admin of its servers' version");
+}
 
 absl::StatusOr<Survey> CheckStore(Vault& vault) {
   Survey survey;

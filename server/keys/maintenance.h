@@ -14,6 +14,10 @@ struct Survey {
   std::vector<absl::Status> unreadable;  // One for each row that could not be opened.
 };
 
+// Refuses a store that opening would make or migrate. A mistyped location must not pass for an
+// empty store, and running servers would refuse a newer format.
+absl::Status CheckStoreIsCurrent(const VaultLocation& location);
+
 // Opens every row.
 absl::StatusOr<Survey> CheckStore(Vault& vault);
 

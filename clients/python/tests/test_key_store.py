@@ -155,6 +155,24 @@ def new_store(request, tmp_path_factory):
     return flags
 
 
+def test_a_backup_serves_as_an_embedded_store(start_server, tmp_path):
+    server = start_server()
+    acknowledged = {("a", 1): Api(server.channel).create("a").public_key_pem}
+    admin("backup", tmp_path / "keys.db", f"--data_dir={server.data_dir}")
+    copy = start_server(f"--master_key_file={server.data_dir}/master.key", data_dir=tmp_path)
+    check_all(Api(copy.channel), acknowledged)
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_a_mistaken_location_does_not_pass_for_an_empty_store(new_store, tmp_path, kind):
+    master_key, backup = tmp_path / "master.key", tmp_path / "backup"
+    admin("init-master-key", f"--master_key_file={master_key}")
+    flags = new_store(kind, master_key)
+    for command in (["backup", backup], ["check-store"], ["rotate-master-key"]):
+        assert "no key store" in admin(*command, *flags, status=1)
+    assert not backup.exists()
+
+
 @contextlib.contextmanager
 def creating_keys(api, acknowledged):
     """Keeps a server busy with writes, none of which may fail."""
