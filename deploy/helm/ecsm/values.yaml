@@ -21,6 +21,7 @@ masterKey:
 database:
   # Key: url, a postgresql:// URL. Other keys, such as a CA for sslrootcert, appear in
   # /etc/ecsm/database/. Empty: keys are kept in the embedded store, on a volume.
+  # Setting it later does not move the keys: restore a backup into the database first.
   secretName: ""
 
 # The embedded store's volume. It outlives `helm uninstall`.
