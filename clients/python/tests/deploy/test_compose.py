@@ -96,19 +96,40 @@ def test_a_key_survives_down_and_up(compose):
         assert not client.verify(public_key, b"another", signature)
 
 
-def test_the_manuals_backup_restores_into_a_new_volume(compose, tmp_path):
+def follow_the_manual(script, home):
+    """Runs the script on the test's project, with the manual's `{backup}` and `{restore}` in it."""
     section = (ROOT / "docs/operations.md").read_text().split("## Backup and restore")[1]
     backup, restore = re.findall(r"```sh\n(.*?)```", section, re.S)[:2]
-    script = f"{backup}docker compose down --volumes\n{restore}"
+    script = script.format(backup=backup, restore=restore, names=backup.splitlines()[0])
     script = script.replace("docker run", shlex.join([*DOCKER, "run"]))
     script = script.replace("docker compose", shlex.join(COMPOSE))
-    script = script.replace("ecsm_keys:", f"{PROJECT}_keys:")
-    with connect() as client:
-        public_key = client.create_key("saved").public_key
-    run("bash", "-ec", script, cwd=tmp_path, stdin=subprocess.DEVNULL)
-    compose("up", "--detach", "--no-build")
-    with connect() as client:
-        assert client.verify(public_key, b"message", client.sign("saved", b"message"))
+    script = script.replace("ecsm_keys:", f"{PROJECT}_keys:").replace("~/", f"{home}/")
+    run("bash", "-ec", script, stdin=subprocess.DEVNULL)
+
+
+def test_the_manuals_backup_restores_into_a_new_volume_and_spares_one_in_use(compose, tmp_path):
+    def start_and_create(name):
+        compose("up", "--detach", "--no-build")
+        with connect() as client:
+            return client.create_key(name).public_key
+
+    def restart_and_check(name, public_key):
+        compose("down")
+        compose("up", "--detach", "--no-build")
+        with connect() as client:
+            assert client.verify(public_key, b"message", client.sign(name, b"message"))
+
+    saved = start_and_create("saved")
+    follow_the_manual("{backup}", tmp_path)
+    compose("down", "--volumes")
+    newer = start_and_create("newer")
+    with pytest.raises(AssertionError, match="wrong master key"):
+        follow_the_manual("{names}\n{restore}", tmp_path)
+    restart_and_check("newer", newer)
+
+    compose("down", "--volumes")
+    follow_the_manual("{names}\n{restore}", tmp_path)
+    restart_and_check("saved", saved)
 
 
 def test_the_image_is_small_and_not_root_and_its_health_check_passes(compose):
