@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <numeric>
 #include <stdexcept>
 
 #include "cpus.h"
@@ -27,7 +26,7 @@ class Calls {
         batch_(shape.batch),
         material_(std::move(material)),
         helpers_(PinnedHelpers(shape.threads - 1)),
-        share_times_(shape.modelled ? shape.threads : 0) {
+        modelled_(shape.modelled) {
     for (size_t i = 0; i < ops_.size(); ++i) {
       material_->Fill(i, ops_[i]);
       pointers_[i] = &ops_[i];
@@ -39,9 +38,9 @@ class Calls {
   Micros Next() {
     const auto ops = std::span(pointers_).subspan(next_, batch_);
     next_ = (next_ + batch_) % ops_.size();
-    std::ranges::fill(share_times_, std::chrono::nanoseconds());
+    Team::Model model;
     Team::Options options = kAwakeTeam;
-    options.share_times = share_times_;
+    if (modelled_) options.model = &model;
     Team team(helpers_, options);
     const Clock::time_point start = Clock::now();
     engine_.Run<Op>(material_->curve(), strategy_, team, ops);
@@ -51,10 +50,7 @@ class Calls {
       if constexpr (std::is_same_v<Op, VerifyOp>) ok = ok && op->valid;
       if (!ok) throw std::runtime_error("an operation of ecsm failed");
     }
-    if (share_times_.empty()) return elapsed;
-    // The model: the work outside the shares, plus the longest share. Hand-over is taken as free.
-    return elapsed - std::reduce(share_times_.begin(), share_times_.end()) +
-           std::ranges::max(share_times_);
+    return elapsed - model.saved;
   }
 
  private:
@@ -64,7 +60,7 @@ class Calls {
   size_t next_ = 0;
   std::shared_ptr<const Material> material_;
   std::span<Helper* const> helpers_;
-  std::vector<std::chrono::nanoseconds> share_times_;
+  bool modelled_;
   std::array<Op, Engine::kFullBatch> ops_;
   std::array<Op*, Engine::kFullBatch> pointers_;
 };

@@ -77,7 +77,7 @@ std::string TableHeading(const Peers& peers) {
       "Then speed over: OpenSSL; the fastest peer for one request; the fastest peer with lanes;\n"
       "the floor; and our best method for one request on one thread.\n"
       "A floor is the time that a lanes kernel's vector multiplications would take by themselves.\n"
-      "A team's model is the longest share, timed alone, plus the work outside the shares.\n\n"
+      "A team's model is the critical path through its shares, each timed alone.\n\n"
       "%-9s %-12s %-12s %-8s %-17s %-14s %7s %5s %9s %6s",
       Processor(), UsableCpus(), __VERSION__,
       absl::StrJoin(peers, "; ",

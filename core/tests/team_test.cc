@@ -40,6 +40,26 @@ TEST(Team, WaitsForEveryHelperWhenAskedTo) {
   EXPECT_EQ(team.threads_used(), kMaxThreads);
 }
 
+// A sleep may last longer than asked but never shorter, so load cannot fail this.
+TEST(Team, ModelsAConsumersLastStepAfterItsProducerAndTheRestBesideIt) {
+  constexpr std::chrono::milliseconds kStep(5);
+  AbsentHelper absent;
+  Helper* const helpers[] = {&absent};
+  Team::Model model;
+  Team team(helpers, {.model = &model});
+  std::atomic<int> produced = 0;
+  const auto start = std::chrono::steady_clock::now();
+  team.Run([&](int share) {
+    for (int step = 1, seen = 0; step <= 2; ++step) {
+      if (share == 1 && seen < step) seen = team.Await(produced, step);
+      std::this_thread::sleep_for(kStep);
+      if (share == 0) produced = step;
+    }
+  });
+  EXPECT_GE(std::chrono::steady_clock::now() - start - model.saved, 3 * kStep);
+  EXPECT_GE(model.saved, kStep);
+}
+
 TEST_P(EveryCurve, GivesTheSameAnswerWithNoHelperAndWithEveryHelper) {
   const Engine engine;
   const Big k = RandomScalar();

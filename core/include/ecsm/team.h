@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 namespace ecsm {
@@ -56,15 +57,21 @@ class Helper {
 // The calling thread and the helpers lent to it. A strategy makes one share for each of them.
 class Team {
  public:
+  // Stands for a machine with more cores: the caller computes every share, one after another.
+  struct Model {
+    // Their total time less the critical path, on which handing over is free.
+    std::chrono::nanoseconds saved{};
+    // When the running share asked for the last value of a counter, if it has.
+    std::optional<std::chrono::steady_clock::time_point> last_wait;
+  };
+
   struct Options {
     // False: the caller takes over the share of a helper that has not begun when its own is done.
     // True: every helper computes its share, however late.
     bool wait_for_helpers = false;
     // A thread that waits for another spins for this long at most, then sleeps between looks.
     std::chrono::microseconds spin{200};
-    // For modelling a machine with more cores. If not empty, the caller computes every share
-    // itself, one after another, and adds the time of share i to entry i.
-    std::span<std::chrono::nanoseconds> share_times{};
+    Model* model = nullptr;
   };
 
   // The calling thread alone.
@@ -84,12 +91,12 @@ class Team {
         {[](const void* context, int i) { (*static_cast<const Share*>(context))(i); }, &share});
   }
 
-  // Returns the counter's value, read with acquire ordering, once it has reached `target`.
+  // Waits for the counter, with acquire ordering. Returns a value it has reached, from `target` up.
   int Await(const std::atomic<int>& counter, int target) const;
 
  private:
   void RunShares(ShareFunction function);
-  void TimeShares(ShareFunction function);
+  void ModelShares(ShareFunction function);
 
   std::span<Helper* const> helpers_;
   Options options_;

@@ -1,5 +1,6 @@
 #include "ecsm/team.h"
 
+#include <algorithm>
 #include <bit>
 #include <thread>
 
@@ -47,11 +48,15 @@ int Team::Await(const std::atomic<int>& counter, int target) const {
     value = counter.load(std::memory_order_acquire);
     return value >= target;
   });
+  if (options_.model == nullptr) return value;
+  // Holding the last value back shows when the share needs it.
+  if (value > target) return value - 1;
+  options_.model->last_wait = Clock::now();
   return value;
 }
 
 void Team::RunShares(ShareFunction function) {
-  if (!options_.share_times.empty()) return TimeShares(function);
+  if (options_.model != nullptr) return ModelShares(function);
 
   for (int share = 1; share < size(); ++share) {
     Helper& helper = *helpers_[share - 1];
@@ -78,12 +83,21 @@ void Team::RunShares(ShareFunction function) {
   }
 }
 
-void Team::TimeShares(ShareFunction function) {
+// What a consumer does with its last value cannot begin until the producers have ended.
+void Team::ModelShares(ShareFunction function) {
+  Model& model = *options_.model;
+  Clock::duration longest_producer{};
+  Clock::duration path{};
   for (int share = 0; share < size(); ++share) {
+    model.last_wait.reset();
     const Clock::time_point start = Clock::now();
     function.call(function.context, share);
-    options_.share_times[share] += Clock::now() - start;
+    const Clock::time_point end = Clock::now();
+    model.saved += end - start;
+    if (!model.last_wait) longest_producer = std::max(longest_producer, end - start);
+    path = std::max({path, end - start, longest_producer + (end - model.last_wait.value_or(end))});
   }
+  model.saved -= path;
 }
 
 int SizeOf(const Team& team) { return team.size(); }
