@@ -33,7 +33,7 @@ class KeyTable {
 size_t PublicKey::table_bytes() const { return table_ ? table_->bytes() : 0; }
 
 PublicKey KeyMaker::WithTable(PublicKey key, const CurveFunctions& functions) {
-  if (functions.tabulate != nullptr) key.table_ = std::make_shared<const KeyTable>(key, functions);
+  key.table_ = std::make_shared<const KeyTable>(key, functions);
   return key;
 }
 
