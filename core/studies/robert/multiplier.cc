@@ -160,8 +160,12 @@ Coordinates Multiplier::Multiply(const Number& k, const Point& p, Crew& crew, Ti
   if (crew.size() == method_.threads()) {
     crew.Run(work);
   } else {
-    crew.ModelSideBySide([&] { crew.Run([&](int i) { work(2 * i); }); },
-                         [&] { crew.Run([&](int i) { work(2 * i + 1); }); });
+    const auto run_side = [&](int side) {
+      if (timeline != nullptr) timeline->Rewind();
+      crew.Run([&](int i) { work(2 * i + side); });
+    };
+    crew.ModelSideBySide([&] { run_side(0); }, [&] { run_side(1); });
+    if (timeline != nullptr) timeline->Join();
   }
 
   const Worker caller(*this, 0, timeline);

@@ -98,6 +98,9 @@ class CurveStudy {
     }
     Heat heat = NewHeat();
     for (const auto& [row, method] : rows) Enter(heat, method);
+    const int first_waiting = heat.size();
+    Enter(heat, {kDoubling, true, kNaf, Handover::kBusyWait});
+    if (halves()) Enter(heat, {kHalving, true, kNaf, Handover::kBusyWait});
     const int wider = Enter(heat, {.sides = halves() ? kHalving : kDoubling, .width = 5});
     if (halves()) heat.AddService(column_ == 0 ? Curve::kB233 : Curve::kB409, Operation::kEcdh);
     heat.Run(options_);
@@ -113,6 +116,8 @@ class CurveStudy {
       row.push_back(Figure(paper->total[column_]));
       if (method.pipelined) AddThreadDetails(row, *paper, runners_[entry], heat.modelled(entry));
     }
+    add(first_waiting, "doubling producer, busy-waiting", 2);
+    if (halves()) add(first_waiting + 1, "halving producer, busy-waiting", 2);
     add(wider, halves() ? "halve-and-add, 5-NAF" : "double-and-add, 5-NAF", 1);
     for (int threads = 1; halves() && threads <= 2; ++threads) {
       const int best = heat.Fastest(wider + 1, heat.size(), threads);
@@ -258,11 +263,11 @@ void PrintTimelines(CurveStudy& b233, CurveStudy& w255, std::ostream& out) {
   }
   out << "\nFigure 2: each thread's work. D doubling, H halving, A adding, r recoding, R rescue,\n"
          "F finishing (buckets and the inversion); a dot is waiting.\n";
-  std::vector<std::pair<const char*, Method>> cases = {{"binary", {kHalving, true, kBinary}},
-                                                       {"NAF", {kHalving, true, kNaf}},
-                                                       {"4-NAF", {kHalving, true, 4}}};
-  if (Fits(4)) cases.emplace_back("both producers", b233.Tuned(kTable5[5]));
-  b233.DrawTimelines(out, cases);
+  b233.DrawTimelines(
+      out, {{"binary", {kHalving, true, kBinary}},
+            {"NAF", {kHalving, true, kNaf}},
+            {"4-NAF", {kHalving, true, 4}},
+            {Fits(4) ? "both producers" : "both producers (model)", b233.Tuned(kTable5[5])}});
   w255.DrawTimelines(out,
                      {{"busy-waiting", {kDoubling, true}},
                       {"best head start", w255.Tuned(kTable5[3])},

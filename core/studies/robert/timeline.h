@@ -33,6 +33,15 @@ class Timeline {
     rows_[thread].events.push_back({Clock::now() - start_, activity});
   }
 
+  // For a model, which runs in turn what would run at once. What follows is drawn from the start.
+  void Rewind() { start_ = Clock::now(); }
+  // What follows is drawn after all that has been.
+  void Join() {
+    Micros end{};
+    for (const Row& row : rows_) end = std::max(end, row.events.back().time);
+    start_ = Clock::now() - std::chrono::duration_cast<Clock::duration>(end);
+  }
+
   // The caller's row ends last.
   Micros length() const { return rows_[0].events.back().time; }
 
