@@ -81,11 +81,12 @@ check_tsan() {
   # The scheduler's tests use P-256 and P-384.
   CURVES="P256 P384 ${CURVES:-B163 K163 Secp256k1 Ed25519}" \
     configure_clang tsan "" -DECSM_BUILD_SERVER=ON -DCMAKE_CXX_FLAGS="-fsanitize=thread -g1"
-  compile sanitizer_test secrets_test scheduler_test
+  compile sanitizer_test secrets_test scheduler_test studies_test
   export TSAN_OPTIONS=halt_on_error=1 GTEST_BRIEF=1
   "$build/bin/sanitizer_test" --gtest_filter='ThreadSanitizer.*'
   "$build/bin/secrets_test" --gtest_filter='Stalls.*:*AcrossLanesAndThreads*'
   "$build/bin/scheduler_test"
+  "$build/bin/studies_test"
 }
 
 configure_asan() {

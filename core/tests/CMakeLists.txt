@@ -1,4 +1,4 @@
-add_library(ecsm_oracle STATIC edwards_oracle.cc oracle.cc)
+add_library(ecsm_oracle STATIC constructed_scalars.cc edwards_oracle.cc oracle.cc)
 target_include_directories(ecsm_oracle PUBLIC .)
 target_link_libraries(ecsm_oracle PUBLIC ecsm::core OpenSSL::Crypto)
 

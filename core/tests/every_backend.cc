@@ -1,8 +1,8 @@
 #include "every_backend.h"
 
 #include <cstdlib>
-#include <set>
 
+#include "constructed_scalars.h"
 #include "kernels/kernel_set.h"
 
 namespace ecsm {
@@ -77,38 +77,13 @@ Bytes EveryWay::RandomBytes(size_t size) {
 }
 
 std::vector<Big> EveryCurve::EdgeScalars() {
-  const int bits = static_cast<int>(info_.order_bits);
-  std::set<Big> scalars = {
-      1, 2, 3, 4, order_ >> 1, Big(1) << 64, Big(1) << (bits - 1), RandomScalar()};
-  // The last addition of a window of width w doubles when k is twice its lowest digit.
-  for (int width = 2; width <= 5; ++width) {
-    const Big half_range = Big(1) << width;
-    scalars.insert((order_ + half_range) % (half_range << 1) << 1);
-    scalars.insert((half_range - order_) % (half_range << 1) << 1);
+  std::vector<Big> scalars = ConstructedScalars(info_, order_);
+  for (int i = 0; i < 4; ++i) {
+    const int bits = static_cast<int>(info_.order_bits);
+    const Big k = i == 0 ? RandomScalar() : RandomRuns(bits) % (order_ - 1) + 1;
+    scalars.insert(scalars.end(), {k, order_ - k});
   }
-  // A sum from the lowest digit up, as fixed bases and buckets make, doubles when k is twice its
-  // top term.
-  for (int width = 3; width <= 7; ++width) {
-    const int top = (bits - 1) / width * width;
-    scalars.insert((Big(1) << (top + 1)) % order_);
-    scalars.insert(((Big(1) << (bits + 1)) - (Big(1) << (top + 1))) % order_);
-  }
-  // Those whose two halves are tiny or all ones, where the halves' last additions can meet.
-  if (info_.id == Curve::kSecp256k1) {
-    const Big lambda = (RootModulo(order_ - 3, order_).value() - 1) * InverseModulo(2, order_);
-    const Big halves[] = {0, 1, -1, 2, -2, 31, 62, (Big(1) << 127) - 1};
-    for (const Big& root : {lambda, lambda * lambda}) {
-      for (const Big& low : halves) {
-        for (const Big& high : std::span(halves).subspan(1)) {
-          scalars.insert((low + high * root) % order_);
-        }
-      }
-    }
-  }
-  for (int i = 0; i < 3; ++i) scalars.insert(RandomRuns(bits) % (order_ - 1) + 1);
-  std::vector<Big> both_ends(scalars.begin(), scalars.end());
-  for (const Big& k : scalars) both_ends.push_back(order_ - k);
-  return both_ends;
+  return scalars;
 }
 
 PrivateKey EveryCurve::Private(const Big& scalar) const {

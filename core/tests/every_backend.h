@@ -61,7 +61,7 @@ class EveryCurve : public testing::TestWithParam<Curve>, protected EveryWay {
   EveryCurve() : EveryWay(GetParam()), oracle_(GetParam()), order_(oracle_.order()) {}
 
   Big RandomScalar();
-  // Near 0, near the order, around powers of two, and those that make a window add equal points.
+  // The constructed ones, and a few of long runs.
   std::vector<Big> EdgeScalars();
   PrivateKey Private(const Big& scalar) const;
 

@@ -2,6 +2,7 @@
 // With the emulated units, that checks the AVX-512 source on any processor.
 #include <gtest/gtest.h>
 
+#include "constructed_scalars.h"
 #include "ecsm/self_test.h"
 #include "harness/random_numbers.h"
 #include "harness/unit_test.h"
@@ -65,6 +66,22 @@ class Agreement : public UnitTest {
     return r.words;
   }
 
+  static void ExpectAgreement(const Kernel& kernel, int threads, std::vector<Product> actual,
+                              const std::vector<Product>& expected) {
+    SCOPED_TRACE(testing::Message() << Name(kernel.method.strategy) << " on " << threads);
+    Team team(AbsentHelpers(threads - 1), {});
+    for (size_t i = 0; i < actual.size(); i += kMaxProducts) {
+      kernel.multiply({&actual[i], std::min(kMaxProducts, actual.size() - i)}, team);
+    }
+    for (size_t i = 0; i < actual.size(); ++i) {
+      EXPECT_EQ(actual[i].ok, expected[i].ok);
+      if (kernel.kind == ProductKind::kVerify) continue;
+      EXPECT_TRUE(actual[i].ok);
+      EXPECT_EQ(std::tie(actual[i].x, actual[i].y, actual[i].y_bit),
+                std::tie(expected[i].x, expected[i].y, expected[i].y_bit));
+    }
+  }
+
   const KernelSet portable_{UnitsFor(Backend::kPortable)};
   const CurveFunctions& functions_ = portable_.functions(unit().curve);
   RandomNumbers random_;
@@ -74,18 +91,33 @@ TEST_P(Agreement, WithThePortableSequentialKernel) {
   for (const Kernel& kernel : unit().kernels) {
     const Method& method = kernel.method;
     for (int threads = method.min_threads; threads <= method.max_threads; ++threads) {
-      SCOPED_TRACE(testing::Message() << Name(method.strategy) << " on " << threads);
-      std::vector<Product> expected = Inputs(kernel);
-      std::vector<Product> actual = expected;
+      const std::vector<Product> inputs = Inputs(kernel);
+      std::vector<Product> expected = inputs;
       Reference(kernel.kind, expected);
-      Team team(AbsentHelpers(threads - 1), {});
-      kernel.multiply(actual, team);
-      for (size_t i = 0; i < actual.size(); ++i) {
-        EXPECT_EQ(actual[i].ok, expected[i].ok);
-        if (kernel.kind == ProductKind::kVerify) continue;
-        EXPECT_TRUE(actual[i].ok);
-        EXPECT_EQ(std::tie(actual[i].x, actual[i].y, actual[i].y_bit),
-                  std::tie(expected[i].x, expected[i].y, expected[i].y_bit));
+      ExpectAgreement(kernel, threads, inputs, expected);
+    }
+  }
+}
+
+// No request can choose the scalar of a generated key or a nonce, so only this reaches those
+// kernels.
+TEST_P(Agreement, OnTheConstructedScalars) {
+  const CurveInfo& curve = Info(unit().curve);
+  if (curve.form != CurveForm::kWeierstrass) return;  // Their additions have no exceptions.
+  Product point{};
+  point.k = Scalar();
+  Reference(ProductKind::kGenerator, {&point, 1});
+  std::vector<Product> inputs;
+  for (const Big& k : ConstructedScalars(curve, Oracle(curve.id).order())) {
+    inputs.emplace_back(point).k = FromBigEndian(k.ToBytes(curve.order_bytes));
+  }
+  for (const ProductKind kind : {ProductKind::kGenerator, ProductKind::kPoint}) {
+    std::vector<Product> expected = inputs;
+    for (Product& product : expected) Reference(kind, {&product, 1});
+    for (const Kernel& kernel : unit().kernels) {
+      if (kernel.kind != kind) continue;
+      for (int n = kernel.method.min_threads; n <= kernel.method.max_threads; ++n) {
+        ExpectAgreement(kernel, n, inputs, expected);
       }
     }
   }

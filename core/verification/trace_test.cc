@@ -6,9 +6,11 @@
 
 #include "harness/disassembly.h"
 #include "harness/planted.h"
+#include "harness/random_numbers.h"
 #include "harness/tracer.h"
 #include "harness/unit_test.h"
 #include "harness/workload.h"
+#include "scheme/numbers.h"
 
 namespace ecsm::test {
 namespace {
@@ -19,7 +21,16 @@ void Unchanged(const Kernel& kernel, std::span<Product> products, Team& team) {
   kernel.multiply(products, team);
 }
 
-// Where the traces of the unit's kernels first differ, or nothing.
+// Where the two traces first differ, or nothing.
+std::string FirstDifference(const std::vector<std::vector<Step>>& traces, size_t fewest_steps) {
+  if (traces.size() != 2 || traces[0].size() < fewest_steps) return "the unit did not run";
+  const auto [step, other] = std::ranges::mismatch(traces[0], traces[1]);
+  if (step == traces[0].end()) return "";
+  const bool branched = step->address != other->address;
+  return (branched ? "a branch at " : "an address at ") +
+         Disassembly::OfThisProgram().Describe((branched ? step - 1 : step)->address);
+}
+
 std::string FirstDifference(const Subject& subject, const KernelSeam& run) {
   Workload workload(subject, subject.method.lanes);
   Seams seams = workload.SamePublicValues();
@@ -34,12 +45,28 @@ std::string FirstDifference(const Subject& subject, const KernelSeam& run) {
     workload.Seed(seed);
     workload.RunWhole();
   }
-  if (traces.size() != 2 || traces[0].size() < 1000) return "the unit did not run";
-  const auto [step, other] = std::ranges::mismatch(traces[0], traces[1]);
-  if (step == traces[0].end()) return "";
-  const bool branched = step->address != other->address;
-  return (branched ? "a branch at " : "an address at ") +
-         Disassembly::OfThisProgram().Describe((branched ? step - 1 : step)->address);
+  return FirstDifference(traces, 1000);
+}
+
+// The rest of a signature, on the least numbers and on large random ones.
+std::string FirstDifferenceModuloTheOrder(const CurveFunctions& functions) {
+  RandomNumbers random;
+  const Number order{functions.order};
+  std::array<Words, 3> secrets;
+  const auto work = [&] {
+    functions.mul_add(secrets[0], secrets[1], secrets[2], secrets[0]);
+    if (functions.invert_all != nullptr) functions.invert_all(secrets);
+  };
+  std::vector<std::vector<Step>> traces;
+  traces.reserve(2);
+  for (const bool least : {true, false}) {
+    for (Words& secret : secrets) {
+      const Number below{random.Runs(order.BitLengthVartime() - 2)};
+      secret = (least ? Number::Of(1) : order - Number::Of(1) - below).words;
+    }
+    traces.push_back(Trace(std::cref(work)));
+  }
+  return FirstDifference(traces, 100);
 }
 
 std::vector<NamedUnit> UnitsBeyondValgrind() {
@@ -58,6 +85,8 @@ TEST_P(Traces, AreTheSameForDifferentSecrets) {
     if (subject.operation == Operation::kSign) continue;
     EXPECT_EQ(FirstDifference(subject, Unchanged), "") << subject.Name();
   }
+  if (unit().functions == nullptr) return;
+  EXPECT_EQ(FirstDifferenceModuloTheOrder(*unit().functions), "");
 }
 
 ECSM_ON_UNITS(Traces, UnitsBeyondValgrind());
@@ -83,6 +112,14 @@ TEST(TraceCheck, CatchesAPlantedSecretBranch) {
 
 TEST(TraceCheck, CatchesAPlantedSecretIndex) {
   EXPECT_THAT(DifferenceWith(WithSecretIndex), ContainsRegex("an address at .*WithSecretIndex"));
+}
+
+TEST(TraceCheck, CatchesAPlantedBranchModuloTheOrder) {
+  CurveFunctions functions = *ShippedUnits().front().unit->functions;
+  functions.invert_all = [](std::span<Words> values) {
+    for (volatile uint64_t rest = values[1][2]; rest != 0;) rest = rest >> 1;
+  };
+  EXPECT_THAT(FirstDifferenceModuloTheOrder(functions), ContainsRegex("a branch at"));
 }
 
 TEST(TraceCheck, CatchesAPlantedLoadUnderASecretMask) {

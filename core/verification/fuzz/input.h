@@ -12,7 +12,7 @@
 namespace ecsm::test {
 
 struct FuzzInput {
-  // Byte 0 chooses a Weierstrass curve of this build, and byte 1 holds the two flags.
+  // Byte 0 chooses a curve of this build, and byte 1 holds the two flags.
   explicit FuzzInput(ByteView bytes)
       : curve(CurveOf(bytes[0])),
         other_form((bytes[1] & 1) != 0),
@@ -39,9 +39,7 @@ struct FuzzInput {
 
  private:
   static const CurveInfo& CurveOf(uint8_t choice) {
-    std::vector<const Unit*> units = UnitsFor(Backend::kPortable);
-    std::erase_if(units,
-                  [](const Unit* u) { return Info(u->curve).form != CurveForm::kWeierstrass; });
+    const std::vector<const Unit*> units = UnitsFor(Backend::kPortable);
     return Info(units[choice % units.size()]->curve);
   }
 };

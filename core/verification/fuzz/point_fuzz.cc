@@ -1,5 +1,7 @@
-// A string is accepted exactly when OpenSSL finds that it spells a point of the subgroup.
+// A string is accepted exactly when OpenSSL finds that it spells a point of the subgroup. On
+// Ed25519 it must be the one spelling of a point that does not have small order.
 #include "ecsm/engine.h"
+#include "edwards_oracle.h"
 #include "fuzz/input.h"
 
 namespace ecsm::test {
@@ -19,8 +21,21 @@ std::optional<Bytes> Expected(const FuzzInput& input, const Bytes& point) {
   return std::nullopt;
 }
 
+bool IsEdwardsKey(const Bytes& point) {
+  if (point.size() != 32) return false;
+  const Big y = FromLittleEndian(point) % (Big(1) << 255);
+  const std::optional<EdwardsPoint> lifted = EdwardsPoint::Lift(y, point.back() >= 0x80);
+  return y < Prime25519() && lifted && !((Big(8) * *lifted).y == 1);
+}
+
 void Check(const FuzzInput& input) {
   static const Engine kEngine;
+  if (input.curve.form == CurveForm::kEdwards) {
+    const Bytes point = input.Against(ToLittleEndian(input.other_form ? Prime25519() : 0));
+    Require(static_cast<bool>(kEngine.ParsePublicKey(input.curve.id, point)) ==
+            IsEdwardsKey(point));
+  }
+  if (input.curve.form != CurveForm::kWeierstrass) return;
   static std::map<Curve, Bytes> examples;
   Bytes& example = examples[input.curve.id];
   if (example.empty()) example = input.oracle().Multiply(1);

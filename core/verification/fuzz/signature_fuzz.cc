@@ -20,6 +20,7 @@ bool IsStrictDer(const Bytes& der, size_t width) {
 }
 
 void Check(const FuzzInput& input) {
+  if (input.curve.form != CurveForm::kWeierstrass) return;
   const size_t width = input.curve.order_bytes;
   const Big& order = input.oracle().order();
   const bool raw = input.other_form;
