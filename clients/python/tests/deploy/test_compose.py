@@ -97,14 +97,18 @@ def test_a_key_survives_down_and_up(compose):
 
 
 def follow_the_manual(script, home):
-    """Runs the script on the test's project, with the manual's `{backup}` and `{restore}` in it."""
+    """Runs the script on the test's project, with the manual's `{backup}` and `{restore}` in it.
+
+    Returns all that it printed, since `compose run` on Podman does not pass on an exit status.
+    """
     section = (ROOT / "docs/operations.md").read_text().split("## Backup and restore")[1]
     backup, restore = re.findall(r"```sh\n(.*?)```", section, re.S)[:2]
     script = script.format(backup=backup, restore=restore, names=backup.splitlines()[0])
     script = script.replace("docker run", shlex.join([*DOCKER, "run"]))
     script = script.replace("docker compose", shlex.join(COMPOSE))
     script = script.replace("ecsm_keys:", f"{PROJECT}_keys:").replace("~/", f"{home}/")
-    run("bash", "-ec", script, stdin=subprocess.DEVNULL)
+    done = subprocess.run(["bash", "-ec", script], input="", capture_output=True, text=True)
+    return done.stdout + done.stderr
 
 
 def test_the_manuals_backup_restores_into_a_new_volume_and_spares_one_in_use(compose, tmp_path):
@@ -120,15 +124,14 @@ def test_the_manuals_backup_restores_into_a_new_volume_and_spares_one_in_use(com
             assert client.verify(public_key, b"message", client.sign(name, b"message"))
 
     saved = start_and_create("saved")
-    follow_the_manual("{backup}", tmp_path)
+    assert "saved" in follow_the_manual("{backup}", tmp_path)
     compose("down", "--volumes")
     newer = start_and_create("newer")
-    with pytest.raises(AssertionError, match="wrong master key"):
-        follow_the_manual("{names}\n{restore}", tmp_path)
+    assert "wrong master key" in follow_the_manual("{names}\n{restore}", tmp_path)
     restart_and_check("newer", newer)
 
     compose("down", "--volumes")
-    follow_the_manual("{names}\n{restore}", tmp_path)
+    assert "restored" in follow_the_manual("{names}\n{restore}", tmp_path)
     restart_and_check("saved", saved)
 
 
