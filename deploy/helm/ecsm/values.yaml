@@ -50,6 +50,8 @@ resources:
   requests: {cpu: 2, memory: 256Mi}
   limits: {cpu: 2, memory: 512Mi}
 
+# Turning this on in a running release leaves one pod until the autoscaler acts, so do that at a
+# quiet time.
 autoscaling:
   enabled: false
   minReplicas: 2

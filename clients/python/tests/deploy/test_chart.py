@@ -92,18 +92,6 @@ def test_kubernetes_admits_the_release_as_restricted(cluster, name, settings, ki
     assert bool(kubectl("get", "pvc", "-oname")) == ("PersistentVolumeClaim" in kinds)
 
 
-def test_an_upgrade_with_the_autoscaler_on_keeps_the_number_of_replicas(cluster):
-    def replicas_after(*settings):
-        release = ["ecsm", CHART, "--set", ",".join([*REPLICAS, *settings])]
-        run("helm", "upgrade", "--install", *release, env=cluster)
-        return run("kubectl", "get", "deployment/ecsm", "-ojsonpath={.spec.replicas}", env=cluster)
-
-    assert replicas_after() == "3"
-    assert replicas_after("autoscaling.enabled=true") == "3"
-    run("kubectl", "scale", "deployment/ecsm", "--replicas=5", env=cluster)
-    assert replicas_after("autoscaling.enabled=true", "image.tag=next") == "5"
-
-
 @pytest.mark.parametrize(
     ("setting", "message"),
     [

@@ -8,10 +8,6 @@ metadata:
 spec:
   {{- if not .Values.autoscaling.enabled }}
   replicas: {{ .Values.replicas }}
-  {{- else }}
-  {{- with lookup "apps/v1" "Deployment" .Release.Namespace (include "ecsm.name" .) }}
-  replicas: {{ .spec.replicas }}  # As it is now: dropping the field would reset it to 1.
-  {{- end }}
   {{- end }}
   {{- if not $embedded }}
   minReadySeconds: {{ .Values.minReadySeconds }}
