@@ -53,7 +53,7 @@ absl::Status Reseal(const Sealer& sealer, StoreWriter& writer, const std::string
 
 absl::Status CheckStoreIsCurrent(const VaultLocation& location) {
   const std::string place = location.embedded() ? location.DatabaseFile().string() : "the database";
-  const absl::Status missing = absl::NotFoundError("there is no key store in " + place);
+  absl::Status missing = absl::NotFoundError("there is no key store in " + place);
   if (location.embedded() && access(place.c_str(), F_OK) != 0) return missing;
   ECSM_ASSIGN_OR_RETURN(
       const std::unique_ptr<Connection> connection,
