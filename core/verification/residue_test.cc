@@ -28,7 +28,7 @@ struct Stacks {
 template <typename Work>
 __attribute__((noinline)) void Capture(Stack& residue, const Work& work) {
   constexpr size_t kOwnFrameWords = 8;
-  volatile uint64_t* const top = [] [[gnu::noinline]] () {
+  volatile uint64_t* const top = []() __attribute__((noinline)) {
     return static_cast<uint64_t*>(__builtin_frame_address(0));
   }() - kOwnFrameWords;
   for (size_t i = 0; i < kStackWords; ++i) *(top - i) = 0;
