@@ -158,13 +158,14 @@ def test_execution_says_what_was_done(client, offered, curve):
         1,
     )
 
-    def batch_sizes(mode):
-        secrets = client.ecdh_many(private_key, [public_key] * 200, schedule=Schedule(mode))
+    def batch_sizes(**schedule):
+        secrets = client.ecdh_many(private_key, [public_key] * 200, schedule=Schedule(**schedule))
         return {secret.execution.batch_size for secret in secrets}
 
-    assert batch_sizes("latency") == {1}
+    assert batch_sizes(mode="latency") == {1}
     if "lanes" in strategies:
-        assert max(batch_sizes("throughput")) > 1
+        # Left to itself, a slow host may rightly find one operation at a time the quickest.
+        assert max(batch_sizes(mode="throughput", strategy="lanes")) > 1
 
 
 @pytest.mark.parametrize("curve", [Curve.P256, Curve.B163, Curve.K163], ids=str)
