@@ -62,7 +62,7 @@ GRPCURL = $(if $(filter apt,$(ECSM_ROUTE)),$(if $(shell command -v go),$(VENV)/b
 
 test-python: build venv $(GRPCURL)
 	$(TEST_ENV) python -m pytest --quiet core/bench/tests
-	$(TEST_ENV) pytest -ra clients/python $(PYTEST_ARGS)
+	$(TEST_ENV) pytest $(PYTEST_ARGS)
 
 verify: $(if $(CHECKS),,test) $(BUILD)/build.ninja venv
 	$(TEST_ENV) BUILD=$(BUILD) JOBS=$(JOBS) ECSM_DEPS="$(ECSM_DEPS)" scripts/verify.sh $(CHECKS)
@@ -71,12 +71,12 @@ fuzz:
 	$(MAKE) verify CHECKS="fuzz fuzz-server" FUZZ_SECONDS=$(or $(FUZZ_SECONDS),600)
 
 test-deploy: deps-deploy build venv
-	$(TEST_ENV) pytest -ra clients/python/tests/deploy $(PYTEST_ARGS)
+	$(TEST_ENV) pytest deploy/tests $(PYTEST_ARGS)
 
 test-compose: venv
 	$(COMPOSE) build ecsmd ghz locust
 	$(TEST_ENV) ECSM_DOCKER="$(DOCKER)" ECSM_COMPOSE="$(COMPOSE)" \
-	  pytest -ra clients/python/tests/deploy/test_compose.py
+	  pytest deploy/tests/test_compose.py
 
 loadtest: TARGETS = ecsmd ecsm-load
 loadtest: build venv $(VENV)/bin/ghz

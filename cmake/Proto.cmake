@@ -5,7 +5,7 @@
 #   ecsm_proto      the messages and the services
 
 set(proto_root ${PROJECT_SOURCE_DIR}/proto)
-set(health_root ${PROJECT_SOURCE_DIR}/server/rpc)
+set(health_root ${PROJECT_SOURCE_DIR}/server/doors/grpc)
 set(health_proto grpc/health/v1/health.proto)
 set(generated_root ${PROJECT_BINARY_DIR}/generated)
 file(GLOB protos CONFIGURE_DEPENDS RELATIVE ${proto_root} ${proto_root}/ecsm/v1/*.proto)

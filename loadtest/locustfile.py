@@ -12,11 +12,12 @@ from pathlib import Path
 import gevent
 import grpc
 import grpc.experimental.gevent
+from locust import User, events, task
+from locust.env import Environment
+
 from ecsm.v1 import crypto_service_pb2 as api
 from ecsm.v1.crypto_service_pb2_grpc import CryptoServiceStub
 from ecsm.v1.schedule_pb2 import Schedule
-from locust import User, events, task
-from locust.env import Environment
 
 grpc.experimental.gevent.init_gevent()
 

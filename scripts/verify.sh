@@ -110,8 +110,8 @@ check_asan() {
   reports=$(mktemp -d)
   ASAN_OPTIONS+=":log_path=$reports/report" ECSMD=$(realpath "$build/bin/ecsmd") \
     pytest --quiet -ra -k "not an_idle_server_is_small" \
-    clients/python/tests/test_{access,bad_input,crypto_service,health,tls}.py \
-    clients/python/tests/test_{key_service,key_store,server_lifecycle,server_tables}.py || status=1
+    server/tests/test_{access,bad_input,crypto_service,health,tls}.py \
+    server/tests/test_{key_service,key_store,server_lifecycle,server_tables}.py || status=1
   if grep -r "" "$reports"; then status=1; fi
   rm -r "$reports"
   return $status

@@ -34,7 +34,7 @@ function(ecsm_add_unit library source curve target backend)
 #define ECSM_TARGET @target@
 #define ECSM_BACKEND @backend@
 #define ECSM_CURVE @curve@
-#define ECSM_CURVE_HEADER "curves/@header@.h"
+#define ECSM_CURVE_HEADER "parameters/@header@.h"
 #define ECSM_UNIT @name@
 #include "kernels/@source@.cc"  // NOLINT(bugprone-suspicious-include)
 ]] @ONLY)

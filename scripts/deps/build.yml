@@ -8,9 +8,11 @@ dependencies:
   - gmp=6.3
   - gtest=1.17
   - gxx=14.4
+  - libboost-headers=1.91
   - libgrpc=1.83.1
   - libpq=18
   - libsqlite=3.54
+  - mimalloc=3.4
   - ninja=1.13
   - nlohmann_json=3.12
   - openssl=3.6

@@ -1,4 +1,4 @@
-add_library(ecsm_access STATIC access_policy.cc identity.cc principal.cc tls_identity.cc token.cc)
+add_library(ecsm_access STATIC access_policy.cc identity.cc caller.cc tls_identity.cc token.cc)
 target_link_libraries(ecsm_access
   PUBLIC ecsm_audit ecsm_key_formats OpenSSL::SSL PRIVATE PkgConfig::yaml-cpp)
 ecsm_compile_as_one(ecsm_access)

@@ -13,7 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "access/token.h"
-#include "keys/key_name.h"
+#include "key_formats/key_name.h"
 #include "support/status_macros.h"
 #include "support/text.h"
 

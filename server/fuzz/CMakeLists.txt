@@ -15,7 +15,7 @@ set_target_properties(ecsm::core PROPERTIES
   IMPORTED_LOCATION ${ECSM_CORE_LIBRARY}
   INTERFACE_INCLUDE_DIRECTORIES ${root}/core/include
   INTERFACE_LINK_LIBRARIES OpenSSL::Crypto)
-foreach(part support store keys audit access)
+foreach(part support store key_formats keys audit access)
   add_subdirectory(../${part} ${part} EXCLUDE_FROM_ALL)
 endforeach()
 

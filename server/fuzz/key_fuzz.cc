@@ -2,9 +2,9 @@
 // written and read again.
 #include <cstdlib>
 
-#include "keys/asn1_keys.h"
-#include "keys/jwk.h"
-#include "keys/key_formats.h"
+#include "key_formats/asn1_keys.h"
+#include "key_formats/jwk.h"
+#include "key_formats/key_formats.h"
 
 namespace ecsm::server {
 namespace {

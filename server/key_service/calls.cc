@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "rpc/request_keys.h"
-#include "rpc/wire.h"
+#include "doors/grpc/request_keys.h"
+#include "doors/grpc/wire.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -13,7 +13,7 @@ namespace ecsm::server {
 struct KeyMethod {
   const char* name;
   bool changes;
-  absl::StatusOr<grpc::Slice> (*run)(const KeyHandlers&, const Principal&, std::string_view);
+  absl::StatusOr<grpc::Slice> (*run)(const KeyHandlers&, const Caller&, std::string_view);
 
   // gRPC numbers a service's methods as the .proto file orders them.
   int index() const {
@@ -36,8 +36,8 @@ constexpr int64_t kSmallRequestBytes = 1024;
 
 template <typename Request, typename Response>
 absl::StatusOr<grpc::Slice> Invoke(
-    absl::Status (KeyHandlers::*handler)(const Principal&, const Request&, Response&) const,
-    const KeyHandlers& handlers, const Principal& who, std::string_view bytes) {
+    absl::Status (KeyHandlers::*handler)(const Caller&, const Request&, Response&) const,
+    const KeyHandlers& handlers, const Caller& who, std::string_view bytes) {
   Request request;
   Response response;
   absl::Status status = Parse(bytes, request, "request");
@@ -50,7 +50,7 @@ absl::StatusOr<grpc::Slice> Invoke(
 }
 
 template <auto kHandler>
-absl::StatusOr<grpc::Slice> Run(const KeyHandlers& handlers, const Principal& who,
+absl::StatusOr<grpc::Slice> Run(const KeyHandlers& handlers, const Caller& who,
                                 std::string_view bytes) {
   return Invoke(kHandler, handlers, who, bytes);
 }
@@ -88,7 +88,7 @@ class KeyCalls::KeyCall final : public Call {
   }
 
   absl::Status Queue() {
-    ECSM_ASSIGN_OR_RETURN(Principal who, service_.gate_.Identify(context_));
+    ECSM_ASSIGN_OR_RETURN(Caller who, service_.gate_.Identify(context_));
     // Interactive, so that a key can be disabled while batches fill the queue. It counts as no
     // operation, so that calls stuck behind a slow store leave room for signing.
     const auto bytes = static_cast<int64_t>(request_.Length());
@@ -102,8 +102,8 @@ class KeyCalls::KeyCall final : public Call {
     return RefuseToWaitForStore(services().metrics);
   }
 
-  absl::StatusOr<grpc::Slice> Handle(const Principal& who) {
-    if (patience_.ReasonToDrop(Clock::now())) {
+  absl::StatusOr<grpc::Slice> Handle(const Caller& who) {
+    if (cancellation_.ReasonToDrop(Clock::now())) {
       return absl::DeadlineExceededError("the call ended while it waited for the key store");
     }
     absl::StatusOr<grpc::Slice> response =

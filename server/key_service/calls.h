@@ -4,10 +4,10 @@
 
 #include <functional>
 
+#include "doors/grpc/call.h"
 #include "ecsm/v1/key_service.grpc.pb.h"
 #include "key_service/gate.h"
 #include "key_service/handlers.h"
-#include "rpc/call.h"
 #include "support/background.h"
 
 namespace ecsm::server {

@@ -3,7 +3,7 @@
 #include <grpcpp/server_context.h>
 
 #include "access/token.h"
-#include "keys/key_name.h"
+#include "key_formats/key_name.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -15,7 +15,7 @@ Action ActionOf(Operation operation) {
   return operation == Operation::kEcdh ? Action::kEcdh : Action::kGenerateKey;
 }
 
-absl::Status Permit(const Principal& principal, const Intent& intent) {
+absl::Status Permit(const Caller& principal, const Intent& intent) {
   if (intent.pins_strategy) ECSM_RETURN_IF_ERROR(principal.Require(Action::kPinStrategy));
   if (!intent.stored_key) return principal.Require(ActionOf(intent.operation));
   ECSM_RETURN_IF_ERROR(CheckKeyName("stored_key.name", intent.stored_key->name));
@@ -42,9 +42,9 @@ absl::StatusOr<UsableKeys> VersionsFor(SharedKey key, uint32_t number, Operation
 
 }  // namespace
 
-class KeyGate::KnownCaller final : public Caller {
+class KeyGate::KnownRequester final : public Requester {
  public:
-  KnownCaller(const KeyGate& gate, Credential credential, uint64_t generation, Principal principal)
+  KnownRequester(const KeyGate& gate, Credential credential, uint64_t generation, Caller principal)
       : gate_(gate),
         credential_(std::move(credential)),
         generation_(generation),
@@ -52,7 +52,7 @@ class KeyGate::KnownCaller final : public Caller {
 
   absl::Status Authorize(const Intent& intent) const override {
     if (PolicyIsUnchanged()) return Permit(principal_, intent);
-    ECSM_ASSIGN_OR_RETURN(const Principal now, gate_.Identify(credential_));
+    ECSM_ASSIGN_OR_RETURN(const Caller now, gate_.Identify(credential_));
     return Permit(now, intent);
   }
 
@@ -100,7 +100,7 @@ class KeyGate::KnownCaller final : public Caller {
   const KeyGate& gate_;
   const Credential credential_;
   const uint64_t generation_;  // Of the policy that gave principal_, or of an older one.
-  const Principal principal_;
+  const Caller principal_;
 };
 
 KeyGate::KeyGate(Keyring& keyring, AuditLog& audit, Options options)
@@ -109,22 +109,22 @@ KeyGate::KeyGate(Keyring& keyring, AuditLog& audit, Options options)
       options_(options),
       anonymous_(std::make_shared<const Identity>(Identity::Unrestricted("anonymous"))) {
   if (options_.policy == nullptr && !options_.audit_key_use) {
-    anyone_ = std::make_shared<KnownCaller>(*this, Credential(), policy_generation(),
-                                            Principal(anonymous_, "", audit_));
+    anyone_ = std::make_shared<KnownRequester>(*this, Credential(), policy_generation(),
+                                               Caller(anonymous_, "", audit_));
   }
 }
 
-absl::StatusOr<std::shared_ptr<const Caller>> KeyGate::Authenticate(
+absl::StatusOr<std::shared_ptr<const Requester>> KeyGate::Authenticate(
     const grpc::ServerContext& context) const {
   if (anyone_) return anyone_;
   const uint64_t generation = policy_generation();
   Credential credential = ReadCredential(context);
-  ECSM_ASSIGN_OR_RETURN(Principal principal, Identify(credential));
-  return std::make_shared<const KnownCaller>(*this, std::move(credential), generation,
-                                             std::move(principal));
+  ECSM_ASSIGN_OR_RETURN(Caller principal, Identify(credential));
+  return std::make_shared<const KnownRequester>(*this, std::move(credential), generation,
+                                                std::move(principal));
 }
 
-absl::StatusOr<Principal> KeyGate::Identify(const grpc::ServerContext& context) const {
+absl::StatusOr<Caller> KeyGate::Identify(const grpc::ServerContext& context) const {
   return Identify(ReadCredential(context));
 }
 
@@ -158,9 +158,9 @@ absl::StatusOr<SharedIdentity> KeyGate::LookUp(const Credential& credential) con
   return absl::UnauthenticatedError("this server needs a bearer token or a client certificate");
 }
 
-absl::StatusOr<Principal> KeyGate::Identify(const Credential& credential) const {
+absl::StatusOr<Caller> KeyGate::Identify(const Credential& credential) const {
   absl::StatusOr<SharedIdentity> identity = LookUp(credential);
-  if (identity.ok()) return Principal(*std::move(identity), credential.peer, audit_);
+  if (identity.ok()) return Caller(*std::move(identity), credential.peer, audit_);
   audit_.Record({.event = "denied", .peer = credential.peer, .outcome = identity.status()});
   return identity.status();
 }

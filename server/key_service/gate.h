@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "access/principal.h"
+#include "access/caller.h"
 #include "access/reloading.h"
+#include "doors/grpc/key_access.h"
 #include "keys/keyring.h"
-#include "rpc/key_access.h"
 
 namespace ecsm::server {
 
@@ -24,9 +24,9 @@ class KeyGate final : public Gate {
   KeyGate(Keyring& keyring, AuditLog& audit, Options options);
 
   // Both fail with UNAUTHENTICATED, which is audited.
-  absl::StatusOr<std::shared_ptr<const Caller>> Authenticate(
+  absl::StatusOr<std::shared_ptr<const Requester>> Authenticate(
       const grpc::ServerContext& context) const override;
-  absl::StatusOr<Principal> Identify(const grpc::ServerContext& context) const;
+  absl::StatusOr<Caller> Identify(const grpc::ServerContext& context) const;
 
  private:
   // What a call showed. It is kept so that a stream can be held to a newer policy.
@@ -35,18 +35,18 @@ class KeyGate final : public Gate {
     std::optional<std::string> token_hash;  // Empty if the header was not one bearer token.
     std::vector<std::string> certificate_names;
   };
-  class KnownCaller;
+  class KnownRequester;
 
   Credential ReadCredential(const grpc::ServerContext& context) const;
   absl::StatusOr<SharedIdentity> LookUp(const Credential& credential) const;
-  absl::StatusOr<Principal> Identify(const Credential& credential) const;
+  absl::StatusOr<Caller> Identify(const Credential& credential) const;
   uint64_t policy_generation() const;
 
   Keyring& keyring_;
   AuditLog& audit_;
   const Options options_;
   const SharedIdentity anonymous_;
-  std::shared_ptr<const Caller> anyone_;  // Set if it never matters who is calling.
+  std::shared_ptr<const Requester> anyone_;  // Set if it never matters who is calling.
 };
 
 }  // namespace ecsm::server

@@ -1,9 +1,9 @@
 #include "key_service/handlers.h"
 
 #include "absl/time/clock.h"
+#include "doors/grpc/request_keys.h"
+#include "key_formats/key_name.h"
 #include "key_service/key_message.h"
-#include "keys/key_name.h"
-#include "rpc/request_keys.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -12,7 +12,7 @@ namespace {
 constexpr uint32_t kDefaultPageSize = 100;
 constexpr uint32_t kMaxPageSize = 1000;
 
-absl::Status Require(const Principal& who, Action action, const std::string& name) {
+absl::Status Require(const Caller& who, Action action, const std::string& name) {
   ECSM_RETURN_IF_ERROR(CheckKeyName("name", name));
   return who.Require(action, name);
 }
@@ -36,13 +36,13 @@ int64_t UnixNow() { return absl::ToUnixSeconds(absl::Now()); }
 
 absl::StatusOr<KeyPair> KeyHandlers::Generate(Curve curve) const {
   GenerateKeyOp op;
-  offer_.engine().Run(curve, op);
+  capabilities_.engine().Run(curve, op);
   if (!op.status.ok()) return absl::InternalError(Absl(op.status.cause));
   return KeyPair{std::move(op.private_key).value(), op.public_key.value()};
 }
 
 template <typename Request>
-absl::Status KeyHandlers::Add(const Principal& who, Action action, const Request& request,
+absl::Status KeyHandlers::Add(const Caller& who, Action action, const Request& request,
                               absl::FunctionRef<absl::StatusOr<KeyPair>()> make_pair,
                               v1::Key& added) const {
   const std::string& name = request.name();
@@ -71,7 +71,7 @@ absl::Status KeyHandlers::Update(const std::string& name, v1::Key* changed,
 }
 
 template <typename Request>
-absl::Status KeyHandlers::ChangeState(const Principal& who, Action action, const Request& request,
+absl::Status KeyHandlers::ChangeState(const Caller& who, Action action, const Request& request,
                                       absl::Status (StoredKey::*change)(uint32_t),
                                       v1::Key* changed) const {
   ECSM_RETURN_IF_ERROR(Require(who, action, request.name()));
@@ -83,7 +83,7 @@ absl::Status KeyHandlers::ChangeState(const Principal& who, Action action, const
   return status;
 }
 
-absl::Status KeyHandlers::SetPublished(const Principal& who, const std::string& name, bool publish,
+absl::Status KeyHandlers::SetPublished(const Caller& who, const std::string& name, bool publish,
                                        v1::Key& changed) const {
   ECSM_RETURN_IF_ERROR(Require(who, Action::kPublish, name));
   absl::Status status =
@@ -92,28 +92,28 @@ absl::Status KeyHandlers::SetPublished(const Principal& who, const std::string& 
   return status;
 }
 
-absl::Status KeyHandlers::CreateKey(const Principal& who, const v1::CreateKeyRequest& request,
+absl::Status KeyHandlers::CreateKey(const Caller& who, const v1::CreateKeyRequest& request,
                                     v1::CreateKeyResponse& response) const {
   const auto generate = [&]() -> absl::StatusOr<KeyPair> {
-    ECSM_ASSIGN_OR_RETURN(const Curve curve, offer_.ReadCurve(request.curve()));
+    ECSM_ASSIGN_OR_RETURN(const Curve curve, capabilities_.ReadCurve(request.curve()));
     return Generate(curve);
   };
   return Add(who, Action::kCreate, request, generate, *response.mutable_key());
 }
 
-absl::Status KeyHandlers::ImportKey(const Principal& who, const v1::ImportKeyRequest& request,
+absl::Status KeyHandlers::ImportKey(const Caller& who, const v1::ImportKeyRequest& request,
                                     v1::ImportKeyResponse& response) const {
   const auto read = [&]() -> absl::StatusOr<KeyPair> {
     ECSM_ASSIGN_OR_RETURN(PrivateKey key,
-                          ReadPrivateKey(offer_, request.private_key(), "private_key"));
-    const Result<PublicKey> derived = offer_.engine().DerivePublicKey(key);
+                          ReadPrivateKey(capabilities_, request.private_key(), "private_key"));
+    const Result<PublicKey> derived = capabilities_.engine().DerivePublicKey(key);
     if (!derived) return absl::InternalError(Absl(derived.error().cause));
     return KeyPair{std::move(key), *derived};
   };
   return Add(who, Action::kImport, request, read, *response.mutable_key());
 }
 
-absl::Status KeyHandlers::GetKey(const Principal& who, const v1::GetKeyRequest& request,
+absl::Status KeyHandlers::GetKey(const Caller& who, const v1::GetKeyRequest& request,
                                  v1::GetKeyResponse& response) const {
   ECSM_RETURN_IF_ERROR(Require(who, Action::kGet, request.name()));
   absl::StatusOr<SharedKey> key = keyring_.Get(request.name());
@@ -124,7 +124,7 @@ absl::Status KeyHandlers::GetKey(const Principal& who, const v1::GetKeyRequest& 
   return key.status();
 }
 
-absl::Status KeyHandlers::ListKeys(const Principal& who, const v1::ListKeysRequest& request,
+absl::Status KeyHandlers::ListKeys(const Caller& who, const v1::ListKeysRequest& request,
                                    v1::ListKeysResponse& response) const {
   if (!IsKeyNamePrefix(request.prefix())) {
     return BadField("prefix", "is not how any key's name can start; it takes no wildcards");
@@ -149,13 +149,13 @@ absl::Status KeyHandlers::ListKeys(const Principal& who, const v1::ListKeysReque
   return absl::OkStatus();
 }
 
-absl::Status KeyHandlers::RotateKey(const Principal& who, const v1::RotateKeyRequest& request,
+absl::Status KeyHandlers::RotateKey(const Caller& who, const v1::RotateKeyRequest& request,
                                     v1::RotateKeyResponse& response) const {
   const std::string& name = request.name();
   ECSM_RETURN_IF_ERROR(Require(who, Action::kRotate, name));
   if (request.promote()) ECSM_RETURN_IF_ERROR(who.Require(Action::kPromote, name));
   absl::Status status = Update(name, response.mutable_key(), [&](StoredKey& key) -> absl::Status {
-    ECSM_RETURN_IF_ERROR(offer_.ReadCurve(static_cast<int>(key.curve), "key").status());
+    ECSM_RETURN_IF_ERROR(capabilities_.ReadCurve(static_cast<int>(key.curve), "key").status());
     ECSM_ASSIGN_OR_RETURN(KeyPair pair, Generate(key.curve));
     ECSM_RETURN_IF_ERROR(key.AddVersion(std::move(pair), UnixNow()));
     response.set_version(key.last_number);
@@ -166,32 +166,32 @@ absl::Status KeyHandlers::RotateKey(const Principal& who, const v1::RotateKeyReq
   return status;
 }
 
-absl::Status KeyHandlers::PromoteKey(const Principal& who, const v1::PromoteKeyRequest& request,
+absl::Status KeyHandlers::PromoteKey(const Caller& who, const v1::PromoteKeyRequest& request,
                                      v1::PromoteKeyResponse& response) const {
   return ChangeState(who, Action::kPromote, request, &StoredKey::Promote, response.mutable_key());
 }
 
-absl::Status KeyHandlers::DisableKey(const Principal& who, const v1::DisableKeyRequest& request,
+absl::Status KeyHandlers::DisableKey(const Caller& who, const v1::DisableKeyRequest& request,
                                      v1::DisableKeyResponse& response) const {
   return ChangeState(who, Action::kDisable, request, &StoredKey::Disable, response.mutable_key());
 }
 
-absl::Status KeyHandlers::EnableKey(const Principal& who, const v1::EnableKeyRequest& request,
+absl::Status KeyHandlers::EnableKey(const Caller& who, const v1::EnableKeyRequest& request,
                                     v1::EnableKeyResponse& response) const {
   return ChangeState(who, Action::kEnable, request, &StoredKey::Enable, response.mutable_key());
 }
 
-absl::Status KeyHandlers::DeleteKey(const Principal& who, const v1::DeleteKeyRequest& request,
+absl::Status KeyHandlers::DeleteKey(const Caller& who, const v1::DeleteKeyRequest& request,
                                     v1::DeleteKeyResponse& /*response*/) const {
   return ChangeState(who, Action::kDelete, request, &StoredKey::Delete, nullptr);
 }
 
-absl::Status KeyHandlers::PublishKey(const Principal& who, const v1::PublishKeyRequest& request,
+absl::Status KeyHandlers::PublishKey(const Caller& who, const v1::PublishKeyRequest& request,
                                      v1::PublishKeyResponse& response) const {
   return SetPublished(who, request.name(), true, *response.mutable_key());
 }
 
-absl::Status KeyHandlers::UnpublishKey(const Principal& who, const v1::UnpublishKeyRequest& request,
+absl::Status KeyHandlers::UnpublishKey(const Caller& who, const v1::UnpublishKeyRequest& request,
                                        v1::UnpublishKeyResponse& response) const {
   return SetPublished(who, request.name(), false, *response.mutable_key());
 }

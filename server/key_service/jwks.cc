@@ -1,7 +1,7 @@
 #include "key_service/jwks.h"
 
-#include "keys/jwk.h"
-#include "keys/key_name.h"
+#include "key_formats/jwk.h"
+#include "key_formats/key_name.h"
 
 namespace ecsm::server {
 namespace {

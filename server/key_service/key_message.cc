@@ -1,7 +1,7 @@
 #include "key_service/key_message.h"
 
-#include "keys/asn1_keys.h"
-#include "keys/jwk.h"
+#include "key_formats/asn1_keys.h"
+#include "key_formats/jwk.h"
 
 namespace ecsm::server {
 namespace {

@@ -40,13 +40,13 @@ KeySubsystem::~KeySubsystem() {
   audit_condition_.Report(audit_.Flush(kLastAuditPatience));
 }
 
-absl::StatusOr<std::unique_ptr<KeySubsystem>> KeySubsystem::Start(const Offer& offer,
+absl::StatusOr<std::unique_ptr<KeySubsystem>> KeySubsystem::Start(const Capabilities& capabilities,
                                                                   KeySettings settings) {
   std::unique_ptr<KeySubsystem> owner(new KeySubsystem(std::move(settings)));
   KeySubsystem& self = *owner;
   const KeySettings& chosen = self.settings_;
   ECSM_RETURN_IF_ERROR(self.LoadAccessFiles());
-  ECSM_ASSIGN_OR_RETURN(self.vault_, Vault::Open(offer.engine(), chosen.vault));
+  ECSM_ASSIGN_OR_RETURN(self.vault_, Vault::Open(capabilities.engine(), chosen.vault));
   if (self.vault_->made_master_key()) {
     spdlog::warn("made the master key {}; back it up, for the stored keys are lost without it",
                  chosen.vault.MasterKeyFile().string());
@@ -59,7 +59,7 @@ absl::StatusOr<std::unique_ptr<KeySubsystem>> KeySubsystem::Start(const Offer& o
                      KeyGate::Options{self.policy_ ? &*self.policy_ : nullptr,
                                       chosen.client_certificates != ClientCertificates::kNone,
                                       chosen.audit_key_use});
-  self.calls_.emplace(*self.gate_, KeyHandlers(offer, *self.keyring_),
+  self.calls_.emplace(*self.gate_, KeyHandlers(capabilities, *self.keyring_),
                       [&self] { self.FlushAudit(); });
   ECSM_RETURN_IF_ERROR(self.StartJwksListener());
 

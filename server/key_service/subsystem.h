@@ -5,12 +5,12 @@
 #include <memory>
 #include <optional>
 
+#include "doors/grpc/rpc_server.h"
 #include "key_service/calls.h"
 #include "key_service/condition.h"
 #include "key_service/gate.h"
 #include "key_service/settings.h"
 #include "prometheus/collectable.h"
-#include "rpc/rpc_server.h"
 
 namespace ecsm::server {
 
@@ -19,7 +19,7 @@ namespace ecsm::server {
 class KeySubsystem final : public prometheus::Collectable {
  public:
   // Reads every file, opens the store, and starts the listener of --jwks_listen.
-  static absl::StatusOr<std::unique_ptr<KeySubsystem>> Start(const Offer& offer,
+  static absl::StatusOr<std::unique_ptr<KeySubsystem>> Start(const Capabilities& capabilities,
                                                              KeySettings settings);
   ~KeySubsystem() override;
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "keys/jwk.h"
+#include "key_formats/jwk.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {

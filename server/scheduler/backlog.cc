@@ -9,11 +9,11 @@ namespace {
 // Equal for jobs that may run together. Auto and throughput mode share a queue.
 uint64_t QueueKey(const Job& job) {
   const Schedule& schedule = job.schedule;
-  const Kind kind = job.kind();
+  const CostClass cost_class = job.cost_class();
   uint64_t key = 0;
   for (const int part :
-       {static_cast<int>(job.priority), static_cast<int>(kind.curve),
-        static_cast<int>(kind.operation), static_cast<int>(kind.variant),
+       {static_cast<int>(job.priority), static_cast<int>(cost_class.curve),
+        static_cast<int>(cost_class.operation), static_cast<int>(cost_class.variant),
         schedule.mode == Mode::kLatency ? 1 : 0,
         schedule.strategy ? static_cast<int>(*schedule.strategy) : 0, schedule.threads}) {
     key = key << 8 | static_cast<uint64_t>(part);

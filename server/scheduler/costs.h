@@ -12,7 +12,7 @@
 
 #include "ecsm/strategy.h"
 #include "scheduler/job.h"
-#include "scheduler/policy.h"
+#include "scheduler/planner.h"
 #include "scheduler/recent_median.h"
 
 namespace ecsm::server {

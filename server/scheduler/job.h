@@ -11,7 +11,8 @@
 #include "ecsm/curve.h"
 #include "ecsm/operations.h"
 #include "ecsm/strategy.h"
-#include "scheduler/kind.h"
+#include "scheduler/cost_class.h"
+#include "scheduler/share.h"
 
 namespace ecsm::server {
 
@@ -48,7 +49,7 @@ struct Execution {
 enum class DropReason : uint8_t { kExpired, kCancelled };
 
 // How long a caller still wants answers. All the work of one call shares one.
-struct Patience {
+struct Cancellation {
   Clock::time_point deadline = Clock::time_point::max();
   std::atomic<bool> cancelled{false};
 
@@ -66,6 +67,8 @@ class Work {
   Work(const Work&) = delete;
   Work& operator=(const Work&) = delete;
   virtual ~Work() = default;
+
+  Share* share = nullptr;  // Whose time it takes. Null is the server's own.
 
  private:
   friend class Backlog;
@@ -87,14 +90,14 @@ class Job : public Work {
   virtual void Dropped(DropReason reason) = 0;
 
   Operation operation() const { return static_cast<Operation>(op.index()); }
-  Kind kind() const { return Kind::Of(curve, op); }
+  CostClass cost_class() const { return CostClass::Of(curve, op); }
 
   AnyOp op;
   Curve curve = Curve::kP256;
   Schedule schedule;
   Priority priority = Priority::kInteractive;
   size_t bytes_to_hash = 0;
-  const Patience* patience = nullptr;  // Required.
+  const Cancellation* cancellation = nullptr;  // Required.
 };
 
 }  // namespace ecsm::server

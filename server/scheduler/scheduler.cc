@@ -64,19 +64,19 @@ void Scheduler::RunOrSubmit(Job& job) {
   int threads = 1;
   if (backlog_.size() == 0 && !idle_.empty()) {
     const Clock::time_point now = Clock::now();
-    const Kind kind = job.kind();
+    const CostClass cost_class = job.cost_class();
     const int others = static_cast<int>(idle_.size()) - 1;
-    const std::span<const Way> ways = CostsOf(kind).Expected(now, wake_time_.value());
+    const std::span<const Way> ways = CostsOf(cost_class).Expected(now, wake_time_.value());
     const Plan alone = Decide(job.schedule, ways, {});
     if (alone.way.threads == 1 && alone.way.measured() && alone.way.first < kHandOff &&
-        job.bytes_to_hash <= kSmallMessage && !job.patience->ReasonToDrop(now)) {
+        job.bytes_to_hash <= kSmallMessage && !job.cancellation->ReasonToDrop(now)) {
       lock.unlock();
       Team team;
       Job* const jobs[] = {&job};
       const Execution execution = Compute(jobs, alone, team);
       job.Done(execution);
       lock.lock();
-      CostsOf(kind).AddLive(alone, execution.end - execution.start, execution.end);
+      CostsOf(cost_class).AddLive(alone, execution.end - execution.start, execution.end);
       return;
     }
     // The helpers that this job will want wake up alongside its worker, not after it.
@@ -97,9 +97,9 @@ void Scheduler::Loop(Worker& self) {
     } else if (stopping_) {
       return;
     } else if (!recently_used_.empty()) {
-      const Kind kind = recently_used_.back();
+      const CostClass cost_class = recently_used_.back();
       recently_used_.pop_back();
-      if (RunTrial(lock, kind, static_cast<int>(idle_.size()) + 1)) NoteUse(kind);
+      if (RunTrial(lock, cost_class, static_cast<int>(idle_.size()) + 1)) NoteUse(cost_class);
     } else {
       idle_.push_back(&self);
       Rest(lock, self);
@@ -135,19 +135,20 @@ void Scheduler::Serve(Lock& lock, Desk& desk) {
 
 void Scheduler::ServeJobs(Lock& lock, Desk& desk, Backlog::Queue& queue) {
   const Job& first = queue.first_job();
-  const Kind kind = first.kind();
+  const CostClass cost_class = first.cost_class();
   const Schedule schedule = first.schedule;
   // Trials wait for idle time, but a backlog may never leave any, and needs the costs most.
-  if (queue.size() > 1 && RunTrial(lock, kind, 1)) return;
+  if (queue.size() > 1 && RunTrial(lock, cost_class, 1)) return;
 
   const Clock::time_point now = Clock::now();
-  const Load load{
-      .gathered = queue.size(),
-      .backlog = backlog_.size(),
-      .idle = static_cast<int>(idle_.size()),
-      .awake = static_cast<int>(std::ranges::count_if(idle_, &Worker::awake)),
-      .time_left = first.patience->deadline > now ? first.patience->deadline - now : Nanos::max()};
-  Plan plan = Decide(schedule, CostsOf(kind).Expected(now, wake_time_.value()), load);
+  const Load load{.gathered = queue.size(),
+                  .backlog = backlog_.size(),
+                  .idle = static_cast<int>(idle_.size()),
+                  .awake = static_cast<int>(std::ranges::count_if(idle_, &Worker::awake)),
+                  .time_left = first.cancellation->deadline > now
+                                   ? first.cancellation->deadline - now
+                                   : Nanos::max()};
+  Plan plan = Decide(schedule, CostsOf(cost_class).Expected(now, wake_time_.value()), load);
 
   desk.jobs.clear();
   desk.dropped.clear();
@@ -155,7 +156,7 @@ void Scheduler::ServeJobs(Lock& lock, Desk& desk, Backlog::Queue& queue) {
   while (queue.size() > 0 && std::ssize(desk.jobs) < plan.operations && bytes < kBytesToASlice &&
          desk.dropped.size() < Engine::kFullBatch) {
     Job& job = static_cast<Job&>(backlog_.Pop(queue));
-    if (const std::optional<DropReason> reason = job.patience->ReasonToDrop(now)) {
+    if (const std::optional<DropReason> reason = job.cancellation->ReasonToDrop(now)) {
       desk.dropped.emplace_back(&job, *reason);
     } else {
       desk.jobs.push_back(&job);
@@ -165,7 +166,7 @@ void Scheduler::ServeJobs(Lock& lock, Desk& desk, Backlog::Queue& queue) {
   plan.operations = static_cast<int>(desk.jobs.size());
   const int helper_count = desk.jobs.empty() ? 0 : plan.way.threads - 1;
   const Workers borrowed = Borrow(helper_count);
-  NoteUse(kind);
+  NoteUse(cost_class);
   UnlockAndRouse(lock);
 
   for (const auto& [job, reason] : desk.dropped) job->Dropped(reason);
@@ -192,35 +193,36 @@ void Scheduler::ServeJobs(Lock& lock, Desk& desk, Backlog::Queue& queue) {
   const Nanos time = execution.end - execution.start;
   backlog_.Charge(queue, time * plan.way.threads);
   const bool typical = bytes <= kSmallMessage * desk.jobs.size() && !schedule.strategy;
-  if (typical) CostsOf(kind).AddLive(plan, time, execution.end);
+  if (typical) CostsOf(cost_class).AddLive(plan, time, execution.end);
 }
 
 // Runs one trial of this kind on at most `threads`, if one is due.
-bool Scheduler::RunTrial(Lock& lock, Kind kind, int threads) {
-  const std::optional<Way> way = CostsOf(kind).TakeTrial(Clock::now(), threads);
+bool Scheduler::RunTrial(Lock& lock, CostClass cost_class, int threads) {
+  const std::optional<Way> way = CostsOf(cost_class).TakeTrial(Clock::now(), threads);
   if (!way) return false;
   const Workers borrowed = Borrow(way->threads - 1);
   UnlockAndRouse(lock);
   const absl::InlinedVector<Helper*, kMaxThreads> helpers(borrowed.begin(), borrowed.end());
   Team team(helpers, TeamOptions(true));
-  const std::optional<TrialTimes> times = TimeTrial(engine_, kind, *way, team);
+  const std::optional<TrialTimes> times = TimeTrial(engine_, cost_class, *way, team);
   lock.lock();
-  if (times) CostsOf(kind).AddTrial(*way, *times);
+  if (times) CostsOf(cost_class).AddTrial(*way, *times);
   GiveBack(borrowed);
   UnlockAndRouse(lock);
   lock.lock();
   return true;
 }
 
-void Scheduler::NoteUse(Kind kind) {
-  if (std::ranges::find(recently_used_, kind) == recently_used_.end()) {
-    recently_used_.push_back(kind);
+void Scheduler::NoteUse(CostClass cost_class) {
+  if (std::ranges::find(recently_used_, cost_class) == recently_used_.end()) {
+    recently_used_.push_back(cost_class);
   }
 }
 
-Costs& Scheduler::CostsOf(Kind kind) {
-  if (const auto found = costs_.find(kind); found != costs_.end()) return found->second;
-  return costs_.try_emplace(kind, kind.Methods(engine_), options_.workers).first->second;
+Costs& Scheduler::CostsOf(CostClass cost_class) {
+  if (const auto found = costs_.find(cost_class); found != costs_.end()) return found->second;
+  return costs_.try_emplace(cost_class, cost_class.Methods(engine_), options_.workers)
+      .first->second;
 }
 
 // Up to `count` idle workers, those that are awake first.

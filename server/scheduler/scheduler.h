@@ -15,7 +15,7 @@
 #include "scheduler/backlog.h"
 #include "scheduler/costs.h"
 #include "scheduler/job.h"
-#include "scheduler/policy.h"
+#include "scheduler/planner.h"
 #include "scheduler/worker.h"
 
 namespace ecsm::server {
@@ -70,9 +70,9 @@ class Scheduler {
   void Rest(Lock& lock, Worker& self);
   void Serve(Lock& lock, Desk& desk);
   void ServeJobs(Lock& lock, Desk& desk, Backlog::Queue& queue);
-  bool RunTrial(Lock& lock, Kind kind, int threads);
-  void NoteUse(Kind kind);
-  Costs& CostsOf(Kind kind);
+  bool RunTrial(Lock& lock, CostClass cost_class, int threads);
+  void NoteUse(CostClass cost_class);
+  Costs& CostsOf(CostClass cost_class);
   Workers Borrow(int count);
   void GiveBack(const Workers& borrowed);
   void UnlockAndRouse(Lock& lock, int at_least = 0);
@@ -86,9 +86,9 @@ class Scheduler {
 
   std::mutex mu_;  // Guards all that follows.
   Backlog backlog_;
-  absl::node_hash_map<Kind, Costs> costs_;
-  std::vector<Kind> recently_used_;  // These may have a trial due.
-  std::vector<Worker*> idle_;        // Neither working nor lent. The last is the warmest.
+  absl::node_hash_map<CostClass, Costs> costs_;
+  std::vector<CostClass> recently_used_;  // These may have a trial due.
+  std::vector<Worker*> idle_;             // Neither working nor lent. The last is the warmest.
   RecentMedian<Nanos> wake_time_{std::chrono::microseconds(50)};
   bool stopping_ = false;
 

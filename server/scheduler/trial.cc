@@ -38,8 +38,9 @@ std::optional<TrialTimes> Time(const Engine& engine, Curve curve, const Way& way
 
 }  // namespace
 
-std::optional<TrialTimes> TimeTrial(const Engine& engine, Kind kind, const Way& way, Team& team) {
-  const auto [curve, operation, variant] = kind;
+std::optional<TrialTimes> TimeTrial(const Engine& engine, CostClass cost_class, const Way& way,
+                                    Team& team) {
+  const auto [curve, operation, variant] = cost_class;
   if (operation == Operation::kGenerateKey) {
     return Time<GenerateKeyOp>(engine, curve, way, team, [](GenerateKeyOp&) {});
   }
@@ -58,10 +59,11 @@ std::optional<TrialTimes> TimeTrial(const Engine& engine, Kind kind, const Way& 
 
   const auto fill_signing = [&](SignOp& op) {
     op.key = private_key;
-    op.data = {.bytes = AsBytes("trial"), .hash = Info(kind.curve).default_hash};
+    op.data = {.bytes = AsBytes("trial"), .hash = Info(cost_class.curve).default_hash};
     op.format = SignatureFormat::kRaw;
-    op.deterministic = kind.variant != Variant::kPlain;
-    if (op.deterministic && kind.variant != Variant::kDeterministic) op.check_against = public_key;
+    op.deterministic = cost_class.variant != Variant::kPlain;
+    if (op.deterministic && cost_class.variant != Variant::kDeterministic)
+      op.check_against = public_key;
   };
   if (operation == Operation::kSign) return Time<SignOp>(engine, curve, way, team, fill_signing);
   SignOp signing;

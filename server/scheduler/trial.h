@@ -5,11 +5,12 @@
 
 #include "ecsm/engine.h"
 #include "scheduler/costs.h"
-#include "scheduler/policy.h"
+#include "scheduler/planner.h"
 
 namespace ecsm::server {
 
 // `team` has way.threads members. Returns nothing if an operation failed.
-std::optional<TrialTimes> TimeTrial(const Engine& engine, Kind kind, const Way& way, Team& team);
+std::optional<TrialTimes> TimeTrial(const Engine& engine, CostClass cost_class, const Way& way,
+                                    Team& team);
 
 }  // namespace ecsm::server

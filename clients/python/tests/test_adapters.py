@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, x25519
 from cryptography.hazmat.primitives.asymmetric.utils import Prehashed
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
-from oracle import local_key
+from harness.oracle import local_key
 
 import ecsm
 from ecsm import Curve, JwtSigner, PublicKey

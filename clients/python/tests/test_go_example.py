@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from ecsmd import ROOT
+from harness.ecsmd import ROOT
 
 from ecsm import Client
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from ecsmd import ROOT
+from harness.ecsmd import ROOT
 
 
 def run(*command, **options):

@@ -8,7 +8,7 @@ import pytest
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from cryptography.hazmat.primitives.asymmetric.utils import Prehashed, encode_dss_signature
-from oracle import PRIME_CURVES, hash_algorithm
+from harness.oracle import PRIME_CURVES, hash_algorithm
 
 import ecsm
 from ecsm import Curve, Hash

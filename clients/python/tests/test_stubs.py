@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from ecsmd import ROOT
+from harness.ecsmd import ROOT
 
 PACKAGE = ROOT / "clients/python"
 

@@ -3,7 +3,6 @@
 
 #include <new>
 
-#include "curves/family.h"
 #include "field/batch_invert.h"
 #include "field/binary_roots.h"
 #include "field/prime_field.h"
@@ -11,6 +10,7 @@
 #include "kernels/kernel.h"
 #include "mul/fixed_base.h"
 #include "mul/shares.h"
+#include "parameters/family.h"
 
 namespace ecsm::inline ECSM_TARGET {
 

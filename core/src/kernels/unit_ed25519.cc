@@ -3,8 +3,8 @@
 // A public key may have a part of small order, on which k and k - order differ. So each way to
 // verify multiplies the key by the integer k itself, and they all reach the same point.
 #include "curve/edwards.h"
-#include "curves/ed25519.h"
 #include "kernels/folded_unit.h"
+#include "parameters/ed25519.h"
 
 #if !ECSM_IN_LANES
 #include "curve/edwards_decoding.h"

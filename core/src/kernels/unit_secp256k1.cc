@@ -1,8 +1,8 @@
 // The unit of secp256k1, for one request or in lanes.
 #include "curve/jacobian.h"
-#include "curves/secp256k1.h"
 #include "kernels/folded_unit.h"
 #include "mul/endomorphism.h"
+#include "parameters/secp256k1.h"
 
 #if !ECSM_IN_LANES
 #include "kernels/curve_functions.h"

@@ -1,8 +1,8 @@
 // The unit for P-384 with two field products at a time in AVX2.
 #include "curve/two_way.h"
-#include "curves/p384.h"
 #include "field/two_way_p384.h"
 #include "kernels/strategies.h"
+#include "parameters/p384.h"
 
 namespace ecsm {
 namespace {

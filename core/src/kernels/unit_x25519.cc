@@ -1,9 +1,9 @@
 // The unit of X25519, for one request or in lanes.
 #include "curve/edwards.h"
 #include "curve/montgomery.h"
-#include "curves/x25519.h"
 #include "kernels/folded_unit.h"
 #include "mul/montgomery_ladder.h"
+#include "parameters/x25519.h"
 
 #if !ECSM_IN_LANES
 #include "kernels/curve_functions.h"

@@ -1,8 +1,8 @@
 // The regular recoding: a scalar as odd signed digits, none of them zero, of any widths.
 #pragma once
 
-#include "curves/family.h"
 #include "field/uint.h"
+#include "parameters/family.h"
 
 namespace ecsm::inline ECSM_TARGET {
 

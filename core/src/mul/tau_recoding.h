@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "curves/family.h"
 #include "field/uint.h"
+#include "parameters/family.h"
 
 namespace ecsm::inline ECSM_TARGET {
 

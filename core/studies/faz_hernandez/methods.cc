@@ -3,9 +3,9 @@
 
 #include "common/group_of.h"
 #include "curve/two_way.h"
-#include "curves/p384.h"
 #include "mul/naf.h"
 #include "mul/window.h"
+#include "parameters/p384.h"
 
 #if defined(__AVX2__)
 #include "field/two_way_p384.h"

@@ -2,7 +2,7 @@
 // the points of least positive x and even y, times the cofactor.
 #pragma once
 
-#include "curves/family.h"
+#include "parameters/family.h"
 
 namespace ecsm::inline ECSM_TARGET {
 

@@ -1,15 +1,15 @@
 // The fields of the target ECSM_TARGET, listed as ECSM_PROBES.
 #define ECSM_CHECK_BOUNDS
 
-#include "curves/b163.h"
-#include "curves/k233.h"
-#include "curves/k409.h"
-#include "curves/p256.h"
-#include "curves/p521.h"
 #include "field/batch_invert.h"
 #include "field/binary_field.h"
 #include "field/folded_moduli.h"
 #include "fields/probe.h"
+#include "parameters/b163.h"
+#include "parameters/k233.h"
+#include "parameters/k409.h"
+#include "parameters/p256.h"
+#include "parameters/p521.h"
 
 #if !ECSM_IN_LANES
 #include "field/folded_field.h"

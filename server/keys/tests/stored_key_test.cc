@@ -1,6 +1,6 @@
 #include "keys/stored_key.h"
 
-#include "keys/key_name.h"
+#include "key_formats/key_name.h"
 #include "keys/tests/fixtures.h"
 
 namespace ecsm::server {

@@ -1,0 +1,9 @@
+add_executable(ecsmd flags.cc main.cc)
+target_compile_definitions(ecsmd PRIVATE ECSM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ecsmd PRIVATE ecsm_key_service absl::flags absl::flags_parse)
+ecsm_compile_as_one(ecsmd)
+
+if(ECSM_BUILD_TESTS)
+  add_executable(ecsmd-failing-self-test $<TARGET_OBJECTS:ecsmd> failing_self_test.cc)
+  target_link_libraries(ecsmd-failing-self-test PRIVATE $<TARGET_PROPERTY:ecsmd,LINK_LIBRARIES>)
+endif()

@@ -1,0 +1,41 @@
+// Which operations cost the same, and so share a queue and a set of measured costs.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "ecsm/engine.h"
+
+namespace ecsm::server {
+
+// In the order of Operation.
+using AnyOp = std::variant<GenerateKeyOp, EcdhOp, SignOp, VerifyOp>;
+
+// The public facts about an operation that change its cost severalfold.
+enum class Variant : uint8_t {
+  kPlain,
+  kDeterministic,  // A signature that is verified before release if a team made it.
+  kChecked,        // A signature that is always verified before release.
+  kTabulated,      // A verification, or such a check, against a key that has a table.
+};
+
+struct CostClass {
+  Curve curve = Curve::kP256;
+  Operation operation = Operation::kGenerateKey;
+  Variant variant = Variant::kPlain;
+
+  static CostClass Of(Curve curve, const AnyOp& op);
+
+  // The methods worth measuring.
+  std::vector<Method> Methods(const Engine& engine) const;
+
+  friend bool operator==(CostClass, CostClass) = default;
+  template <typename State>
+  friend State AbslHashValue(State state, CostClass kind) {
+    return State::combine(std::move(state), kind.curve, kind.operation, kind.variant);
+  }
+};
+
+}  // namespace ecsm::server

@@ -1,0 +1,39 @@
+// Locks that Clang can check. Shared state names its mutex with ABSL_GUARDED_BY.
+#pragma once
+
+#include "absl/base/config.h"
+#include "absl/base/thread_annotations.h"
+#include "absl/synchronization/mutex.h"
+
+namespace ecsm::server {
+
+// Abseil has renamed these two, and Debian's has only the old names.
+inline void Acquire(absl::Mutex& mu) ABSL_EXCLUSIVE_LOCK_FUNCTION(mu) {
+#if ABSL_LTS_RELEASE_VERSION >= 20250814
+  mu.lock();
+#else
+  mu.Lock();
+#endif
+}
+
+inline void Relinquish(absl::Mutex& mu) ABSL_UNLOCK_FUNCTION(mu) {
+#if ABSL_LTS_RELEASE_VERSION >= 20250814
+  mu.unlock();
+#else
+  mu.Unlock();
+#endif
+}
+
+// Holds a mutex to the end of the scope.
+class ABSL_SCOPED_LOCKABLE Lock {
+ public:
+  explicit Lock(absl::Mutex& mu) ABSL_EXCLUSIVE_LOCK_FUNCTION(mu) : mu_(mu) { Acquire(mu); }
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+  ~Lock() ABSL_UNLOCK_FUNCTION() { Relinquish(mu_); }
+
+ private:
+  absl::Mutex& mu_;
+};
+
+}  // namespace ecsm::server
