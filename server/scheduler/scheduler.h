@@ -35,6 +35,7 @@ class Scheduler {
     // The longest that any thread spins while it waits for another.
     std::chrono::microseconds spin{0};
     SliceObserver* observer = nullptr;
+    bool dedicated_cores = false;  // Idle workers poll instead of sleeping.
   };
 
   Scheduler(Engine engine, Options options);
@@ -52,6 +53,10 @@ class Scheduler {
   // As Submit, but if the server has room and the job costs less than handing it to a worker, it
   // runs on this thread, and its Done is called before this returns.
   void RunOrSubmit(Job& job);
+  // For a network thread, with the jobs of all the calls that were ready together.
+  void RunOrSubmit(std::span<Job* const> jobs) {
+    jobs.size() == 1 ? RunOrSubmit(*jobs.front()) : Submit(jobs);
+  }
 
   int workers() const { return options_.workers; }
 
