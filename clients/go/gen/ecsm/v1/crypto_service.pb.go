@@ -917,8 +917,11 @@ func (*Operation_Verify) isOperation_Request() {}
 type Error struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A gRPC status code.
-	Code          int32  `protobuf:"varint,1,opt,name=code,proto3" json:"code,omitempty"`
-	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Code    int32  `protobuf:"varint,1,opt,name=code,proto3" json:"code,omitempty"`
+	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// The wait after which a refused item may succeed, or 0 if none is known. A refused call carries
+	// the same in its trailer `grpc-retry-pushback-ms`.
+	RetryAfterMs  uint32 `protobuf:"varint,3,opt,name=retry_after_ms,json=retryAfterMs,proto3" json:"retry_after_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -965,6 +968,13 @@ func (x *Error) GetMessage() string {
 		return x.Message
 	}
 	return ""
+}
+
+func (x *Error) GetRetryAfterMs() uint32 {
+	if x != nil {
+		return x.RetryAfterMs
+	}
+	return 0
 }
 
 // The outcome of one Operation.
@@ -1547,10 +1557,11 @@ const file_ecsm_v1_crypto_service_proto_rawDesc = "" +
 	"\x04ecdh\x18\x02 \x01(\v2\x14.ecsm.v1.EcdhRequestH\x00R\x04ecdh\x12*\n" +
 	"\x04sign\x18\x03 \x01(\v2\x14.ecsm.v1.SignRequestH\x00R\x04sign\x120\n" +
 	"\x06verify\x18\x04 \x01(\v2\x16.ecsm.v1.VerifyRequestH\x00R\x06verifyB\t\n" +
-	"\arequest\"5\n" +
+	"\arequest\"[\n" +
 	"\x05Error\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\x8c\x02\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12$\n" +
+	"\x0eretry_after_ms\x18\x03 \x01(\rR\fretryAfterMs\"\x8c\x02\n" +
 	"\x06Result\x12A\n" +
 	"\fgenerate_key\x18\x01 \x01(\v2\x1c.ecsm.v1.GenerateKeyResponseH\x00R\vgenerateKey\x12+\n" +
 	"\x04ecdh\x18\x02 \x01(\v2\x15.ecsm.v1.EcdhResponseH\x00R\x04ecdh\x12+\n" +
@@ -1589,7 +1600,8 @@ const file_ecsm_v1_crypto_service_proto_rawDesc = "" +
 	"\x06Verify\x12\x16.ecsm.v1.VerifyRequest\x1a\x17.ecsm.v1.VerifyResponse\x126\n" +
 	"\x05Batch\x12\x15.ecsm.v1.BatchRequest\x1a\x16.ecsm.v1.BatchResponse\x12=\n" +
 	"\x06Stream\x12\x16.ecsm.v1.StreamRequest\x1a\x17.ecsm.v1.StreamResponse(\x010\x01\x12T\n" +
-	"\x0fGetCapabilities\x12\x1f.ecsm.v1.GetCapabilitiesRequest\x1a .ecsm.v1.GetCapabilitiesResponseB\x19Z\x17ecsm/gen/ecsm/v1;ecsmv1b\x06proto3"
+	"\x0fGetCapabilities\x12\x1f.ecsm.v1.GetCapabilitiesRequest\x1a .ecsm.v1.GetCapabilitiesResponseBB\n" +
+	"\aecsm.v1B\x12CryptoServiceProtoP\x01Z\x17ecsm/gen/ecsm/v1;ecsmv1\xaa\x02\aEcsm.V1b\x06proto3"
 
 var (
 	file_ecsm_v1_crypto_service_proto_rawDescOnce sync.Once

@@ -1557,7 +1557,8 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\tDeleteKey\x12\x19.ecsm.v1.DeleteKeyRequest\x1a\x1a.ecsm.v1.DeleteKeyResponse\x12E\n" +
 	"\n" +
 	"PublishKey\x12\x1a.ecsm.v1.PublishKeyRequest\x1a\x1b.ecsm.v1.PublishKeyResponse\x12K\n" +
-	"\fUnpublishKey\x12\x1c.ecsm.v1.UnpublishKeyRequest\x1a\x1d.ecsm.v1.UnpublishKeyResponseB\x19Z\x17ecsm/gen/ecsm/v1;ecsmv1b\x06proto3"
+	"\fUnpublishKey\x12\x1c.ecsm.v1.UnpublishKeyRequest\x1a\x1d.ecsm.v1.UnpublishKeyResponseB?\n" +
+	"\aecsm.v1B\x0fKeyServiceProtoP\x01Z\x17ecsm/gen/ecsm/v1;ecsmv1\xaa\x02\aEcsm.V1b\x06proto3"
 
 var (
 	file_ecsm_v1_key_service_proto_rawDescOnce sync.Once

@@ -351,7 +351,8 @@ const file_ecsm_v1_schedule_proto_rawDesc = "" +
 	"\x19STRATEGY_PRODUCER_HALVING\x10\x06\x12\x19\n" +
 	"\x15STRATEGY_DOUBLE_HALVE\x10\a\x12\x18\n" +
 	"\x14STRATEGY_FOUR_THREAD\x10\b\x12\x14\n" +
-	"\x10STRATEGY_TWO_WAY\x10\tB\x19Z\x17ecsm/gen/ecsm/v1;ecsmv1b\x06proto3"
+	"\x10STRATEGY_TWO_WAY\x10\tB=\n" +
+	"\aecsm.v1B\rScheduleProtoP\x01Z\x17ecsm/gen/ecsm/v1;ecsmv1\xaa\x02\aEcsm.V1b\x06proto3"
 
 var (
 	file_ecsm_v1_schedule_proto_rawDescOnce sync.Once

@@ -623,7 +623,9 @@ const file_ecsm_v1_types_proto_rawDesc = "" +
 	"\x0fSignatureFormat\x12 \n" +
 	"\x1cSIGNATURE_FORMAT_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14SIGNATURE_FORMAT_DER\x10\x01\x12\x18\n" +
-	"\x14SIGNATURE_FORMAT_RAW\x10\x02B\x19Z\x17ecsm/gen/ecsm/v1;ecsmv1b\x06proto3"
+	"\x14SIGNATURE_FORMAT_RAW\x10\x02B:\n" +
+	"\aecsm.v1B\n" +
+	"TypesProtoP\x01Z\x17ecsm/gen/ecsm/v1;ecsmv1\xaa\x02\aEcsm.V1b\x06proto3"
 
 var (
 	file_ecsm_v1_types_proto_rawDescOnce sync.Once

@@ -24,14 +24,14 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x65\x63sm/v1/schedule.proto\x12\x07\x65\x63sm.v1\"]\n\x08Schedule\x12\x1b\n\x04mode\x18\x01 \x01(\x0e\x32\r.ecsm.v1.Mode\x12#\n\x08strategy\x18\x02 \x01(\x0e\x32\x11.ecsm.v1.Strategy\x12\x0f\n\x07threads\x18\x03 \x01(\r\"\xa0\x01\n\tExecution\x12#\n\x08strategy\x18\x01 \x01(\x0e\x32\x11.ecsm.v1.Strategy\x12\x0f\n\x07threads\x18\x02 \x01(\r\x12\x12\n\nbatch_size\x18\x03 \x01(\r\x12\x14\n\x0cqueue_micros\x18\x04 \x01(\r\x12\x16\n\x0e\x63ompute_micros\x18\x05 \x01(\r\x12\x1b\n\x04mode\x18\x06 \x01(\x0e\x32\r.ecsm.v1.Mode*R\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\r\n\tMODE_AUTO\x10\x01\x12\x10\n\x0cMODE_LATENCY\x10\x02\x12\x13\n\x0fMODE_THROUGHPUT\x10\x03*\x8f\x02\n\x08Strategy\x12\x18\n\x14STRATEGY_UNSPECIFIED\x10\x00\x12\x17\n\x13STRATEGY_SEQUENTIAL\x10\x01\x12\x12\n\x0eSTRATEGY_LANES\x10\x02\x12\x1e\n\x1aSTRATEGY_PRODUCER_ADDITION\x10\x03\x12\x16\n\x12STRATEGY_PARTITION\x10\x04\x12\x1a\n\x16STRATEGY_HALVE_AND_ADD\x10\x05\x12\x1d\n\x19STRATEGY_PRODUCER_HALVING\x10\x06\x12\x19\n\x15STRATEGY_DOUBLE_HALVE\x10\x07\x12\x18\n\x14STRATEGY_FOUR_THREAD\x10\x08\x12\x14\n\x10STRATEGY_TWO_WAY\x10\tB\x19Z\x17\x65\x63sm/gen/ecsm/v1;ecsmv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x65\x63sm/v1/schedule.proto\x12\x07\x65\x63sm.v1\"]\n\x08Schedule\x12\x1b\n\x04mode\x18\x01 \x01(\x0e\x32\r.ecsm.v1.Mode\x12#\n\x08strategy\x18\x02 \x01(\x0e\x32\x11.ecsm.v1.Strategy\x12\x0f\n\x07threads\x18\x03 \x01(\r\"\xa0\x01\n\tExecution\x12#\n\x08strategy\x18\x01 \x01(\x0e\x32\x11.ecsm.v1.Strategy\x12\x0f\n\x07threads\x18\x02 \x01(\r\x12\x12\n\nbatch_size\x18\x03 \x01(\r\x12\x14\n\x0cqueue_micros\x18\x04 \x01(\r\x12\x16\n\x0e\x63ompute_micros\x18\x05 \x01(\r\x12\x1b\n\x04mode\x18\x06 \x01(\x0e\x32\r.ecsm.v1.Mode*R\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\r\n\tMODE_AUTO\x10\x01\x12\x10\n\x0cMODE_LATENCY\x10\x02\x12\x13\n\x0fMODE_THROUGHPUT\x10\x03*\x8f\x02\n\x08Strategy\x12\x18\n\x14STRATEGY_UNSPECIFIED\x10\x00\x12\x17\n\x13STRATEGY_SEQUENTIAL\x10\x01\x12\x12\n\x0eSTRATEGY_LANES\x10\x02\x12\x1e\n\x1aSTRATEGY_PRODUCER_ADDITION\x10\x03\x12\x16\n\x12STRATEGY_PARTITION\x10\x04\x12\x1a\n\x16STRATEGY_HALVE_AND_ADD\x10\x05\x12\x1d\n\x19STRATEGY_PRODUCER_HALVING\x10\x06\x12\x19\n\x15STRATEGY_DOUBLE_HALVE\x10\x07\x12\x18\n\x14STRATEGY_FOUR_THREAD\x10\x08\x12\x14\n\x10STRATEGY_TWO_WAY\x10\tB=\n\x07\x65\x63sm.v1B\rScheduleProtoP\x01Z\x17\x65\x63sm/gen/ecsm/v1;ecsmv1\xaa\x02\x07\x45\x63sm.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ecsm.v1.schedule_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
-  _globals['DESCRIPTOR']._serialized_options = b'Z\027ecsm/gen/ecsm/v1;ecsmv1'
+  _globals['DESCRIPTOR']._serialized_options = b'\n\007ecsm.v1B\rScheduleProtoP\001Z\027ecsm/gen/ecsm/v1;ecsmv1\252\002\007Ecsm.V1'
   _globals['_MODE']._serialized_start=293
   _globals['_MODE']._serialized_end=375
   _globals['_STRATEGY']._serialized_start=378
