@@ -798,6 +798,304 @@ func (x *VerifyResponse) GetExecution() *Execution {
 	return nil
 }
 
+// A chunk holds 1 MiB at most. The two passes may be cut differently, and an empty message needs no
+// chunk.
+type SignLargeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Part:
+	//
+	//	*SignLargeRequest_Start_
+	//	*SignLargeRequest_FirstPass
+	//	*SignLargeRequest_SecondPass
+	Part          isSignLargeRequest_Part `protobuf_oneof:"part"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignLargeRequest) Reset() {
+	*x = SignLargeRequest{}
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignLargeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignLargeRequest) ProtoMessage() {}
+
+func (x *SignLargeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignLargeRequest.ProtoReflect.Descriptor instead.
+func (*SignLargeRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *SignLargeRequest) GetPart() isSignLargeRequest_Part {
+	if x != nil {
+		return x.Part
+	}
+	return nil
+}
+
+func (x *SignLargeRequest) GetStart() *SignLargeRequest_Start {
+	if x != nil {
+		if x, ok := x.Part.(*SignLargeRequest_Start_); ok {
+			return x.Start
+		}
+	}
+	return nil
+}
+
+func (x *SignLargeRequest) GetFirstPass() []byte {
+	if x != nil {
+		if x, ok := x.Part.(*SignLargeRequest_FirstPass); ok {
+			return x.FirstPass
+		}
+	}
+	return nil
+}
+
+func (x *SignLargeRequest) GetSecondPass() []byte {
+	if x != nil {
+		if x, ok := x.Part.(*SignLargeRequest_SecondPass); ok {
+			return x.SecondPass
+		}
+	}
+	return nil
+}
+
+type isSignLargeRequest_Part interface {
+	isSignLargeRequest_Part()
+}
+
+type SignLargeRequest_Start_ struct {
+	Start *SignLargeRequest_Start `protobuf:"bytes,1,opt,name=start,proto3,oneof"`
+}
+
+type SignLargeRequest_FirstPass struct {
+	FirstPass []byte `protobuf:"bytes,2,opt,name=first_pass,json=firstPass,proto3,oneof"`
+}
+
+type SignLargeRequest_SecondPass struct {
+	SecondPass []byte `protobuf:"bytes,3,opt,name=second_pass,json=secondPass,proto3,oneof"`
+}
+
+func (*SignLargeRequest_Start_) isSignLargeRequest_Part() {}
+
+func (*SignLargeRequest_FirstPass) isSignLargeRequest_Part() {}
+
+func (*SignLargeRequest_SecondPass) isSignLargeRequest_Part() {}
+
+type SignLargeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The 64 bytes of RFC 8032.
+	Signature []byte `protobuf:"bytes,1,opt,name=signature,proto3" json:"signature,omitempty"`
+	// The version of `stored_key` that was used, else 0.
+	KeyVersion    uint32 `protobuf:"varint,2,opt,name=key_version,json=keyVersion,proto3" json:"key_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignLargeResponse) Reset() {
+	*x = SignLargeResponse{}
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignLargeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignLargeResponse) ProtoMessage() {}
+
+func (x *SignLargeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignLargeResponse.ProtoReflect.Descriptor instead.
+func (*SignLargeResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *SignLargeResponse) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
+func (x *SignLargeResponse) GetKeyVersion() uint32 {
+	if x != nil {
+		return x.KeyVersion
+	}
+	return 0
+}
+
+// A chunk holds 1 MiB at most.
+type VerifyLargeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Part:
+	//
+	//	*VerifyLargeRequest_Start_
+	//	*VerifyLargeRequest_Chunk
+	Part          isVerifyLargeRequest_Part `protobuf_oneof:"part"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VerifyLargeRequest) Reset() {
+	*x = VerifyLargeRequest{}
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VerifyLargeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VerifyLargeRequest) ProtoMessage() {}
+
+func (x *VerifyLargeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VerifyLargeRequest.ProtoReflect.Descriptor instead.
+func (*VerifyLargeRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *VerifyLargeRequest) GetPart() isVerifyLargeRequest_Part {
+	if x != nil {
+		return x.Part
+	}
+	return nil
+}
+
+func (x *VerifyLargeRequest) GetStart() *VerifyLargeRequest_Start {
+	if x != nil {
+		if x, ok := x.Part.(*VerifyLargeRequest_Start_); ok {
+			return x.Start
+		}
+	}
+	return nil
+}
+
+func (x *VerifyLargeRequest) GetChunk() []byte {
+	if x != nil {
+		if x, ok := x.Part.(*VerifyLargeRequest_Chunk); ok {
+			return x.Chunk
+		}
+	}
+	return nil
+}
+
+type isVerifyLargeRequest_Part interface {
+	isVerifyLargeRequest_Part()
+}
+
+type VerifyLargeRequest_Start_ struct {
+	Start *VerifyLargeRequest_Start `protobuf:"bytes,1,opt,name=start,proto3,oneof"`
+}
+
+type VerifyLargeRequest_Chunk struct {
+	Chunk []byte `protobuf:"bytes,2,opt,name=chunk,proto3,oneof"`
+}
+
+func (*VerifyLargeRequest_Start_) isVerifyLargeRequest_Part() {}
+
+func (*VerifyLargeRequest_Chunk) isVerifyLargeRequest_Part() {}
+
+// The fields mean what they do in VerifyResponse.
+type VerifyLargeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Valid         bool                   `protobuf:"varint,1,opt,name=valid,proto3" json:"valid,omitempty"`
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	KeyVersion    uint32                 `protobuf:"varint,3,opt,name=key_version,json=keyVersion,proto3" json:"key_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VerifyLargeResponse) Reset() {
+	*x = VerifyLargeResponse{}
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VerifyLargeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VerifyLargeResponse) ProtoMessage() {}
+
+func (x *VerifyLargeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VerifyLargeResponse.ProtoReflect.Descriptor instead.
+func (*VerifyLargeResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *VerifyLargeResponse) GetValid() bool {
+	if x != nil {
+		return x.Valid
+	}
+	return false
+}
+
+func (x *VerifyLargeResponse) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *VerifyLargeResponse) GetKeyVersion() uint32 {
+	if x != nil {
+		return x.KeyVersion
+	}
+	return 0
+}
+
 // One item of a batch or a stream.
 type Operation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -814,7 +1112,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[8]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -826,7 +1124,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[8]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -839,7 +1137,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{8}
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Operation) GetRequest() isOperation_Request {
@@ -928,7 +1226,7 @@ type Error struct {
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[9]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -940,7 +1238,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[9]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -953,7 +1251,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{9}
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Error) GetCode() int32 {
@@ -994,7 +1292,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[10]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1006,7 +1304,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[10]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1019,7 +1317,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{10}
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Result) GetResponse() isResult_Response {
@@ -1118,7 +1416,7 @@ type BatchRequest struct {
 
 func (x *BatchRequest) Reset() {
 	*x = BatchRequest{}
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[11]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1130,7 +1428,7 @@ func (x *BatchRequest) String() string {
 func (*BatchRequest) ProtoMessage() {}
 
 func (x *BatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[11]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1143,7 +1441,7 @@ func (x *BatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchRequest.ProtoReflect.Descriptor instead.
 func (*BatchRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{11}
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *BatchRequest) GetOperations() []*Operation {
@@ -1163,7 +1461,7 @@ type BatchResponse struct {
 
 func (x *BatchResponse) Reset() {
 	*x = BatchResponse{}
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[12]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1175,7 +1473,7 @@ func (x *BatchResponse) String() string {
 func (*BatchResponse) ProtoMessage() {}
 
 func (x *BatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[12]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1188,7 +1486,7 @@ func (x *BatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchResponse.ProtoReflect.Descriptor instead.
 func (*BatchResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{12}
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *BatchResponse) GetResults() []*Result {
@@ -1209,7 +1507,7 @@ type StreamRequest struct {
 
 func (x *StreamRequest) Reset() {
 	*x = StreamRequest{}
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[13]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1221,7 +1519,7 @@ func (x *StreamRequest) String() string {
 func (*StreamRequest) ProtoMessage() {}
 
 func (x *StreamRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[13]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1234,7 +1532,7 @@ func (x *StreamRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamRequest.ProtoReflect.Descriptor instead.
 func (*StreamRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{13}
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StreamRequest) GetId() uint64 {
@@ -1262,7 +1560,7 @@ type StreamResponse struct {
 
 func (x *StreamResponse) Reset() {
 	*x = StreamResponse{}
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[14]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1274,7 +1572,7 @@ func (x *StreamResponse) String() string {
 func (*StreamResponse) ProtoMessage() {}
 
 func (x *StreamResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[14]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1287,7 +1585,7 @@ func (x *StreamResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamResponse.ProtoReflect.Descriptor instead.
 func (*StreamResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{14}
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *StreamResponse) GetId() uint64 {
@@ -1312,7 +1610,7 @@ type GetCapabilitiesRequest struct {
 
 func (x *GetCapabilitiesRequest) Reset() {
 	*x = GetCapabilitiesRequest{}
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[15]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1324,7 +1622,7 @@ func (x *GetCapabilitiesRequest) String() string {
 func (*GetCapabilitiesRequest) ProtoMessage() {}
 
 func (x *GetCapabilitiesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[15]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1337,7 +1635,7 @@ func (x *GetCapabilitiesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCapabilitiesRequest.ProtoReflect.Descriptor instead.
 func (*GetCapabilitiesRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{15}
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{19}
 }
 
 // The strategies that can be pinned for each operation on one curve.
@@ -1354,7 +1652,7 @@ type CurveSupport struct {
 
 func (x *CurveSupport) Reset() {
 	*x = CurveSupport{}
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[16]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1366,7 +1664,7 @@ func (x *CurveSupport) String() string {
 func (*CurveSupport) ProtoMessage() {}
 
 func (x *CurveSupport) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[16]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1379,7 +1677,7 @@ func (x *CurveSupport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CurveSupport.ProtoReflect.Descriptor instead.
 func (*CurveSupport) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{16}
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CurveSupport) GetCurve() Curve {
@@ -1430,7 +1728,7 @@ type GetCapabilitiesResponse struct {
 
 func (x *GetCapabilitiesResponse) Reset() {
 	*x = GetCapabilitiesResponse{}
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[17]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1442,7 +1740,7 @@ func (x *GetCapabilitiesResponse) String() string {
 func (*GetCapabilitiesResponse) ProtoMessage() {}
 
 func (x *GetCapabilitiesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[17]
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1455,7 +1753,7 @@ func (x *GetCapabilitiesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCapabilitiesResponse.ProtoReflect.Descriptor instead.
 func (*GetCapabilitiesResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{17}
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetCapabilitiesResponse) GetCurves() []*CurveSupport {
@@ -1478,6 +1776,196 @@ func (x *GetCapabilitiesResponse) GetWorkers() uint32 {
 	}
 	return 0
 }
+
+type SignLargeRequest_Start struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Key:
+	//
+	//	*SignLargeRequest_Start_PrivateKey
+	//	*SignLargeRequest_Start_StoredKey
+	Key isSignLargeRequest_Start_Key `protobuf_oneof:"key"`
+	// If set, a message over the limit is refused at once, and one of another length at its end.
+	MessageBytes  *uint64 `protobuf:"varint,3,opt,name=message_bytes,json=messageBytes,proto3,oneof" json:"message_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignLargeRequest_Start) Reset() {
+	*x = SignLargeRequest_Start{}
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignLargeRequest_Start) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignLargeRequest_Start) ProtoMessage() {}
+
+func (x *SignLargeRequest_Start) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignLargeRequest_Start.ProtoReflect.Descriptor instead.
+func (*SignLargeRequest_Start) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{8, 0}
+}
+
+func (x *SignLargeRequest_Start) GetKey() isSignLargeRequest_Start_Key {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *SignLargeRequest_Start) GetPrivateKey() *PrivateKey {
+	if x != nil {
+		if x, ok := x.Key.(*SignLargeRequest_Start_PrivateKey); ok {
+			return x.PrivateKey
+		}
+	}
+	return nil
+}
+
+func (x *SignLargeRequest_Start) GetStoredKey() *KeyRef {
+	if x != nil {
+		if x, ok := x.Key.(*SignLargeRequest_Start_StoredKey); ok {
+			return x.StoredKey
+		}
+	}
+	return nil
+}
+
+func (x *SignLargeRequest_Start) GetMessageBytes() uint64 {
+	if x != nil && x.MessageBytes != nil {
+		return *x.MessageBytes
+	}
+	return 0
+}
+
+type isSignLargeRequest_Start_Key interface {
+	isSignLargeRequest_Start_Key()
+}
+
+type SignLargeRequest_Start_PrivateKey struct {
+	PrivateKey *PrivateKey `protobuf:"bytes,1,opt,name=private_key,json=privateKey,proto3,oneof"`
+}
+
+type SignLargeRequest_Start_StoredKey struct {
+	StoredKey *KeyRef `protobuf:"bytes,2,opt,name=stored_key,json=storedKey,proto3,oneof"`
+}
+
+func (*SignLargeRequest_Start_PrivateKey) isSignLargeRequest_Start_Key() {}
+
+func (*SignLargeRequest_Start_StoredKey) isSignLargeRequest_Start_Key() {}
+
+type VerifyLargeRequest_Start struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Key:
+	//
+	//	*VerifyLargeRequest_Start_PublicKey
+	//	*VerifyLargeRequest_Start_StoredKey
+	Key isVerifyLargeRequest_Start_Key `protobuf_oneof:"key"`
+	// If set, a message over the limit is refused at once, and one of another length at its end.
+	MessageBytes  *uint64 `protobuf:"varint,3,opt,name=message_bytes,json=messageBytes,proto3,oneof" json:"message_bytes,omitempty"`
+	Signature     []byte  `protobuf:"bytes,4,opt,name=signature,proto3" json:"signature,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VerifyLargeRequest_Start) Reset() {
+	*x = VerifyLargeRequest_Start{}
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VerifyLargeRequest_Start) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VerifyLargeRequest_Start) ProtoMessage() {}
+
+func (x *VerifyLargeRequest_Start) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_crypto_service_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VerifyLargeRequest_Start.ProtoReflect.Descriptor instead.
+func (*VerifyLargeRequest_Start) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_crypto_service_proto_rawDescGZIP(), []int{10, 0}
+}
+
+func (x *VerifyLargeRequest_Start) GetKey() isVerifyLargeRequest_Start_Key {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *VerifyLargeRequest_Start) GetPublicKey() *PublicKey {
+	if x != nil {
+		if x, ok := x.Key.(*VerifyLargeRequest_Start_PublicKey); ok {
+			return x.PublicKey
+		}
+	}
+	return nil
+}
+
+func (x *VerifyLargeRequest_Start) GetStoredKey() *KeyRef {
+	if x != nil {
+		if x, ok := x.Key.(*VerifyLargeRequest_Start_StoredKey); ok {
+			return x.StoredKey
+		}
+	}
+	return nil
+}
+
+func (x *VerifyLargeRequest_Start) GetMessageBytes() uint64 {
+	if x != nil && x.MessageBytes != nil {
+		return *x.MessageBytes
+	}
+	return 0
+}
+
+func (x *VerifyLargeRequest_Start) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
+type isVerifyLargeRequest_Start_Key interface {
+	isVerifyLargeRequest_Start_Key()
+}
+
+type VerifyLargeRequest_Start_PublicKey struct {
+	PublicKey *PublicKey `protobuf:"bytes,1,opt,name=public_key,json=publicKey,proto3,oneof"`
+}
+
+type VerifyLargeRequest_Start_StoredKey struct {
+	StoredKey *KeyRef `protobuf:"bytes,2,opt,name=stored_key,json=storedKey,proto3,oneof"`
+}
+
+func (*VerifyLargeRequest_Start_PublicKey) isVerifyLargeRequest_Start_Key() {}
+
+func (*VerifyLargeRequest_Start_StoredKey) isVerifyLargeRequest_Start_Key() {}
 
 var File_ecsm_v1_crypto_service_proto protoreflect.FileDescriptor
 
@@ -1551,7 +2039,44 @@ const file_ecsm_v1_crypto_service_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1f\n" +
 	"\vkey_version\x18\x03 \x01(\rR\n" +
 	"keyVersion\x120\n" +
-	"\texecution\x18\x0f \x01(\v2\x12.ecsm.v1.ExecutionR\texecution\"\xe2\x01\n" +
+	"\texecution\x18\x0f \x01(\v2\x12.ecsm.v1.ExecutionR\texecution\"\xce\x02\n" +
+	"\x10SignLargeRequest\x127\n" +
+	"\x05start\x18\x01 \x01(\v2\x1f.ecsm.v1.SignLargeRequest.StartH\x00R\x05start\x12\x1f\n" +
+	"\n" +
+	"first_pass\x18\x02 \x01(\fH\x00R\tfirstPass\x12!\n" +
+	"\vsecond_pass\x18\x03 \x01(\fH\x00R\n" +
+	"secondPass\x1a\xb4\x01\n" +
+	"\x05Start\x126\n" +
+	"\vprivate_key\x18\x01 \x01(\v2\x13.ecsm.v1.PrivateKeyH\x00R\n" +
+	"privateKey\x120\n" +
+	"\n" +
+	"stored_key\x18\x02 \x01(\v2\x0f.ecsm.v1.KeyRefH\x00R\tstoredKey\x12(\n" +
+	"\rmessage_bytes\x18\x03 \x01(\x04H\x01R\fmessageBytes\x88\x01\x01B\x05\n" +
+	"\x03keyB\x10\n" +
+	"\x0e_message_bytesB\x06\n" +
+	"\x04part\"R\n" +
+	"\x11SignLargeResponse\x12\x1c\n" +
+	"\tsignature\x18\x01 \x01(\fR\tsignature\x12\x1f\n" +
+	"\vkey_version\x18\x02 \x01(\rR\n" +
+	"keyVersion\"\xc1\x02\n" +
+	"\x12VerifyLargeRequest\x129\n" +
+	"\x05start\x18\x01 \x01(\v2!.ecsm.v1.VerifyLargeRequest.StartH\x00R\x05start\x12\x16\n" +
+	"\x05chunk\x18\x02 \x01(\fH\x00R\x05chunk\x1a\xcf\x01\n" +
+	"\x05Start\x123\n" +
+	"\n" +
+	"public_key\x18\x01 \x01(\v2\x12.ecsm.v1.PublicKeyH\x00R\tpublicKey\x120\n" +
+	"\n" +
+	"stored_key\x18\x02 \x01(\v2\x0f.ecsm.v1.KeyRefH\x00R\tstoredKey\x12(\n" +
+	"\rmessage_bytes\x18\x03 \x01(\x04H\x01R\fmessageBytes\x88\x01\x01\x12\x1c\n" +
+	"\tsignature\x18\x04 \x01(\fR\tsignatureB\x05\n" +
+	"\x03keyB\x10\n" +
+	"\x0e_message_bytesB\x06\n" +
+	"\x04part\"d\n" +
+	"\x13VerifyLargeResponse\x12\x14\n" +
+	"\x05valid\x18\x01 \x01(\bR\x05valid\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1f\n" +
+	"\vkey_version\x18\x03 \x01(\rR\n" +
+	"keyVersion\"\xe2\x01\n" +
 	"\tOperation\x12@\n" +
 	"\fgenerate_key\x18\x01 \x01(\v2\x1b.ecsm.v1.GenerateKeyRequestH\x00R\vgenerateKey\x12*\n" +
 	"\x04ecdh\x18\x02 \x01(\v2\x14.ecsm.v1.EcdhRequestH\x00R\x04ecdh\x12*\n" +
@@ -1592,7 +2117,7 @@ const file_ecsm_v1_crypto_service_proto_rawDesc = "" +
 	"\x17GetCapabilitiesResponse\x12-\n" +
 	"\x06curves\x18\x01 \x03(\v2\x15.ecsm.v1.CurveSupportR\x06curves\x12\x18\n" +
 	"\abackend\x18\x02 \x01(\tR\abackend\x12\x18\n" +
-	"\aworkers\x18\x03 \x01(\rR\aworkers2\xcb\x03\n" +
+	"\aworkers\x18\x03 \x01(\rR\aworkers2\xdd\x04\n" +
 	"\rCryptoService\x12H\n" +
 	"\vGenerateKey\x12\x1b.ecsm.v1.GenerateKeyRequest\x1a\x1c.ecsm.v1.GenerateKeyResponse\x123\n" +
 	"\x04Ecdh\x12\x14.ecsm.v1.EcdhRequest\x1a\x15.ecsm.v1.EcdhResponse\x123\n" +
@@ -1600,7 +2125,9 @@ const file_ecsm_v1_crypto_service_proto_rawDesc = "" +
 	"\x06Verify\x12\x16.ecsm.v1.VerifyRequest\x1a\x17.ecsm.v1.VerifyResponse\x126\n" +
 	"\x05Batch\x12\x15.ecsm.v1.BatchRequest\x1a\x16.ecsm.v1.BatchResponse\x12=\n" +
 	"\x06Stream\x12\x16.ecsm.v1.StreamRequest\x1a\x17.ecsm.v1.StreamResponse(\x010\x01\x12T\n" +
-	"\x0fGetCapabilities\x12\x1f.ecsm.v1.GetCapabilitiesRequest\x1a .ecsm.v1.GetCapabilitiesResponseBB\n" +
+	"\x0fGetCapabilities\x12\x1f.ecsm.v1.GetCapabilitiesRequest\x1a .ecsm.v1.GetCapabilitiesResponse\x12D\n" +
+	"\tSignLarge\x12\x19.ecsm.v1.SignLargeRequest\x1a\x1a.ecsm.v1.SignLargeResponse(\x01\x12J\n" +
+	"\vVerifyLarge\x12\x1b.ecsm.v1.VerifyLargeRequest\x1a\x1c.ecsm.v1.VerifyLargeResponse(\x01BB\n" +
 	"\aecsm.v1B\x12CryptoServiceProtoP\x01Z\x17ecsm/gen/ecsm/v1;ecsmv1\xaa\x02\aEcsm.V1b\x06proto3"
 
 var (
@@ -1615,97 +2142,113 @@ func file_ecsm_v1_crypto_service_proto_rawDescGZIP() []byte {
 	return file_ecsm_v1_crypto_service_proto_rawDescData
 }
 
-var file_ecsm_v1_crypto_service_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_ecsm_v1_crypto_service_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_ecsm_v1_crypto_service_proto_goTypes = []any{
-	(*GenerateKeyRequest)(nil),      // 0: ecsm.v1.GenerateKeyRequest
-	(*GenerateKeyResponse)(nil),     // 1: ecsm.v1.GenerateKeyResponse
-	(*EcdhRequest)(nil),             // 2: ecsm.v1.EcdhRequest
-	(*EcdhResponse)(nil),            // 3: ecsm.v1.EcdhResponse
-	(*SignRequest)(nil),             // 4: ecsm.v1.SignRequest
-	(*SignResponse)(nil),            // 5: ecsm.v1.SignResponse
-	(*VerifyRequest)(nil),           // 6: ecsm.v1.VerifyRequest
-	(*VerifyResponse)(nil),          // 7: ecsm.v1.VerifyResponse
-	(*Operation)(nil),               // 8: ecsm.v1.Operation
-	(*Error)(nil),                   // 9: ecsm.v1.Error
-	(*Result)(nil),                  // 10: ecsm.v1.Result
-	(*BatchRequest)(nil),            // 11: ecsm.v1.BatchRequest
-	(*BatchResponse)(nil),           // 12: ecsm.v1.BatchResponse
-	(*StreamRequest)(nil),           // 13: ecsm.v1.StreamRequest
-	(*StreamResponse)(nil),          // 14: ecsm.v1.StreamResponse
-	(*GetCapabilitiesRequest)(nil),  // 15: ecsm.v1.GetCapabilitiesRequest
-	(*CurveSupport)(nil),            // 16: ecsm.v1.CurveSupport
-	(*GetCapabilitiesResponse)(nil), // 17: ecsm.v1.GetCapabilitiesResponse
-	(Curve)(0),                      // 18: ecsm.v1.Curve
-	(*Schedule)(nil),                // 19: ecsm.v1.Schedule
-	(*PrivateKey)(nil),              // 20: ecsm.v1.PrivateKey
-	(*PublicKey)(nil),               // 21: ecsm.v1.PublicKey
-	(*Execution)(nil),               // 22: ecsm.v1.Execution
-	(*KeyRef)(nil),                  // 23: ecsm.v1.KeyRef
-	(Hash)(0),                       // 24: ecsm.v1.Hash
-	(SignatureFormat)(0),            // 25: ecsm.v1.SignatureFormat
-	(Strategy)(0),                   // 26: ecsm.v1.Strategy
+	(*GenerateKeyRequest)(nil),       // 0: ecsm.v1.GenerateKeyRequest
+	(*GenerateKeyResponse)(nil),      // 1: ecsm.v1.GenerateKeyResponse
+	(*EcdhRequest)(nil),              // 2: ecsm.v1.EcdhRequest
+	(*EcdhResponse)(nil),             // 3: ecsm.v1.EcdhResponse
+	(*SignRequest)(nil),              // 4: ecsm.v1.SignRequest
+	(*SignResponse)(nil),             // 5: ecsm.v1.SignResponse
+	(*VerifyRequest)(nil),            // 6: ecsm.v1.VerifyRequest
+	(*VerifyResponse)(nil),           // 7: ecsm.v1.VerifyResponse
+	(*SignLargeRequest)(nil),         // 8: ecsm.v1.SignLargeRequest
+	(*SignLargeResponse)(nil),        // 9: ecsm.v1.SignLargeResponse
+	(*VerifyLargeRequest)(nil),       // 10: ecsm.v1.VerifyLargeRequest
+	(*VerifyLargeResponse)(nil),      // 11: ecsm.v1.VerifyLargeResponse
+	(*Operation)(nil),                // 12: ecsm.v1.Operation
+	(*Error)(nil),                    // 13: ecsm.v1.Error
+	(*Result)(nil),                   // 14: ecsm.v1.Result
+	(*BatchRequest)(nil),             // 15: ecsm.v1.BatchRequest
+	(*BatchResponse)(nil),            // 16: ecsm.v1.BatchResponse
+	(*StreamRequest)(nil),            // 17: ecsm.v1.StreamRequest
+	(*StreamResponse)(nil),           // 18: ecsm.v1.StreamResponse
+	(*GetCapabilitiesRequest)(nil),   // 19: ecsm.v1.GetCapabilitiesRequest
+	(*CurveSupport)(nil),             // 20: ecsm.v1.CurveSupport
+	(*GetCapabilitiesResponse)(nil),  // 21: ecsm.v1.GetCapabilitiesResponse
+	(*SignLargeRequest_Start)(nil),   // 22: ecsm.v1.SignLargeRequest.Start
+	(*VerifyLargeRequest_Start)(nil), // 23: ecsm.v1.VerifyLargeRequest.Start
+	(Curve)(0),                       // 24: ecsm.v1.Curve
+	(*Schedule)(nil),                 // 25: ecsm.v1.Schedule
+	(*PrivateKey)(nil),               // 26: ecsm.v1.PrivateKey
+	(*PublicKey)(nil),                // 27: ecsm.v1.PublicKey
+	(*Execution)(nil),                // 28: ecsm.v1.Execution
+	(*KeyRef)(nil),                   // 29: ecsm.v1.KeyRef
+	(Hash)(0),                        // 30: ecsm.v1.Hash
+	(SignatureFormat)(0),             // 31: ecsm.v1.SignatureFormat
+	(Strategy)(0),                    // 32: ecsm.v1.Strategy
 }
 var file_ecsm_v1_crypto_service_proto_depIdxs = []int32{
-	18, // 0: ecsm.v1.GenerateKeyRequest.curve:type_name -> ecsm.v1.Curve
-	19, // 1: ecsm.v1.GenerateKeyRequest.schedule:type_name -> ecsm.v1.Schedule
-	20, // 2: ecsm.v1.GenerateKeyResponse.private_key:type_name -> ecsm.v1.PrivateKey
-	21, // 3: ecsm.v1.GenerateKeyResponse.public_key:type_name -> ecsm.v1.PublicKey
-	22, // 4: ecsm.v1.GenerateKeyResponse.execution:type_name -> ecsm.v1.Execution
-	20, // 5: ecsm.v1.EcdhRequest.private_key:type_name -> ecsm.v1.PrivateKey
-	23, // 6: ecsm.v1.EcdhRequest.stored_key:type_name -> ecsm.v1.KeyRef
-	21, // 7: ecsm.v1.EcdhRequest.peer_public_key:type_name -> ecsm.v1.PublicKey
-	19, // 8: ecsm.v1.EcdhRequest.schedule:type_name -> ecsm.v1.Schedule
-	22, // 9: ecsm.v1.EcdhResponse.execution:type_name -> ecsm.v1.Execution
-	20, // 10: ecsm.v1.SignRequest.private_key:type_name -> ecsm.v1.PrivateKey
-	23, // 11: ecsm.v1.SignRequest.stored_key:type_name -> ecsm.v1.KeyRef
-	24, // 12: ecsm.v1.SignRequest.hash:type_name -> ecsm.v1.Hash
-	25, // 13: ecsm.v1.SignRequest.format:type_name -> ecsm.v1.SignatureFormat
-	19, // 14: ecsm.v1.SignRequest.schedule:type_name -> ecsm.v1.Schedule
-	22, // 15: ecsm.v1.SignResponse.execution:type_name -> ecsm.v1.Execution
-	21, // 16: ecsm.v1.VerifyRequest.public_key:type_name -> ecsm.v1.PublicKey
-	23, // 17: ecsm.v1.VerifyRequest.stored_key:type_name -> ecsm.v1.KeyRef
-	24, // 18: ecsm.v1.VerifyRequest.hash:type_name -> ecsm.v1.Hash
-	25, // 19: ecsm.v1.VerifyRequest.format:type_name -> ecsm.v1.SignatureFormat
-	19, // 20: ecsm.v1.VerifyRequest.schedule:type_name -> ecsm.v1.Schedule
-	22, // 21: ecsm.v1.VerifyResponse.execution:type_name -> ecsm.v1.Execution
-	0,  // 22: ecsm.v1.Operation.generate_key:type_name -> ecsm.v1.GenerateKeyRequest
-	2,  // 23: ecsm.v1.Operation.ecdh:type_name -> ecsm.v1.EcdhRequest
-	4,  // 24: ecsm.v1.Operation.sign:type_name -> ecsm.v1.SignRequest
-	6,  // 25: ecsm.v1.Operation.verify:type_name -> ecsm.v1.VerifyRequest
-	1,  // 26: ecsm.v1.Result.generate_key:type_name -> ecsm.v1.GenerateKeyResponse
-	3,  // 27: ecsm.v1.Result.ecdh:type_name -> ecsm.v1.EcdhResponse
-	5,  // 28: ecsm.v1.Result.sign:type_name -> ecsm.v1.SignResponse
-	7,  // 29: ecsm.v1.Result.verify:type_name -> ecsm.v1.VerifyResponse
-	9,  // 30: ecsm.v1.Result.error:type_name -> ecsm.v1.Error
-	8,  // 31: ecsm.v1.BatchRequest.operations:type_name -> ecsm.v1.Operation
-	10, // 32: ecsm.v1.BatchResponse.results:type_name -> ecsm.v1.Result
-	8,  // 33: ecsm.v1.StreamRequest.operation:type_name -> ecsm.v1.Operation
-	10, // 34: ecsm.v1.StreamResponse.result:type_name -> ecsm.v1.Result
-	18, // 35: ecsm.v1.CurveSupport.curve:type_name -> ecsm.v1.Curve
-	26, // 36: ecsm.v1.CurveSupport.generate_key:type_name -> ecsm.v1.Strategy
-	26, // 37: ecsm.v1.CurveSupport.ecdh:type_name -> ecsm.v1.Strategy
-	26, // 38: ecsm.v1.CurveSupport.sign:type_name -> ecsm.v1.Strategy
-	26, // 39: ecsm.v1.CurveSupport.verify:type_name -> ecsm.v1.Strategy
-	16, // 40: ecsm.v1.GetCapabilitiesResponse.curves:type_name -> ecsm.v1.CurveSupport
-	0,  // 41: ecsm.v1.CryptoService.GenerateKey:input_type -> ecsm.v1.GenerateKeyRequest
-	2,  // 42: ecsm.v1.CryptoService.Ecdh:input_type -> ecsm.v1.EcdhRequest
-	4,  // 43: ecsm.v1.CryptoService.Sign:input_type -> ecsm.v1.SignRequest
-	6,  // 44: ecsm.v1.CryptoService.Verify:input_type -> ecsm.v1.VerifyRequest
-	11, // 45: ecsm.v1.CryptoService.Batch:input_type -> ecsm.v1.BatchRequest
-	13, // 46: ecsm.v1.CryptoService.Stream:input_type -> ecsm.v1.StreamRequest
-	15, // 47: ecsm.v1.CryptoService.GetCapabilities:input_type -> ecsm.v1.GetCapabilitiesRequest
-	1,  // 48: ecsm.v1.CryptoService.GenerateKey:output_type -> ecsm.v1.GenerateKeyResponse
-	3,  // 49: ecsm.v1.CryptoService.Ecdh:output_type -> ecsm.v1.EcdhResponse
-	5,  // 50: ecsm.v1.CryptoService.Sign:output_type -> ecsm.v1.SignResponse
-	7,  // 51: ecsm.v1.CryptoService.Verify:output_type -> ecsm.v1.VerifyResponse
-	12, // 52: ecsm.v1.CryptoService.Batch:output_type -> ecsm.v1.BatchResponse
-	14, // 53: ecsm.v1.CryptoService.Stream:output_type -> ecsm.v1.StreamResponse
-	17, // 54: ecsm.v1.CryptoService.GetCapabilities:output_type -> ecsm.v1.GetCapabilitiesResponse
-	48, // [48:55] is the sub-list for method output_type
-	41, // [41:48] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	24, // 0: ecsm.v1.GenerateKeyRequest.curve:type_name -> ecsm.v1.Curve
+	25, // 1: ecsm.v1.GenerateKeyRequest.schedule:type_name -> ecsm.v1.Schedule
+	26, // 2: ecsm.v1.GenerateKeyResponse.private_key:type_name -> ecsm.v1.PrivateKey
+	27, // 3: ecsm.v1.GenerateKeyResponse.public_key:type_name -> ecsm.v1.PublicKey
+	28, // 4: ecsm.v1.GenerateKeyResponse.execution:type_name -> ecsm.v1.Execution
+	26, // 5: ecsm.v1.EcdhRequest.private_key:type_name -> ecsm.v1.PrivateKey
+	29, // 6: ecsm.v1.EcdhRequest.stored_key:type_name -> ecsm.v1.KeyRef
+	27, // 7: ecsm.v1.EcdhRequest.peer_public_key:type_name -> ecsm.v1.PublicKey
+	25, // 8: ecsm.v1.EcdhRequest.schedule:type_name -> ecsm.v1.Schedule
+	28, // 9: ecsm.v1.EcdhResponse.execution:type_name -> ecsm.v1.Execution
+	26, // 10: ecsm.v1.SignRequest.private_key:type_name -> ecsm.v1.PrivateKey
+	29, // 11: ecsm.v1.SignRequest.stored_key:type_name -> ecsm.v1.KeyRef
+	30, // 12: ecsm.v1.SignRequest.hash:type_name -> ecsm.v1.Hash
+	31, // 13: ecsm.v1.SignRequest.format:type_name -> ecsm.v1.SignatureFormat
+	25, // 14: ecsm.v1.SignRequest.schedule:type_name -> ecsm.v1.Schedule
+	28, // 15: ecsm.v1.SignResponse.execution:type_name -> ecsm.v1.Execution
+	27, // 16: ecsm.v1.VerifyRequest.public_key:type_name -> ecsm.v1.PublicKey
+	29, // 17: ecsm.v1.VerifyRequest.stored_key:type_name -> ecsm.v1.KeyRef
+	30, // 18: ecsm.v1.VerifyRequest.hash:type_name -> ecsm.v1.Hash
+	31, // 19: ecsm.v1.VerifyRequest.format:type_name -> ecsm.v1.SignatureFormat
+	25, // 20: ecsm.v1.VerifyRequest.schedule:type_name -> ecsm.v1.Schedule
+	28, // 21: ecsm.v1.VerifyResponse.execution:type_name -> ecsm.v1.Execution
+	22, // 22: ecsm.v1.SignLargeRequest.start:type_name -> ecsm.v1.SignLargeRequest.Start
+	23, // 23: ecsm.v1.VerifyLargeRequest.start:type_name -> ecsm.v1.VerifyLargeRequest.Start
+	0,  // 24: ecsm.v1.Operation.generate_key:type_name -> ecsm.v1.GenerateKeyRequest
+	2,  // 25: ecsm.v1.Operation.ecdh:type_name -> ecsm.v1.EcdhRequest
+	4,  // 26: ecsm.v1.Operation.sign:type_name -> ecsm.v1.SignRequest
+	6,  // 27: ecsm.v1.Operation.verify:type_name -> ecsm.v1.VerifyRequest
+	1,  // 28: ecsm.v1.Result.generate_key:type_name -> ecsm.v1.GenerateKeyResponse
+	3,  // 29: ecsm.v1.Result.ecdh:type_name -> ecsm.v1.EcdhResponse
+	5,  // 30: ecsm.v1.Result.sign:type_name -> ecsm.v1.SignResponse
+	7,  // 31: ecsm.v1.Result.verify:type_name -> ecsm.v1.VerifyResponse
+	13, // 32: ecsm.v1.Result.error:type_name -> ecsm.v1.Error
+	12, // 33: ecsm.v1.BatchRequest.operations:type_name -> ecsm.v1.Operation
+	14, // 34: ecsm.v1.BatchResponse.results:type_name -> ecsm.v1.Result
+	12, // 35: ecsm.v1.StreamRequest.operation:type_name -> ecsm.v1.Operation
+	14, // 36: ecsm.v1.StreamResponse.result:type_name -> ecsm.v1.Result
+	24, // 37: ecsm.v1.CurveSupport.curve:type_name -> ecsm.v1.Curve
+	32, // 38: ecsm.v1.CurveSupport.generate_key:type_name -> ecsm.v1.Strategy
+	32, // 39: ecsm.v1.CurveSupport.ecdh:type_name -> ecsm.v1.Strategy
+	32, // 40: ecsm.v1.CurveSupport.sign:type_name -> ecsm.v1.Strategy
+	32, // 41: ecsm.v1.CurveSupport.verify:type_name -> ecsm.v1.Strategy
+	20, // 42: ecsm.v1.GetCapabilitiesResponse.curves:type_name -> ecsm.v1.CurveSupport
+	26, // 43: ecsm.v1.SignLargeRequest.Start.private_key:type_name -> ecsm.v1.PrivateKey
+	29, // 44: ecsm.v1.SignLargeRequest.Start.stored_key:type_name -> ecsm.v1.KeyRef
+	27, // 45: ecsm.v1.VerifyLargeRequest.Start.public_key:type_name -> ecsm.v1.PublicKey
+	29, // 46: ecsm.v1.VerifyLargeRequest.Start.stored_key:type_name -> ecsm.v1.KeyRef
+	0,  // 47: ecsm.v1.CryptoService.GenerateKey:input_type -> ecsm.v1.GenerateKeyRequest
+	2,  // 48: ecsm.v1.CryptoService.Ecdh:input_type -> ecsm.v1.EcdhRequest
+	4,  // 49: ecsm.v1.CryptoService.Sign:input_type -> ecsm.v1.SignRequest
+	6,  // 50: ecsm.v1.CryptoService.Verify:input_type -> ecsm.v1.VerifyRequest
+	15, // 51: ecsm.v1.CryptoService.Batch:input_type -> ecsm.v1.BatchRequest
+	17, // 52: ecsm.v1.CryptoService.Stream:input_type -> ecsm.v1.StreamRequest
+	19, // 53: ecsm.v1.CryptoService.GetCapabilities:input_type -> ecsm.v1.GetCapabilitiesRequest
+	8,  // 54: ecsm.v1.CryptoService.SignLarge:input_type -> ecsm.v1.SignLargeRequest
+	10, // 55: ecsm.v1.CryptoService.VerifyLarge:input_type -> ecsm.v1.VerifyLargeRequest
+	1,  // 56: ecsm.v1.CryptoService.GenerateKey:output_type -> ecsm.v1.GenerateKeyResponse
+	3,  // 57: ecsm.v1.CryptoService.Ecdh:output_type -> ecsm.v1.EcdhResponse
+	5,  // 58: ecsm.v1.CryptoService.Sign:output_type -> ecsm.v1.SignResponse
+	7,  // 59: ecsm.v1.CryptoService.Verify:output_type -> ecsm.v1.VerifyResponse
+	16, // 60: ecsm.v1.CryptoService.Batch:output_type -> ecsm.v1.BatchResponse
+	18, // 61: ecsm.v1.CryptoService.Stream:output_type -> ecsm.v1.StreamResponse
+	21, // 62: ecsm.v1.CryptoService.GetCapabilities:output_type -> ecsm.v1.GetCapabilitiesResponse
+	9,  // 63: ecsm.v1.CryptoService.SignLarge:output_type -> ecsm.v1.SignLargeResponse
+	11, // 64: ecsm.v1.CryptoService.VerifyLarge:output_type -> ecsm.v1.VerifyLargeResponse
+	56, // [56:65] is the sub-list for method output_type
+	47, // [47:56] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_ecsm_v1_crypto_service_proto_init() }
@@ -1733,17 +2276,34 @@ func file_ecsm_v1_crypto_service_proto_init() {
 		(*VerifyRequest_Digest)(nil),
 	}
 	file_ecsm_v1_crypto_service_proto_msgTypes[8].OneofWrappers = []any{
+		(*SignLargeRequest_Start_)(nil),
+		(*SignLargeRequest_FirstPass)(nil),
+		(*SignLargeRequest_SecondPass)(nil),
+	}
+	file_ecsm_v1_crypto_service_proto_msgTypes[10].OneofWrappers = []any{
+		(*VerifyLargeRequest_Start_)(nil),
+		(*VerifyLargeRequest_Chunk)(nil),
+	}
+	file_ecsm_v1_crypto_service_proto_msgTypes[12].OneofWrappers = []any{
 		(*Operation_GenerateKey)(nil),
 		(*Operation_Ecdh)(nil),
 		(*Operation_Sign)(nil),
 		(*Operation_Verify)(nil),
 	}
-	file_ecsm_v1_crypto_service_proto_msgTypes[10].OneofWrappers = []any{
+	file_ecsm_v1_crypto_service_proto_msgTypes[14].OneofWrappers = []any{
 		(*Result_GenerateKey)(nil),
 		(*Result_Ecdh)(nil),
 		(*Result_Sign)(nil),
 		(*Result_Verify)(nil),
 		(*Result_Error)(nil),
+	}
+	file_ecsm_v1_crypto_service_proto_msgTypes[22].OneofWrappers = []any{
+		(*SignLargeRequest_Start_PrivateKey)(nil),
+		(*SignLargeRequest_Start_StoredKey)(nil),
+	}
+	file_ecsm_v1_crypto_service_proto_msgTypes[23].OneofWrappers = []any{
+		(*VerifyLargeRequest_Start_PublicKey)(nil),
+		(*VerifyLargeRequest_Start_StoredKey)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1751,7 +2311,7 @@ func file_ecsm_v1_crypto_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ecsm_v1_crypto_service_proto_rawDesc), len(file_ecsm_v1_crypto_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -28,6 +28,8 @@ const (
 	CryptoService_Batch_FullMethodName           = "/ecsm.v1.CryptoService/Batch"
 	CryptoService_Stream_FullMethodName          = "/ecsm.v1.CryptoService/Stream"
 	CryptoService_GetCapabilities_FullMethodName = "/ecsm.v1.CryptoService/GetCapabilities"
+	CryptoService_SignLarge_FullMethodName       = "/ecsm.v1.CryptoService/SignLarge"
+	CryptoService_VerifyLarge_FullMethodName     = "/ecsm.v1.CryptoService/VerifyLarge"
 )
 
 // CryptoServiceClient is the client API for CryptoService service.
@@ -37,7 +39,7 @@ const (
 // Bad input is INVALID_ARGUMENT, and the message names the field and the cause but never a secret.
 // A full queue is RESOURCE_EXHAUSTED: nothing was computed, and the call may be retried.
 // Limits: 1 MiB for a message to sign or verify, 16 KiB a key, 4,096 operations a batch, 4 MiB a
-// request.
+// request. SignLarge and VerifyLarge take a message of up to 4 GiB.
 type CryptoServiceClient interface {
 	// Returns a new key pair and keeps nothing. KeyService makes keys that stay on the server.
 	GenerateKey(ctx context.Context, in *GenerateKeyRequest, opts ...grpc.CallOption) (*GenerateKeyResponse, error)
@@ -54,6 +56,13 @@ type CryptoServiceClient interface {
 	Stream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[StreamRequest, StreamResponse], error)
 	// Lists the curves and strategies of this server.
 	GetCapabilities(ctx context.Context, in *GetCapabilitiesRequest, opts ...grpc.CallOption) (*GetCapabilitiesResponse, error)
+	// Signs a message of up to 4 GiB with Ed25519, as Sign would. Ed25519 reads its message twice, so
+	// send `start`, the whole message as `first_pass` chunks, the whole message again as
+	// `second_pass` chunks, and close. Passes that differ are INVALID_ARGUMENT.
+	SignLarge(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[SignLargeRequest, SignLargeResponse], error)
+	// Checks an Ed25519 signature of a message of up to 4 GiB. Send `start`, the message as chunks,
+	// and close.
+	VerifyLarge(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[VerifyLargeRequest, VerifyLargeResponse], error)
 }
 
 type cryptoServiceClient struct {
@@ -137,6 +146,32 @@ func (c *cryptoServiceClient) GetCapabilities(ctx context.Context, in *GetCapabi
 	return out, nil
 }
 
+func (c *cryptoServiceClient) SignLarge(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[SignLargeRequest, SignLargeResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &CryptoService_ServiceDesc.Streams[1], CryptoService_SignLarge_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[SignLargeRequest, SignLargeResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type CryptoService_SignLargeClient = grpc.ClientStreamingClient[SignLargeRequest, SignLargeResponse]
+
+func (c *cryptoServiceClient) VerifyLarge(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[VerifyLargeRequest, VerifyLargeResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &CryptoService_ServiceDesc.Streams[2], CryptoService_VerifyLarge_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[VerifyLargeRequest, VerifyLargeResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type CryptoService_VerifyLargeClient = grpc.ClientStreamingClient[VerifyLargeRequest, VerifyLargeResponse]
+
 // CryptoServiceServer is the server API for CryptoService service.
 // All implementations must embed UnimplementedCryptoServiceServer
 // for forward compatibility.
@@ -144,7 +179,7 @@ func (c *cryptoServiceClient) GetCapabilities(ctx context.Context, in *GetCapabi
 // Bad input is INVALID_ARGUMENT, and the message names the field and the cause but never a secret.
 // A full queue is RESOURCE_EXHAUSTED: nothing was computed, and the call may be retried.
 // Limits: 1 MiB for a message to sign or verify, 16 KiB a key, 4,096 operations a batch, 4 MiB a
-// request.
+// request. SignLarge and VerifyLarge take a message of up to 4 GiB.
 type CryptoServiceServer interface {
 	// Returns a new key pair and keeps nothing. KeyService makes keys that stay on the server.
 	GenerateKey(context.Context, *GenerateKeyRequest) (*GenerateKeyResponse, error)
@@ -161,6 +196,13 @@ type CryptoServiceServer interface {
 	Stream(grpc.BidiStreamingServer[StreamRequest, StreamResponse]) error
 	// Lists the curves and strategies of this server.
 	GetCapabilities(context.Context, *GetCapabilitiesRequest) (*GetCapabilitiesResponse, error)
+	// Signs a message of up to 4 GiB with Ed25519, as Sign would. Ed25519 reads its message twice, so
+	// send `start`, the whole message as `first_pass` chunks, the whole message again as
+	// `second_pass` chunks, and close. Passes that differ are INVALID_ARGUMENT.
+	SignLarge(grpc.ClientStreamingServer[SignLargeRequest, SignLargeResponse]) error
+	// Checks an Ed25519 signature of a message of up to 4 GiB. Send `start`, the message as chunks,
+	// and close.
+	VerifyLarge(grpc.ClientStreamingServer[VerifyLargeRequest, VerifyLargeResponse]) error
 	mustEmbedUnimplementedCryptoServiceServer()
 }
 
@@ -191,6 +233,12 @@ func (UnimplementedCryptoServiceServer) Stream(grpc.BidiStreamingServer[StreamRe
 }
 func (UnimplementedCryptoServiceServer) GetCapabilities(context.Context, *GetCapabilitiesRequest) (*GetCapabilitiesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetCapabilities not implemented")
+}
+func (UnimplementedCryptoServiceServer) SignLarge(grpc.ClientStreamingServer[SignLargeRequest, SignLargeResponse]) error {
+	return status.Error(codes.Unimplemented, "method SignLarge not implemented")
+}
+func (UnimplementedCryptoServiceServer) VerifyLarge(grpc.ClientStreamingServer[VerifyLargeRequest, VerifyLargeResponse]) error {
+	return status.Error(codes.Unimplemented, "method VerifyLarge not implemented")
 }
 func (UnimplementedCryptoServiceServer) mustEmbedUnimplementedCryptoServiceServer() {}
 func (UnimplementedCryptoServiceServer) testEmbeddedByValue()                       {}
@@ -328,6 +376,20 @@ func _CryptoService_GetCapabilities_Handler(srv interface{}, ctx context.Context
 	return interceptor(ctx, in, info, handler)
 }
 
+func _CryptoService_SignLarge_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(CryptoServiceServer).SignLarge(&grpc.GenericServerStream[SignLargeRequest, SignLargeResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type CryptoService_SignLargeServer = grpc.ClientStreamingServer[SignLargeRequest, SignLargeResponse]
+
+func _CryptoService_VerifyLarge_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(CryptoServiceServer).VerifyLarge(&grpc.GenericServerStream[VerifyLargeRequest, VerifyLargeResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type CryptoService_VerifyLargeServer = grpc.ClientStreamingServer[VerifyLargeRequest, VerifyLargeResponse]
+
 // CryptoService_ServiceDesc is the grpc.ServiceDesc for CryptoService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -365,6 +427,16 @@ var CryptoService_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "Stream",
 			Handler:       _CryptoService_Stream_Handler,
 			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "SignLarge",
+			Handler:       _CryptoService_SignLarge_Handler,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "VerifyLarge",
+			Handler:       _CryptoService_VerifyLarge_Handler,
 			ClientStreams: true,
 		},
 	},

@@ -120,6 +120,62 @@ class VerifyResponse(_message.Message):
     execution: _schedule_pb2.Execution
     def __init__(self, valid: bool = ..., reason: _Optional[str] = ..., key_version: _Optional[int] = ..., execution: _Optional[_Union[_schedule_pb2.Execution, _Mapping]] = ...) -> None: ...
 
+class SignLargeRequest(_message.Message):
+    __slots__ = ("start", "first_pass", "second_pass")
+    class Start(_message.Message):
+        __slots__ = ("private_key", "stored_key", "message_bytes")
+        PRIVATE_KEY_FIELD_NUMBER: _ClassVar[int]
+        STORED_KEY_FIELD_NUMBER: _ClassVar[int]
+        MESSAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
+        private_key: _types_pb2.PrivateKey
+        stored_key: _types_pb2.KeyRef
+        message_bytes: int
+        def __init__(self, private_key: _Optional[_Union[_types_pb2.PrivateKey, _Mapping]] = ..., stored_key: _Optional[_Union[_types_pb2.KeyRef, _Mapping]] = ..., message_bytes: _Optional[int] = ...) -> None: ...
+    START_FIELD_NUMBER: _ClassVar[int]
+    FIRST_PASS_FIELD_NUMBER: _ClassVar[int]
+    SECOND_PASS_FIELD_NUMBER: _ClassVar[int]
+    start: SignLargeRequest.Start
+    first_pass: bytes
+    second_pass: bytes
+    def __init__(self, start: _Optional[_Union[SignLargeRequest.Start, _Mapping]] = ..., first_pass: _Optional[bytes] = ..., second_pass: _Optional[bytes] = ...) -> None: ...
+
+class SignLargeResponse(_message.Message):
+    __slots__ = ("signature", "key_version")
+    SIGNATURE_FIELD_NUMBER: _ClassVar[int]
+    KEY_VERSION_FIELD_NUMBER: _ClassVar[int]
+    signature: bytes
+    key_version: int
+    def __init__(self, signature: _Optional[bytes] = ..., key_version: _Optional[int] = ...) -> None: ...
+
+class VerifyLargeRequest(_message.Message):
+    __slots__ = ("start", "chunk")
+    class Start(_message.Message):
+        __slots__ = ("public_key", "stored_key", "message_bytes", "signature")
+        PUBLIC_KEY_FIELD_NUMBER: _ClassVar[int]
+        STORED_KEY_FIELD_NUMBER: _ClassVar[int]
+        MESSAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
+        SIGNATURE_FIELD_NUMBER: _ClassVar[int]
+        public_key: _types_pb2.PublicKey
+        stored_key: _types_pb2.KeyRef
+        message_bytes: int
+        signature: bytes
+        def __init__(self, public_key: _Optional[_Union[_types_pb2.PublicKey, _Mapping]] = ..., stored_key: _Optional[_Union[_types_pb2.KeyRef, _Mapping]] = ..., message_bytes: _Optional[int] = ..., signature: _Optional[bytes] = ...) -> None: ...
+    START_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    start: VerifyLargeRequest.Start
+    chunk: bytes
+    def __init__(self, start: _Optional[_Union[VerifyLargeRequest.Start, _Mapping]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+
+class VerifyLargeResponse(_message.Message):
+    __slots__ = ("valid", "reason", "key_version")
+    VALID_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    KEY_VERSION_FIELD_NUMBER: _ClassVar[int]
+    valid: bool
+    reason: str
+    key_version: int
+    def __init__(self, valid: bool = ..., reason: _Optional[str] = ..., key_version: _Optional[int] = ...) -> None: ...
+
 class Operation(_message.Message):
     __slots__ = ("generate_key", "ecdh", "sign", "verify")
     GENERATE_KEY_FIELD_NUMBER: _ClassVar[int]

@@ -29,7 +29,7 @@ class CryptoServiceStub(object):
     """Bad input is INVALID_ARGUMENT, and the message names the field and the cause but never a secret.
     A full queue is RESOURCE_EXHAUSTED: nothing was computed, and the call may be retried.
     Limits: 1 MiB for a message to sign or verify, 16 KiB a key, 4,096 operations a batch, 4 MiB a
-    request.
+    request. SignLarge and VerifyLarge take a message of up to 4 GiB.
     """
 
     def __init__(self, channel):
@@ -73,13 +73,23 @@ class CryptoServiceStub(object):
                 request_serializer=ecsm_dot_v1_dot_crypto__service__pb2.GetCapabilitiesRequest.SerializeToString,
                 response_deserializer=ecsm_dot_v1_dot_crypto__service__pb2.GetCapabilitiesResponse.FromString,
                 _registered_method=True)
+        self.SignLarge = channel.stream_unary(
+                '/ecsm.v1.CryptoService/SignLarge',
+                request_serializer=ecsm_dot_v1_dot_crypto__service__pb2.SignLargeRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_crypto__service__pb2.SignLargeResponse.FromString,
+                _registered_method=True)
+        self.VerifyLarge = channel.stream_unary(
+                '/ecsm.v1.CryptoService/VerifyLarge',
+                request_serializer=ecsm_dot_v1_dot_crypto__service__pb2.VerifyLargeRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_crypto__service__pb2.VerifyLargeResponse.FromString,
+                _registered_method=True)
 
 
 class CryptoServiceServicer(object):
     """Bad input is INVALID_ARGUMENT, and the message names the field and the cause but never a secret.
     A full queue is RESOURCE_EXHAUSTED: nothing was computed, and the call may be retried.
     Limits: 1 MiB for a message to sign or verify, 16 KiB a key, 4,096 operations a batch, 4 MiB a
-    request.
+    request. SignLarge and VerifyLarge take a message of up to 4 GiB.
     """
 
     def GenerateKey(self, request, context):
@@ -132,6 +142,23 @@ class CryptoServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SignLarge(self, request_iterator, context):
+        """Signs a message of up to 4 GiB with Ed25519, as Sign would. Ed25519 reads its message twice, so
+        send `start`, the whole message as `first_pass` chunks, the whole message again as
+        `second_pass` chunks, and close. Passes that differ are INVALID_ARGUMENT.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def VerifyLarge(self, request_iterator, context):
+        """Checks an Ed25519 signature of a message of up to 4 GiB. Send `start`, the message as chunks,
+        and close.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CryptoServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -170,6 +197,16 @@ def add_CryptoServiceServicer_to_server(servicer, server):
                     request_deserializer=ecsm_dot_v1_dot_crypto__service__pb2.GetCapabilitiesRequest.FromString,
                     response_serializer=ecsm_dot_v1_dot_crypto__service__pb2.GetCapabilitiesResponse.SerializeToString,
             ),
+            'SignLarge': grpc.stream_unary_rpc_method_handler(
+                    servicer.SignLarge,
+                    request_deserializer=ecsm_dot_v1_dot_crypto__service__pb2.SignLargeRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_crypto__service__pb2.SignLargeResponse.SerializeToString,
+            ),
+            'VerifyLarge': grpc.stream_unary_rpc_method_handler(
+                    servicer.VerifyLarge,
+                    request_deserializer=ecsm_dot_v1_dot_crypto__service__pb2.VerifyLargeRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_crypto__service__pb2.VerifyLargeResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'ecsm.v1.CryptoService', rpc_method_handlers)
@@ -182,7 +219,7 @@ class CryptoService(object):
     """Bad input is INVALID_ARGUMENT, and the message names the field and the cause but never a secret.
     A full queue is RESOURCE_EXHAUSTED: nothing was computed, and the call may be retried.
     Limits: 1 MiB for a message to sign or verify, 16 KiB a key, 4,096 operations a batch, 4 MiB a
-    request.
+    request. SignLarge and VerifyLarge take a message of up to 4 GiB.
     """
 
     @staticmethod
@@ -364,6 +401,60 @@ class CryptoService(object):
             '/ecsm.v1.CryptoService/GetCapabilities',
             ecsm_dot_v1_dot_crypto__service__pb2.GetCapabilitiesRequest.SerializeToString,
             ecsm_dot_v1_dot_crypto__service__pb2.GetCapabilitiesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SignLarge(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/ecsm.v1.CryptoService/SignLarge',
+            ecsm_dot_v1_dot_crypto__service__pb2.SignLargeRequest.SerializeToString,
+            ecsm_dot_v1_dot_crypto__service__pb2.SignLargeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def VerifyLarge(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/ecsm.v1.CryptoService/VerifyLarge',
+            ecsm_dot_v1_dot_crypto__service__pb2.VerifyLargeRequest.SerializeToString,
+            ecsm_dot_v1_dot_crypto__service__pb2.VerifyLargeResponse.FromString,
             options,
             channel_credentials,
             insecure,
