@@ -11,6 +11,7 @@
 #   make loadtest [ARGS=...]   load a server of its own, and write build/loadtest/report.html
 #   make studies [ARGS=...]    reproduce the five papers; without ARGS, redraw the plots of docs/studies.md
 #   make mpi                   add Open MPI to the build, for Gunner's study
+#   make deps-vault            add HashiCorp Vault, as a peer in the tests and the load tests; needs conda
 #   make install [PREFIX=...]  the programs and the core library; install-server leaves out the latter
 #   make archive               build/ecsm-VERSION-linux-ARCH.tar.gz, which runs from any folder
 #   make lint [CHECKS=...]     the formatters and linters named in scripts/lint.sh; FILES=... narrows tidy
@@ -38,11 +39,11 @@ else
   TEST_PATH = $(shell pg_config --bindir)
   PYTHON := /usr/bin/python3
 endif
-TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$$PATH" \
+TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$(ECSM_DEPS)/vault/bin:$$PATH" \
   ECSMD="$(abspath $(BUILD))/bin/ecsmd"
 
 .PHONY: build run bench studies mpi peers loadtest test test-cpp test-python test-deploy test-compose
-.PHONY: verify fuzz install install-server archive lint venv clean deps-deploy
+.PHONY: verify fuzz install install-server archive lint venv clean deps-deploy deps-vault
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -151,6 +152,9 @@ deps-%:
 deps-deploy:
 	@scripts/setup.sh conda deploy "$(ECSM_DEPS)/deploy"
 	@scripts/setup.sh promtool "$(ECSM_DEPS)/deploy/bin"
+
+deps-vault:
+	@scripts/setup.sh conda vault "$(ECSM_DEPS)/vault"
 
 $(BUILD)/build.ninja: | deps-build
 	"$(TOOLS)cmake" -S . -B $(BUILD) -G Ninja $(TOOLCHAIN) $(CMAKE_ARGS)

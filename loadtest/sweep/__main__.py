@@ -10,12 +10,13 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from server.tests.harness.ecsmd import Server, serving
+
 from . import crypto_mb, goals, stored_keys, sweeps
 from .drivers import LOADTEST
 from .plots import latency_figure, to_png
 from .report import render
 from .rounds import Goal
-from .server import Server, serving
 from .sweeps import Sweep
 
 PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep]]] = {
@@ -57,11 +58,14 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def describe_host() -> str:
+def describe(server: Server) -> str:
+    build = dict(re.findall(r'(version|backend|compiler|grpc)="([^"]*)"', server.metrics()))
     models = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     return (
+        f"ecsmd {build['version']}, {server.metric('ecsm_workers'):.0f} workers, "
+        f"{build['backend']} back end, compiler {build['compiler']}, gRPC {build['grpc']}. "
         f"{len(os.sched_getaffinity(0))} CPUs ({models[0] if models else platform.machine()}), "
-        "shared by the server and the load drivers, on loopback without TLS"
+        "shared by the server and the load drivers, on loopback without TLS."
     )
 
 
@@ -70,8 +74,8 @@ def main() -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
     measured: list[Goal] = []
     swept: list[Sweep] = []
-    with serving(arguments.bin_dir) as server:
-        setting = f"{server.describe()}. {describe_host()}."
+    with serving(arguments.bin_dir / "ecsmd") as server:
+        setting = describe(server)
         print(setting)
         for number, name in enumerate(arguments.only, 1):
             print(f"\n[{number}/{len(arguments.only)}] {name}", flush=True)
@@ -80,11 +84,9 @@ def main() -> None:
                     swept.append(result)
                     continue
                 measured.append(result)
-                print(
-                    f"  {'met   ' if result.met else 'MISSED'} {result.name}: {result.measured}"
-                    f" ({result.target}) {result.detail}",
-                    flush=True,
-                )
+                target = result.target and f" ({result.target})"
+                line = f"{result.verdict:<6} {result.name}: {result.measured}{target}"
+                print(f"  {line} {result.detail}", flush=True)
     if swept:
         (arguments.out / "headline.png").write_bytes(to_png(latency_figure(swept[0])))
     report = arguments.out / "report.html"

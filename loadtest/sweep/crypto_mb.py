@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import geometric_mean
 
+from server.tests.harness.ecsmd import Server, serving
+
 from .drivers import Json
 from .goals import CELLS, NO_TABLES, SATURATING
-from .rounds import Goal, rate_goal, server_rate
-from .server import Server, serving
+from .rounds import Goal, Rounds, server_rate
 
 
 def _kernel_rate(bench: list[str], workload: Json) -> Json:
@@ -32,17 +33,18 @@ def _cell(server: Server, bench: list[str], seconds: float, curve: str, operatio
         return server_rate(server, seconds, workload | SATURATING["Batch"])
 
     title = f"Batch, {curve} {operation}: rate per CPU second over crypto_mb's"
-    return rate_goal(title, "ecsmd", "crypto_mb", measure, at_least=0.7)
+    names = ("ecsmd", "crypto_mb")
+    return Rounds(names, measure).goal(title, *names, at_least=0.7)
 
 
 def crypto_mb(server: Server, scale: float) -> Iterator[Goal]:
-    program = server.bin_dir / "ecsm-bench"
+    program = server.binary.with_name("ecsm-bench")
     plugin = Path(os.environ.get("ECSM_DEPS", ".deps"), "peers", "crypto_mb.so")
     if not (program.exists() and plugin.exists() and 'backend="ifma"' in server.metrics()):
         print("  skipped: this needs a CPU with AVX-512 IFMA, and `make bench` to have run")
         return
     ratios = []
-    with serving(server.bin_dir, NO_TABLES) as plain:
+    with serving(server.binary, NO_TABLES) as plain:
         for curve, operation in CELLS:
             goal = _cell(plain, [str(program), f"--peers={plugin}"], 0.3 * scale, curve, operation)
             ratios.append(goal.value)

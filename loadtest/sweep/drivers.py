@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .server import Server
+from server.tests.harness.ecsmd import Server
 
 LOADTEST = Path(__file__).resolve().parents[1]
 MODES = ("latency", "throughput", "auto")
@@ -54,7 +54,7 @@ def native(server: Server, seconds: float, **flags: object) -> Json:
     """ecsm-load's own report. It fails if any answer that it checked was wrong."""
     flags = {"target": server.target, "duration": f"{seconds}s", "warmup": "200ms", **flags}
     words = [f"--{name}={value}" for name, value in flags.items()]
-    return dict(json.loads(_run([str(server.bin_dir / "ecsm-load"), *words], seconds)[0]))
+    return dict(json.loads(_run([str(server.binary.with_name("ecsm-load")), *words], seconds)[0]))
 
 
 def native_point(server: Server, seconds: float, mode: str, rate: float, **flags: object) -> Point:

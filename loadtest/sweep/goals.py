@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import product
 
+from server.tests.harness.ecsmd import Server, serving
+
 from .drivers import MODES, Json, native
-from .rounds import Goal, figures_of, medians, rate_goal, ratio, server_rate, take_turns
-from .server import Server, serving
+from .rounds import Goal, Rounds, server_rate
 
 NO_TABLES = "--max_table_bytes=0"
 CELLS = list(product(("P-256", "P-384", "P-521"), ("generate_key", "sign", "ecdh", "verify")))
@@ -19,32 +20,18 @@ SATURATING: dict[str, Json] = {
 
 
 def _one_caller(server: Server, seconds: float, curve: str, at_client: float) -> Iterator[Goal]:
-    rounds = take_turns(
+    rounds = Rounds(
         MODES, lambda mode: native(server, seconds, curve=curve, operation="ecdh", mode=mode)
     )
-    compute = figures_of(rounds, lambda run: run["compute_micros"]["p50"])
-    client = figures_of(rounds, lambda run: run["latency_micros"]["p50"])
     name = f"One caller, {curve} ECDH"
-    yield Goal(
-        f"{name}: compute time, throughput mode over latency mode",
-        ratio(compute, "throughput", "latency"),
-        "x",
-        at_least=1.15,
-        detail=medians(compute, " µs"),
-    )
-    yield Goal(
-        f"{name}: median at the client, throughput mode over latency mode",
-        ratio(client, "throughput", "latency"),
-        "x",
-        at_least=at_client,
-        detail=medians(client, " µs"),
-    )
-    yield Goal(
-        f"{name}: median at the client, auto over the better mode",
-        max(ratio(client, "auto", "latency"), ratio(client, "auto", "throughput")),
-        "x",
-        at_most=1.1,
-    )
+    for title, figure, at_least in (
+        ("compute time", "compute_micros.p50", 1.15),
+        ("median at the client", "latency_micros.p50", at_client),
+    ):
+        title = f"{name}: {title}, throughput mode over latency mode"
+        yield rounds.goal(title, "throughput", "latency", figure=figure, at_least=at_least)
+    title = f"{name}: median at the client, auto over the better mode"
+    yield rounds.goal(title, "auto", "latency", "throughput", figure=figure, at_most=1.1)
 
 
 def one_caller(server: Server, scale: float) -> Iterator[Goal]:
@@ -53,29 +40,19 @@ def one_caller(server: Server, scale: float) -> Iterator[Goal]:
 
 
 def saturation(server: Server, scale: float) -> Iterator[Goal]:
-    rounds = take_turns(
+    rounds = Rounds(
         MODES, lambda mode: native(server, 0.8 * scale, mode=mode, **BULK, **SATURATING["Stream"])
     )
-    rates = figures_of(rounds, lambda run: run["rate"])
-    name = "Saturated Stream, P-384 ECDH"
-    yield Goal(
-        f"{name}: rate, throughput mode over latency mode",
-        ratio(rates, "throughput", "latency"),
-        "x",
-        at_least=2,
-        detail=medians(rates, "/s"),
-    )
-    yield Goal(
-        f"{name}: rate, auto over the better mode",
-        min(ratio(rates, "auto", "latency"), ratio(rates, "auto", "throughput")),
-        "x",
-        at_least=0.9,
-    )
+    name = "Saturated Stream, P-384 ECDH: rate"
+    title = f"{name}, throughput mode over latency mode"
+    yield rounds.goal(title, "throughput", "latency", at_least=2)
+    title = f"{name}, auto over the better mode"
+    yield rounds.goal(title, "auto", "latency", "throughput", at_least=0.9)
 
 
 def _per_cpu_second(
     server: Server, seconds: float, workload: Json, loads: dict[str, Json]
-) -> list[dict[str, float]]:
+) -> Rounds:
     """Operations for each CPU second of the whole server under each load, and of the bare core."""
 
     def measure(name: str) -> Json:
@@ -83,19 +60,14 @@ def _per_cpu_second(
             return native(server, seconds, rpc="none", **workload)
         return server_rate(server, seconds, workload | loads[name])
 
-    return figures_of(take_turns(["core", *loads], measure), lambda run: run["rate"])
+    return Rounds(["core", *loads], measure)
 
 
 def efficiency(server: Server, scale: float) -> Iterator[Goal]:
-    rates = _per_cpu_second(server, 0.8 * scale, BULK, SATURATING)
+    rounds = _per_cpu_second(server, 0.8 * scale, BULK, SATURATING)
     for name in SATURATING:
-        yield Goal(
-            f"{name}, P-384 ECDH: share of the core's lane rate per CPU second",
-            100 * ratio(rates, name, "core"),
-            "%",
-            at_least=70,
-            detail=medians(rates, "/s"),
-        )
+        title = f"{name}, P-384 ECDH: rate per CPU second over the core's in lanes"
+        yield rounds.goal(title, name, "core", at_least=0.7)
 
 
 def batch_cost(server: Server, scale: float) -> Iterator[Goal]:
@@ -104,18 +76,13 @@ def batch_cost(server: Server, scale: float) -> Iterator[Goal]:
         for size in (256, 4096)
     }
     # The driver's keys recur, and would earn tables that the bare core does not have.
-    with serving(server.bin_dir, NO_TABLES) as plain:
+    with serving(server.binary, NO_TABLES) as plain:
         for curve, operation in CELLS:
             workload = {"curve": curve, "operation": operation}
-            rates = _per_cpu_second(plain, 0.2 * scale, workload, loads)
-            share = ratio(rates, "batches of 4096", "core")
-            yield Goal(
-                f"{curve} {operation}: CPU for each item, batches of 4,096 over batches of 256",
-                ratio(rates, *loads),
-                "x",
-                at_most=1.1,
-                detail=f"{share:.0%} of the core's rate. Per CPU second: {medians(rates, '')}",
-            )
+            rounds = _per_cpu_second(plain, 0.2 * scale, workload, loads)
+            name = f"{curve} {operation}: rate per CPU second"
+            yield rounds.goal(f"{name}, batches of 256 over batches of 4,096", *loads, at_most=1.1)
+            yield rounds.goal(f"{name}, batches of 4,096 over the core", "batches of 4096", "core")
 
 
 def _key_tables(servers: dict[str, Server], seconds: float, curve: str) -> Goal:
@@ -125,12 +92,12 @@ def _key_tables(servers: dict[str, Server], seconds: float, curve: str) -> Goal:
 
     native(servers["tables"], 2, curve=curve, operation="verify", rpc="batch")  # Earns the tables.
     title = f"Batch, {curve} verify: rate per CPU second, with key tables over without"
-    return rate_goal(title, "tables", "no tables", measure, at_least=1)
+    return Rounds(servers, measure).goal(title, "tables", "no tables", at_least=1)
 
 
 def key_tables(server: Server, scale: float) -> Iterator[Goal]:
     for curve in ("P-256", "P-384"):
-        with serving(server.bin_dir) as cached, serving(server.bin_dir, NO_TABLES) as plain:
+        with serving(server.binary) as cached, serving(server.binary, NO_TABLES) as plain:
             yield _key_tables({"tables": cached, "no tables": plain}, 0.3 * scale, curve)
 
 
@@ -193,5 +160,5 @@ def idle(server: Server, scale: float) -> Iterator[Goal]:
     time.sleep(5 * scale)
     share = (server.cpu_seconds() - before) / (time.monotonic() - start)
     yield Goal("Idle server: share of one core", 100 * share, "%", at_most=1)
-    with serving(server.bin_dir) as fresh:
+    with serving(server.binary) as fresh:
         yield Goal("Idle server: resident memory", fresh.resident_mib(), " MiB", at_most=64)

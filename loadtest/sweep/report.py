@@ -59,8 +59,8 @@ def _sweep(sweep: Sweep) -> str:
 
 def _goals(goals: Sequence[Goal]) -> str:
     table = _table(
-        ["Goal", "Measured", "Target", "Met", "Detail"],
-        ([g.name, g.measured, g.target, "yes" if g.met else "NO", g.detail] for g in goals),
+        ["Goal", "Measured", "Target", "Result", "Detail"],
+        ([g.name, g.measured, g.target, g.verdict, g.detail] for g in goals),
     )
     return f"<h2>Goals</h2><p>Contenders take turns in rounds; medians are shown.</p>{table}"
 

@@ -12,11 +12,11 @@ from pathlib import Path
 import ecsm
 from ecsm.v1.crypto_service_pb2 import BatchRequest
 from ecsm.v1.crypto_service_pb2_grpc import CryptoServiceStub
+from server.tests.harness.ecsmd import Server, serving
 
 from .drivers import Json
 from .goals import SATURATING
-from .rounds import Goal, rate_goal, server_rate
-from .server import Server, serving
+from .rounds import Goal, Rounds, server_rate
 
 OTHER_IDENTITIES = 100
 GRANTS = 10
@@ -69,7 +69,8 @@ def _against_a_sent_key(
 
     title = f"{rpc}, P-256 sign: rate per CPU second, stored key under a policy over a sent key"
     # The difference sought is smaller than that between two rounds, so it takes many.
-    return rate_goal(title, "stored", "in the request", measure, at_least=0.9, rounds=21)
+    names = ("stored", "in the request")
+    return Rounds(names, measure, count=21).goal(title, *names, at_least=0.9)
 
 
 def stored_key(server: Server, scale: float) -> Iterator[Goal]:
@@ -77,8 +78,8 @@ def stored_key(server: Server, scale: float) -> Iterator[Goal]:
         policy_file, token_file = Path(folder, "policy.yaml"), Path(folder, "token")
         write_policy(policy_file, token_file)
         with (
-            serving(server.bin_dir) as plain,
-            serving(server.bin_dir, f"--policy_file={policy_file}") as guarded,
+            serving(server.binary) as plain,
+            serving(server.binary, f"--policy_file={policy_file}") as guarded,
         ):
             create_keys(guarded, ["load/key"], token_file.read_text())
             for rpc, load in {"Unary": {"rpc": "unary", "concurrency": 16}, **SATURATING}.items():
@@ -88,10 +89,10 @@ def stored_key(server: Server, scale: float) -> Iterator[Goal]:
 def many_keys(server: Server, scale: float) -> Iterator[Goal]:
     names = [f"load/{number}" for number in range(round(100_000 * min(scale, 1)))]
     with tempfile.TemporaryDirectory() as folder:
-        with serving(server.bin_dir, f"--data_dir={folder}") as filling:
+        with serving(server.binary, f"--data_dir={folder}") as filling:
             create_keys(filling, names)
         start = time.monotonic()
-        with serving(server.bin_dir, f"--data_dir={folder}") as full:
+        with serving(server.binary, f"--data_dir={folder}") as full:
             name = f"{len(names):,} stored keys"
             yield Goal(f"{name}: start-up", time.monotonic() - start, " s", at_most=2)
             sign_with_each(full, names)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from server.tests.harness.ecsmd import Server
+
 from .drivers import MODES, Json, Point, ghz_point, locust_point, native, native_point
-from .server import Server
 
 WORKLOAD: Json = {"curve": "P-521", "operation": "ecdh"}
 SHARES_OF_PEAK = (0.01, 0.025, 0.05, 0.1, 0.17, 0.25, 0.35, 0.5, 0.65, 0.8)

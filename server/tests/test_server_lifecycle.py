@@ -26,10 +26,9 @@ def health_check(server):
     return subprocess.run(command, capture_output=True, timeout=60).returncode
 
 
-def test_a_server_that_fails_its_self_test_never_listens(start_server, monkeypatch):
-    monkeypatch.setattr("ecsmd.ECSMD", ECSMD.with_name("ecsmd-failing-self-test"))
+def test_a_server_that_fails_its_self_test_never_listens(start_server):
     with pytest.raises(StartError, match=r"the self-test failed on .*: a planted fault") as failure:
-        start_server()
+        start_server(binary=ECSMD.with_name("ecsmd-failing-self-test"))
     assert failure.value.returncode == 1
 
 

@@ -1,103 +1,97 @@
-"""Runs a real ecsmd for a test. The fixtures in fixtures.py are the usual way in."""
+"""Runs a real ecsmd. Tests come in through the fixtures of fixtures.py, load tests by `serving`."""
 
+import http.client
 import os
 import re
-import signal
-import subprocess
-import time
-import urllib.request
+import socket
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.error import HTTPError
 
 import grpc
 
 from ecsm.v1.crypto_service_pb2_grpc import CryptoServiceStub
 
+from .process import PATIENCE_SECONDS, Process, StartError
+
+__all__ = ["ECSMD", "PATIENCE_SECONDS", "ROOT", "Server", "StartError", "dial", "serving"]
+
 ROOT = Path(__file__).resolve().parents[3]
 ECSMD = Path(os.environ.get("ECSMD", ROOT / "build/bin/ecsmd")).resolve()
-PATIENCE_SECONDS = 60
 
-GRPC_ADDRESS = re.compile(r"\blistening on (\S+:\d+)")
-METRICS_ADDRESS = re.compile(r"\bmetrics on http://(\S+:\d+)")
-
-
-class StartError(Exception):
-    """The server exited instead of serving."""
-
-    def __init__(self, returncode, log):
-        super().__init__(f"ecsmd exited with status {returncode}:\n{log}")
-        self.returncode = returncode
-        self.log = log
+GRPC_ADDRESS = re.compile(r"\blistening on (unix:\S+|\S+:\d+)")
+METRICS_ADDRESS = re.compile(r"\bmetrics on (?:http://)?(unix:\S+?|\S+:\d+)(?:/metrics)?(?!\S)")
 
 
-class Server:
+def dial(address: str, source: str | None = None) -> socket.socket:
+    """Connects to HOST:PORT or unix:PATH; the former from the IP address `source`, if given."""
+    if address.startswith("unix:"):
+        connection = socket.socket(socket.AF_UNIX)
+        connection.connect(address.removeprefix("unix:"))
+        connection.settimeout(PATIENCE_SECONDS)
+        return connection
+    host, _, port = address.rpartition(":")
+    origin = (source, 0) if source else None
+    return socket.create_connection((host.strip("[]"), int(port)), PATIENCE_SECONDS, origin)
+
+
+class Server(Process):
     """An ecsmd on free loopback ports. `flags` come last, so they override the defaults."""
 
-    def __init__(self, folder, *flags, data_dir=None, env=None, prefix=()):
+    def __init__(
+        self,
+        folder: Path,
+        *flags: object,
+        binary: Path = ECSMD,
+        data_dir: Path | str | None = None,
+        env: Mapping[str, str] | None = None,
+        prefix: Sequence[object] = (),
+    ) -> None:
+        self.binary = binary
         self.data_dir = Path(data_dir or folder / "data")
-        self.log_path = folder / "ecsmd.log"
-        command = [
-            *prefix,
-            ECSMD,
-            "--listen=127.0.0.1:0",
-            "--metrics_listen=127.0.0.1:0",
-            f"--data_dir={self.data_dir}",
-            *flags,
-        ]
-        with self.log_path.open("wb") as log:
-            self.process = subprocess.Popen(
-                [str(word) for word in command],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env={**os.environ, **(env or {})},
-            )
-        try:
-            self.target = self.wait_for_log(GRPC_ADDRESS)[1]
-        except BaseException:
-            self.kill()
-            raise
+        listeners = ["--listen=127.0.0.1:0", "--metrics_listen=127.0.0.1:0"]
+        command = [*prefix, binary, *listeners, f"--data_dir={self.data_dir}", *flags]
+        super().__init__(command, folder / "ecsmd.log", {**os.environ, **(env or {})})
+        self.target = self.wait_for_start(GRPC_ADDRESS)[1]
         self.channel = grpc.insecure_channel(self.target)
-        self.crypto = CryptoServiceStub(self.channel)
+        self.crypto = CryptoServiceStub(self.channel)  # type: ignore[no-untyped-call]
 
     @property
-    def log(self):
-        """Everything written to standard output and standard error so far."""
-        return self.log_path.read_text(errors="replace")
-
-    @property
-    def metrics_address(self):
+    def metrics_address(self) -> str:
         return self.wait_for_log(METRICS_ADDRESS)[1]
 
-    def wait_for_log(self, pattern):
-        """Returns the first match of `pattern` in a finished line of the log."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while time.monotonic() < deadline:
-            exited = self.process.poll() is not None
-            if found := re.search(pattern, self.log.rpartition("\n")[0]):
-                return found
-            if exited:
-                raise StartError(self.process.returncode, self.log)
-            time.sleep(0.01)
-        raise TimeoutError(f"ecsmd never logged {pattern}:\n{self.log}")
-
-    def http_get(self, path):
-        url = f"http://{self.metrics_address}{path}"
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(url, timeout=PATIENCE_SECONDS) as response:
+    def http_get(self, path: str) -> str:
+        """The body from the metrics port. Any status but 200 is an error."""
+        with closing(http.client.HTTPConnection("localhost")) as connection:
+            connection.sock = dial(self.metrics_address)
+            connection.request("GET", path)
+            response = connection.getresponse()
+            if response.status != 200:
+                raise HTTPError(path, response.status, response.reason, response.headers, None)
             return response.read().decode()
 
-    def metrics(self):
+    def metrics(self) -> str:
         return self.http_get("/metrics")
 
-    def stop(self):
-        """Sends SIGTERM and returns the exit status."""
-        self.channel.close()
-        self.process.send_signal(signal.SIGTERM)
-        try:
-            return self.process.wait(PATIENCE_SECONDS)
-        finally:
-            self.kill()
+    def metric(self, name: str, **labels: str) -> float:
+        """The sum of the series that have these labels."""
+        rows = re.findall(rf"^{name}(\{{.*\}})? (\S+)$", self.metrics(), re.MULTILINE)
+        wanted = [f'{label}="{value}"' for label, value in labels.items()]
+        return sum(float(value) for found, value in rows if all(pair in found for pair in wanted))
 
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
+    def stop(self) -> int:
+        self.channel.close()
+        return super().stop()
+
+
+@contextmanager
+def serving(binary: Path, *flags: object) -> Iterator[Server]:
+    """A Server in a folder of its own, for the length of a `with` block."""
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(Path(folder), *flags, binary=binary)
+        try:
+            yield server
+        finally:
+            server.stop()

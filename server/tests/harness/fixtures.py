@@ -15,6 +15,7 @@ import ecsm
 from ecsm.conformance import vectors
 from harness.ecsmd import ROOT, Server
 from harness.postgres import Postgres
+from harness.vault import VAULT, serving_vault
 
 
 @pytest.fixture(scope="session")
@@ -33,7 +34,7 @@ def crypto(server):
 
 @pytest.fixture
 def start_server(tmp_path_factory):
-    """start_server(*flags, data_dir=None, env=None, prefix=()) gives a test its own Server."""
+    """start_server(*flags, **options) gives a test its own Server."""
     started = []
 
     def start(*flags, **options):
@@ -60,6 +61,15 @@ def postgres_flags(postgres, tmp_path_factory):
     master_key = tmp_path_factory.mktemp("master") / "master.key"
     master_key.write_text(os.urandom(32).hex())
     return [f"--database_url={postgres.new_database()}", f"--master_key_file={master_key}"]
+
+
+@pytest.fixture(scope="session")
+def vault():
+    """One real Vault for the whole run, with transit mounted."""
+    if not VAULT:
+        pytest.skip("vault is not on PATH; `make deps-vault` installs it")
+    with serving_vault() as shared:
+        yield shared
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,9 @@
 """Requests and metric readings for the tests of the server's scheduling."""
 
-import re
 import time
 
 from ecsm.v1 import crypto_service_pb2 as api
+from harness.ecsmd import Server
 
 
 def generate(curve="CURVE_P256", **schedule):
@@ -25,11 +25,7 @@ def slow_batch(server, size):
     return api.BatchRequest(operations=[ecdh(server, mode="MODE_LATENCY")[0]] * size)
 
 
-def metric(server, name, **labels):
-    """The sum of the series that have these labels."""
-    rows = re.findall(rf"^{name}(\{{.*\}})? (\S+)$", server.metrics(), re.MULTILINE)
-    wanted = [f'{label}="{value}"' for label, value in labels.items()]
-    return sum(float(value) for found, value in rows if all(pair in found for pair in wanted))
+metric = Server.metric
 
 
 def wait_until(condition):
