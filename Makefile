@@ -81,6 +81,7 @@ test-compose: venv
 
 loadtest: TARGETS = ecsmd ecsm-load
 loadtest: build venv $(VENV)/bin/ghz
+	@command -v h2load >/dev/null || scripts/setup.sh apt h2load
 	$(VENV)/bin/pip install --quiet --requirement loadtest/requirements.txt
 	$(TEST_ENV) ECSM_DEPS="$(ECSM_DEPS)" \
 	  python -m loadtest.sweep --bin-dir $(BUILD)/bin --out $(BUILD)/loadtest $(ARGS)

@@ -1,4 +1,4 @@
-"""Starts a server on loopback, loads it, and writes report.html and headline.png."""
+"""Starts a server on loopback, loads it, and prints what it measured."""
 
 import argparse
 import os
@@ -8,14 +8,13 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from server.tests.harness.ecsmd import Server, serving
 
-from . import crypto_mb, goals, stored_keys, sweeps
+from . import crypto_mb, goals, stored_keys, sweeps, unary
 from .drivers import LOADTEST
-from .plots import latency_figure, to_png
-from .report import render
 from .rounds import Goal
 from .sweeps import Sweep
 
@@ -26,6 +25,8 @@ PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep]]] = {
         sweeps.calls,
         sweeps.ghz,
         sweeps.locust,
+        unary.unary,
+        unary.dedicated,
         goals.one_caller,
         goals.saturation,
         goals.efficiency,
@@ -47,7 +48,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--bin-dir", type=Path, default=build / "bin", help="holds ecsmd and ecsm-load"
     )
-    parser.add_argument("--out", type=Path, default=build / "loadtest", help="the report's folder")
+    parser.add_argument("--beside", type=Path, help="another ecsmd, for `unary` to compare with")
+    parser.add_argument("--out", type=Path, help="a folder for report.html and headline.png")
     parser.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS))
     parser.add_argument("--scale", type=float, default=1, help="multiplies the length of every run")
     arguments = parser.parse_args()
@@ -55,6 +57,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--scale must be from 0.05 to 50")
     if "ghz" in arguments.only and not shutil.which("ghz"):
         parser.error("ghz is not on PATH; `make loadtest` installs it, or leave it out with --only")
+    if {"unary", "dedicated"} & set(arguments.only) and not shutil.which("h2load"):
+        parser.error("h2load is not on PATH; `make loadtest` installs it")
     return arguments
 
 
@@ -71,7 +75,7 @@ def describe(server: Server) -> str:
 
 def main() -> None:
     arguments = parse_arguments()
-    arguments.out.mkdir(parents=True, exist_ok=True)
+    parts = PARTS | {"unary": partial(unary.unary, beside=arguments.beside)}
     measured: list[Goal] = []
     swept: list[Sweep] = []
     with serving(arguments.bin_dir / "ecsmd") as server:
@@ -79,7 +83,7 @@ def main() -> None:
         print(setting)
         for number, name in enumerate(arguments.only, 1):
             print(f"\n[{number}/{len(arguments.only)}] {name}", flush=True)
-            for result in PARTS[name](server, arguments.scale):
+            for result in parts[name](server, arguments.scale):
                 if isinstance(result, Sweep):
                     swept.append(result)
                     continue
@@ -87,11 +91,10 @@ def main() -> None:
                 target = result.target and f" ({result.target})"
                 line = f"{result.verdict:<6} {result.name}: {result.measured}{target}"
                 print(f"  {line} {result.detail}", flush=True)
-    if swept:
-        (arguments.out / "headline.png").write_bytes(to_png(latency_figure(swept[0])))
-    report = arguments.out / "report.html"
-    report.write_text(render(setting, measured, swept), encoding="utf-8")
-    print(f"\nWrote {report}")
+    if arguments.out:
+        from .report import write  # Only the report needs matplotlib.
+
+        print(f"\nWrote {write(arguments.out, setting, measured, swept)}")
 
 
 if __name__ == "__main__":

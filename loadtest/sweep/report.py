@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterable, Sequence
 from html import escape
+from pathlib import Path
 
 from matplotlib.figure import Figure
 
@@ -65,7 +66,7 @@ def _goals(goals: Sequence[Goal]) -> str:
     return f"<h2>Goals</h2><p>Contenders take turns in rounds; medians are shown.</p>{table}"
 
 
-def render(setting: str, goals: Sequence[Goal], sweeps: Sequence[Sweep]) -> str:
+def _render(setting: str, goals: Sequence[Goal], sweeps: Sequence[Sweep]) -> str:
     return "\n".join(
         [
             '<!doctype html><html lang="en"><meta charset="utf-8"><title>ecsm load test</title>',
@@ -75,3 +76,12 @@ def render(setting: str, goals: Sequence[Goal], sweeps: Sequence[Sweep]) -> str:
             "</html>\n",
         ]
     )
+
+
+def write(folder: Path, setting: str, goals: Sequence[Goal], sweeps: Sequence[Sweep]) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    if sweeps:
+        (folder / "headline.png").write_bytes(to_png(latency_figure(sweeps[0])))
+    report = folder / "report.html"
+    report.write_text(_render(setting, goals, sweeps), encoding="utf-8")
+    return report
