@@ -7,8 +7,8 @@
 
 #include "absl/status/statusor.h"
 #include "ecsm/backend.h"
-#include "http/address.h"
 #include "scheduler/admission.h"
+#include "support/address.h"
 
 namespace ecsm::server {
 

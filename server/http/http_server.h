@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "http/address.h"
+#include "support/address.h"
 
 namespace httplib {
 class Server;

@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "http/address.h"
 #include "key_service/tls_credentials.h"
 #include "keys/keyring.h"
 #include "keys/vault.h"
+#include "support/address.h"
 
 namespace ecsm::server {
 

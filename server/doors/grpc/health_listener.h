@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "doors/grpc/health.h"
-#include "http/address.h"
+#include "support/address.h"
 
 namespace ecsm::server {
 

@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "doors/grpc/call.h"
 #include "doors/grpc/health.h"
-#include "http/address.h"
+#include "support/address.h"
 
 namespace ecsm::server {
 
