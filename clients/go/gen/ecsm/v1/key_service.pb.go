@@ -137,7 +137,12 @@ type KeyVersion struct {
 	// Seconds since 1970-01-01 UTC.
 	CreateTimeUnix int64 `protobuf:"varint,5,opt,name=create_time_unix,json=createTimeUnix,proto3" json:"create_time_unix,omitempty"`
 	// A SubjectPublicKeyInfo.
-	PublicKeyPem  string `protobuf:"bytes,6,opt,name=public_key_pem,json=publicKeyPem,proto3" json:"public_key_pem,omitempty"`
+	PublicKeyPem string `protobuf:"bytes,6,opt,name=public_key_pem,json=publicKeyPem,proto3" json:"public_key_pem,omitempty"`
+	// It verifies, but does not sign or become the primary until every server has confirmed it.
+	Pending bool `protobuf:"varint,7,opt,name=pending,proto3" json:"pending,omitempty"`
+	// Its deterministic signatures add the curve's name to the nonce (RFC 6979, section 3.6), because
+	// the same scalar may have signed on another curve.
+	CurveInNonce  bool `protobuf:"varint,8,opt,name=curve_in_nonce,json=curveInNonce,proto3" json:"curve_in_nonce,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -212,6 +217,20 @@ func (x *KeyVersion) GetPublicKeyPem() string {
 		return x.PublicKeyPem
 	}
 	return ""
+}
+
+func (x *KeyVersion) GetPending() bool {
+	if x != nil {
+		return x.Pending
+	}
+	return false
+}
+
+func (x *KeyVersion) GetCurveInNonce() bool {
+	if x != nil {
+		return x.CurveInNonce
+	}
+	return false
 }
 
 // What is public about a stored key. The three public keys are the primary version's.
@@ -344,7 +363,11 @@ type CreateKeyRequest struct {
 	Curve   Curve      `protobuf:"varint,2,opt,name=curve,proto3,enum=ecsm.v1.Curve" json:"curve,omitempty"`
 	Purpose KeyPurpose `protobuf:"varint,3,opt,name=purpose,proto3,enum=ecsm.v1.KeyPurpose" json:"purpose,omitempty"`
 	// Does PublishKey too, and needs its permission.
-	Publish       bool `protobuf:"varint,4,opt,name=publish,proto3" json:"publish,omitempty"`
+	Publish bool `protobuf:"varint,4,opt,name=publish,proto3" json:"publish,omitempty"`
+	// Optional: up to 128 printable ASCII characters, new for each change, such as a UUID. If this
+	// caller's same change to this name was made under it before, the answer gives the key as it now
+	// is. A different change under it is INVALID_ARGUMENT.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -407,6 +430,13 @@ func (x *CreateKeyRequest) GetPublish() bool {
 	return false
 }
 
+func (x *CreateKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
 type CreateKeyResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           *Key                   `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
@@ -458,7 +488,9 @@ type ImportKeyRequest struct {
 	PrivateKey *PrivateKey `protobuf:"bytes,2,opt,name=private_key,json=privateKey,proto3" json:"private_key,omitempty"`
 	Purpose    KeyPurpose  `protobuf:"varint,3,opt,name=purpose,proto3,enum=ecsm.v1.KeyPurpose" json:"purpose,omitempty"`
 	// Does PublishKey too, and needs its permission.
-	Publish       bool `protobuf:"varint,4,opt,name=publish,proto3" json:"publish,omitempty"`
+	Publish bool `protobuf:"varint,4,opt,name=publish,proto3" json:"publish,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -519,6 +551,13 @@ func (x *ImportKeyRequest) GetPublish() bool {
 		return x.Publish
 	}
 	return false
+}
+
+func (x *ImportKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
 }
 
 type ImportKeyResponse struct {
@@ -784,7 +823,9 @@ type RotateKeyRequest struct {
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Does PromoteKey too, and needs its permission. Verifiers that hold an older copy of the public
 	// keys reject the new signatures until they fetch it again.
-	Promote       bool `protobuf:"varint,2,opt,name=promote,proto3" json:"promote,omitempty"`
+	Promote bool `protobuf:"varint,2,opt,name=promote,proto3" json:"promote,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -831,6 +872,13 @@ func (x *RotateKeyRequest) GetPromote() bool {
 		return x.Promote
 	}
 	return false
+}
+
+func (x *RotateKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
 }
 
 type RotateKeyResponse struct {
@@ -890,7 +938,9 @@ type PromoteKeyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// 0 is the newest.
-	Version       uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	Version uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -937,6 +987,13 @@ func (x *PromoteKeyRequest) GetVersion() uint32 {
 		return x.Version
 	}
 	return 0
+}
+
+func (x *PromoteKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
 }
 
 type PromoteKeyResponse struct {
@@ -987,7 +1044,9 @@ type DisableKeyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// 0 is the key as a whole. The primary version cannot be disabled on its own.
-	Version       uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	Version uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1034,6 +1093,13 @@ func (x *DisableKeyRequest) GetVersion() uint32 {
 		return x.Version
 	}
 	return 0
+}
+
+func (x *DisableKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
 }
 
 type DisableKeyResponse struct {
@@ -1084,7 +1150,9 @@ type EnableKeyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// 0 is the key as a whole; versions that were disabled on their own stay so.
-	Version       uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	Version uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1131,6 +1199,13 @@ func (x *EnableKeyRequest) GetVersion() uint32 {
 		return x.Version
 	}
 	return 0
+}
+
+func (x *EnableKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
 }
 
 type EnableKeyResponse struct {
@@ -1181,7 +1256,9 @@ type DeleteKeyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// 0 is the key as a whole. Its name can be used again, and continues with the next version number.
-	Version       uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	Version uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1230,6 +1307,13 @@ func (x *DeleteKeyRequest) GetVersion() uint32 {
 	return 0
 }
 
+func (x *DeleteKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
 type DeleteKeyResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1266,17 +1350,621 @@ func (*DeleteKeyResponse) Descriptor() ([]byte, []int) {
 	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{19}
 }
 
+type UndeleteKeyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// 0 is the whole key that was deleted last. Otherwise this version, or the deleted key that has it.
+	Version uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UndeleteKeyRequest) Reset() {
+	*x = UndeleteKeyRequest{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UndeleteKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UndeleteKeyRequest) ProtoMessage() {}
+
+func (x *UndeleteKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UndeleteKeyRequest.ProtoReflect.Descriptor instead.
+func (*UndeleteKeyRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *UndeleteKeyRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *UndeleteKeyRequest) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *UndeleteKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type UndeleteKeyResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           *Key                   `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UndeleteKeyResponse) Reset() {
+	*x = UndeleteKeyResponse{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UndeleteKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UndeleteKeyResponse) ProtoMessage() {}
+
+func (x *UndeleteKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UndeleteKeyResponse.ProtoReflect.Descriptor instead.
+func (*UndeleteKeyResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *UndeleteKeyResponse) GetKey() *Key {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+type PurgeKeyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// 0 is all that was deleted under this name. Otherwise this version, or the deleted key that has it.
+	Version uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PurgeKeyRequest) Reset() {
+	*x = PurgeKeyRequest{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PurgeKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PurgeKeyRequest) ProtoMessage() {}
+
+func (x *PurgeKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PurgeKeyRequest.ProtoReflect.Descriptor instead.
+func (*PurgeKeyRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *PurgeKeyRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *PurgeKeyRequest) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *PurgeKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type PurgeKeyResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PurgeKeyResponse) Reset() {
+	*x = PurgeKeyResponse{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PurgeKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PurgeKeyResponse) ProtoMessage() {}
+
+func (x *PurgeKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PurgeKeyResponse.ProtoReflect.Descriptor instead.
+func (*PurgeKeyResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{23}
+}
+
+// A deleted key or version that can still be brought back.
+type DeletedKey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As it was. For a version deleted on its own, with that version only.
+	Key *Key `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// The version that was deleted on its own, or 0 for a whole key.
+	Version uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// Seconds since 1970-01-01 UTC.
+	DeleteTimeUnix int64 `protobuf:"varint,3,opt,name=delete_time_unix,json=deleteTimeUnix,proto3" json:"delete_time_unix,omitempty"`
+	PurgeTimeUnix  int64 `protobuf:"varint,4,opt,name=purge_time_unix,json=purgeTimeUnix,proto3" json:"purge_time_unix,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *DeletedKey) Reset() {
+	*x = DeletedKey{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeletedKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeletedKey) ProtoMessage() {}
+
+func (x *DeletedKey) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeletedKey.ProtoReflect.Descriptor instead.
+func (*DeletedKey) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *DeletedKey) GetKey() *Key {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *DeletedKey) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *DeletedKey) GetDeleteTimeUnix() int64 {
+	if x != nil {
+		return x.DeleteTimeUnix
+	}
+	return 0
+}
+
+func (x *DeletedKey) GetPurgeTimeUnix() int64 {
+	if x != nil {
+		return x.PurgeTimeUnix
+	}
+	return 0
+}
+
+// As ListKeysRequest, and under the same permission.
+type ListDeletedKeysRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Prefix        string                 `protobuf:"bytes,1,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	PageSize      uint32                 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string                 `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListDeletedKeysRequest) Reset() {
+	*x = ListDeletedKeysRequest{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListDeletedKeysRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListDeletedKeysRequest) ProtoMessage() {}
+
+func (x *ListDeletedKeysRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListDeletedKeysRequest.ProtoReflect.Descriptor instead.
+func (*ListDeletedKeysRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *ListDeletedKeysRequest) GetPrefix() string {
+	if x != nil {
+		return x.Prefix
+	}
+	return ""
+}
+
+func (x *ListDeletedKeysRequest) GetPageSize() uint32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListDeletedKeysRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// As ListKeysResponse.
+type ListDeletedKeysResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Keys          []*DeletedKey          `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	Unreadable    []string               `protobuf:"bytes,3,rep,name=unreadable,proto3" json:"unreadable,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListDeletedKeysResponse) Reset() {
+	*x = ListDeletedKeysResponse{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListDeletedKeysResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListDeletedKeysResponse) ProtoMessage() {}
+
+func (x *ListDeletedKeysResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListDeletedKeysResponse.ProtoReflect.Descriptor instead.
+func (*ListDeletedKeysResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *ListDeletedKeysResponse) GetKeys() []*DeletedKey {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+func (x *ListDeletedKeysResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *ListDeletedKeysResponse) GetUnreadable() []string {
+	if x != nil {
+		return x.Unreadable
+	}
+	return nil
+}
+
+// One change, recorded in the transaction that made it.
+type KeyChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Seconds since 1970-01-01 UTC.
+	TimeUnix int64 `protobuf:"varint,1,opt,name=time_unix,json=timeUnix,proto3" json:"time_unix,omitempty"`
+	// create, import, rotate, promote, disable, enable, delete, undelete, purge, publish, unpublish or
+	// restore.
+	Operation string `protobuf:"bytes,2,opt,name=operation,proto3" json:"operation,omitempty"`
+	// 0 is the key as a whole.
+	Version uint32 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
+	// As in the audit log. Empty for what a server or ecsm-admin did by itself.
+	Identity      string `protobuf:"bytes,4,opt,name=identity,proto3" json:"identity,omitempty"`
+	Peer          string `protobuf:"bytes,5,opt,name=peer,proto3" json:"peer,omitempty"`
+	RequestId     string `protobuf:"bytes,6,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeyChange) Reset() {
+	*x = KeyChange{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyChange) ProtoMessage() {}
+
+func (x *KeyChange) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyChange.ProtoReflect.Descriptor instead.
+func (*KeyChange) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *KeyChange) GetTimeUnix() int64 {
+	if x != nil {
+		return x.TimeUnix
+	}
+	return 0
+}
+
+func (x *KeyChange) GetOperation() string {
+	if x != nil {
+		return x.Operation
+	}
+	return ""
+}
+
+func (x *KeyChange) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *KeyChange) GetIdentity() string {
+	if x != nil {
+		return x.Identity
+	}
+	return ""
+}
+
+func (x *KeyChange) GetPeer() string {
+	if x != nil {
+		return x.Peer
+	}
+	return ""
+}
+
+func (x *KeyChange) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type GetKeyHistoryRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// As in ListKeysRequest.
+	PageSize      uint32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetKeyHistoryRequest) Reset() {
+	*x = GetKeyHistoryRequest{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetKeyHistoryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetKeyHistoryRequest) ProtoMessage() {}
+
+func (x *GetKeyHistoryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetKeyHistoryRequest.ProtoReflect.Descriptor instead.
+func (*GetKeyHistoryRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *GetKeyHistoryRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GetKeyHistoryRequest) GetPageSize() uint32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *GetKeyHistoryRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type GetKeyHistoryResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Changes []*KeyChange           `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetKeyHistoryResponse) Reset() {
+	*x = GetKeyHistoryResponse{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetKeyHistoryResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetKeyHistoryResponse) ProtoMessage() {}
+
+func (x *GetKeyHistoryResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetKeyHistoryResponse.ProtoReflect.Descriptor instead.
+func (*GetKeyHistoryResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *GetKeyHistoryResponse) GetChanges() []*KeyChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *GetKeyHistoryResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 type PublishKeyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A signing key on a curve that has a JWK.
-	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PublishKeyRequest) Reset() {
 	*x = PublishKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[20]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1288,7 +1976,7 @@ func (x *PublishKeyRequest) String() string {
 func (*PublishKeyRequest) ProtoMessage() {}
 
 func (x *PublishKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[20]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1301,12 +1989,19 @@ func (x *PublishKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishKeyRequest.ProtoReflect.Descriptor instead.
 func (*PublishKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{20}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *PublishKeyRequest) GetName() string {
 	if x != nil {
 		return x.Name
+	}
+	return ""
+}
+
+func (x *PublishKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
 	}
 	return ""
 }
@@ -1320,7 +2015,7 @@ type PublishKeyResponse struct {
 
 func (x *PublishKeyResponse) Reset() {
 	*x = PublishKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[21]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1332,7 +2027,7 @@ func (x *PublishKeyResponse) String() string {
 func (*PublishKeyResponse) ProtoMessage() {}
 
 func (x *PublishKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[21]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1345,7 +2040,7 @@ func (x *PublishKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishKeyResponse.ProtoReflect.Descriptor instead.
 func (*PublishKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{21}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *PublishKeyResponse) GetKey() *Key {
@@ -1356,15 +2051,17 @@ func (x *PublishKeyResponse) GetKey() *Key {
 }
 
 type UnpublishKeyRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UnpublishKeyRequest) Reset() {
 	*x = UnpublishKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[22]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1376,7 +2073,7 @@ func (x *UnpublishKeyRequest) String() string {
 func (*UnpublishKeyRequest) ProtoMessage() {}
 
 func (x *UnpublishKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[22]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1389,12 +2086,19 @@ func (x *UnpublishKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnpublishKeyRequest.ProtoReflect.Descriptor instead.
 func (*UnpublishKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{22}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *UnpublishKeyRequest) GetName() string {
 	if x != nil {
 		return x.Name
+	}
+	return ""
+}
+
+func (x *UnpublishKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
 	}
 	return ""
 }
@@ -1408,7 +2112,7 @@ type UnpublishKeyResponse struct {
 
 func (x *UnpublishKeyResponse) Reset() {
 	*x = UnpublishKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[23]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1420,7 +2124,7 @@ func (x *UnpublishKeyResponse) String() string {
 func (*UnpublishKeyResponse) ProtoMessage() {}
 
 func (x *UnpublishKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[23]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1433,7 +2137,7 @@ func (x *UnpublishKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnpublishKeyResponse.ProtoReflect.Descriptor instead.
 func (*UnpublishKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{23}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *UnpublishKeyResponse) GetKey() *Key {
@@ -1447,7 +2151,7 @@ var File_ecsm_v1_key_service_proto protoreflect.FileDescriptor
 
 const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\n" +
-	"\x19ecsm/v1/key_service.proto\x12\aecsm.v1\x1a\x13ecsm/v1/types.proto\"\xe4\x01\n" +
+	"\x19ecsm/v1/key_service.proto\x12\aecsm.v1\x1a\x13ecsm/v1/types.proto\"\xa4\x02\n" +
 	"\n" +
 	"KeyVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12'\n" +
@@ -1456,7 +2160,9 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"public_key\x18\x03 \x01(\v2\x12.ecsm.v1.PublicKeyR\tpublicKey\x12\x10\n" +
 	"\x03kid\x18\x04 \x01(\tR\x03kid\x12(\n" +
 	"\x10create_time_unix\x18\x05 \x01(\x03R\x0ecreateTimeUnix\x12$\n" +
-	"\x0epublic_key_pem\x18\x06 \x01(\tR\fpublicKeyPem\"\x8e\x03\n" +
+	"\x0epublic_key_pem\x18\x06 \x01(\tR\fpublicKeyPem\x12\x18\n" +
+	"\apending\x18\a \x01(\bR\apending\x12$\n" +
+	"\x0ecurve_in_nonce\x18\b \x01(\bR\fcurveInNonce\"\x8e\x03\n" +
 	"\x03Key\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x05curve\x18\x02 \x01(\x0e2\x0e.ecsm.v1.CurveR\x05curve\x12-\n" +
@@ -1469,20 +2175,24 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\bversions\x18\b \x03(\v2\x13.ecsm.v1.KeyVersionR\bversions\x12'\n" +
 	"\x05state\x18\t \x01(\x0e2\x11.ecsm.v1.KeyStateR\x05state\x12\x1c\n" +
 	"\tpublished\x18\n" +
-	" \x01(\bR\tpublished\"\x95\x01\n" +
+	" \x01(\bR\tpublished\"\xb4\x01\n" +
 	"\x10CreateKeyRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x05curve\x18\x02 \x01(\x0e2\x0e.ecsm.v1.CurveR\x05curve\x12-\n" +
 	"\apurpose\x18\x03 \x01(\x0e2\x13.ecsm.v1.KeyPurposeR\apurpose\x12\x18\n" +
-	"\apublish\x18\x04 \x01(\bR\apublish\"3\n" +
+	"\apublish\x18\x04 \x01(\bR\apublish\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"3\n" +
 	"\x11CreateKeyResponse\x12\x1e\n" +
-	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"\xa5\x01\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"\xc4\x01\n" +
 	"\x10ImportKeyRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x124\n" +
 	"\vprivate_key\x18\x02 \x01(\v2\x13.ecsm.v1.PrivateKeyR\n" +
 	"privateKey\x12-\n" +
 	"\apurpose\x18\x03 \x01(\x0e2\x13.ecsm.v1.KeyPurposeR\apurpose\x12\x18\n" +
-	"\apublish\x18\x04 \x01(\bR\apublish\"3\n" +
+	"\apublish\x18\x04 \x01(\bR\apublish\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"3\n" +
 	"\x11ImportKeyResponse\x12\x1e\n" +
 	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"#\n" +
 	"\rGetKeyRequest\x12\x12\n" +
@@ -1499,38 +2209,98 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1e\n" +
 	"\n" +
 	"unreadable\x18\x03 \x03(\tR\n" +
-	"unreadable\"@\n" +
+	"unreadable\"_\n" +
 	"\x10RotateKeyRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\apromote\x18\x02 \x01(\bR\apromote\"M\n" +
+	"\apromote\x18\x02 \x01(\bR\apromote\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"M\n" +
 	"\x11RotateKeyResponse\x12\x1e\n" +
 	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\rR\aversion\"A\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\"`\n" +
 	"\x11PromoteKeyRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\rR\aversion\"4\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"4\n" +
 	"\x12PromoteKeyResponse\x12\x1e\n" +
-	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"A\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"`\n" +
 	"\x11DisableKeyRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\rR\aversion\"4\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"4\n" +
 	"\x12DisableKeyResponse\x12\x1e\n" +
-	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"@\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"_\n" +
 	"\x10EnableKeyRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\rR\aversion\"3\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"3\n" +
 	"\x11EnableKeyResponse\x12\x1e\n" +
-	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"@\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"_\n" +
 	"\x10DeleteKeyRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\rR\aversion\"\x13\n" +
-	"\x11DeleteKeyResponse\"'\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"\x13\n" +
+	"\x11DeleteKeyResponse\"a\n" +
+	"\x12UndeleteKeyRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"5\n" +
+	"\x13UndeleteKeyResponse\x12\x1e\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"^\n" +
+	"\x0fPurgeKeyRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"\x12\n" +
+	"\x10PurgeKeyResponse\"\x98\x01\n" +
+	"\n" +
+	"DeletedKey\x12\x1e\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\x12(\n" +
+	"\x10delete_time_unix\x18\x03 \x01(\x03R\x0edeleteTimeUnix\x12&\n" +
+	"\x0fpurge_time_unix\x18\x04 \x01(\x03R\rpurgeTimeUnix\"l\n" +
+	"\x16ListDeletedKeysRequest\x12\x16\n" +
+	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"\x8a\x01\n" +
+	"\x17ListDeletedKeysResponse\x12'\n" +
+	"\x04keys\x18\x01 \x03(\v2\x13.ecsm.v1.DeletedKeyR\x04keys\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1e\n" +
+	"\n" +
+	"unreadable\x18\x03 \x03(\tR\n" +
+	"unreadable\"\xaf\x01\n" +
+	"\tKeyChange\x12\x1b\n" +
+	"\ttime_unix\x18\x01 \x01(\x03R\btimeUnix\x12\x1c\n" +
+	"\toperation\x18\x02 \x01(\tR\toperation\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\rR\aversion\x12\x1a\n" +
+	"\bidentity\x18\x04 \x01(\tR\bidentity\x12\x12\n" +
+	"\x04peer\x18\x05 \x01(\tR\x04peer\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x06 \x01(\tR\trequestId\"f\n" +
+	"\x14GetKeyHistoryRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"m\n" +
+	"\x15GetKeyHistoryResponse\x12,\n" +
+	"\achanges\x18\x01 \x03(\v2\x12.ecsm.v1.KeyChangeR\achanges\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"F\n" +
 	"\x11PublishKeyRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"4\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"4\n" +
 	"\x12PublishKeyResponse\x12\x1e\n" +
-	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\")\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"H\n" +
 	"\x13UnpublishKeyRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"6\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"6\n" +
 	"\x14UnpublishKeyResponse\x12\x1e\n" +
 	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key*U\n" +
 	"\n" +
@@ -1541,7 +2311,7 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\bKeyState\x12\x19\n" +
 	"\x15KEY_STATE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11KEY_STATE_ENABLED\x10\x01\x12\x16\n" +
-	"\x12KEY_STATE_DISABLED\x10\x022\xfe\x05\n" +
+	"\x12KEY_STATE_DISABLED\x10\x022\xaf\b\n" +
 	"\n" +
 	"KeyService\x12B\n" +
 	"\tCreateKey\x12\x19.ecsm.v1.CreateKeyRequest\x1a\x1a.ecsm.v1.CreateKeyResponse\x12B\n" +
@@ -1554,7 +2324,11 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\n" +
 	"DisableKey\x12\x1a.ecsm.v1.DisableKeyRequest\x1a\x1b.ecsm.v1.DisableKeyResponse\x12B\n" +
 	"\tEnableKey\x12\x19.ecsm.v1.EnableKeyRequest\x1a\x1a.ecsm.v1.EnableKeyResponse\x12B\n" +
-	"\tDeleteKey\x12\x19.ecsm.v1.DeleteKeyRequest\x1a\x1a.ecsm.v1.DeleteKeyResponse\x12E\n" +
+	"\tDeleteKey\x12\x19.ecsm.v1.DeleteKeyRequest\x1a\x1a.ecsm.v1.DeleteKeyResponse\x12H\n" +
+	"\vUndeleteKey\x12\x1b.ecsm.v1.UndeleteKeyRequest\x1a\x1c.ecsm.v1.UndeleteKeyResponse\x12?\n" +
+	"\bPurgeKey\x12\x18.ecsm.v1.PurgeKeyRequest\x1a\x19.ecsm.v1.PurgeKeyResponse\x12T\n" +
+	"\x0fListDeletedKeys\x12\x1f.ecsm.v1.ListDeletedKeysRequest\x1a .ecsm.v1.ListDeletedKeysResponse\x12N\n" +
+	"\rGetKeyHistory\x12\x1d.ecsm.v1.GetKeyHistoryRequest\x1a\x1e.ecsm.v1.GetKeyHistoryResponse\x12E\n" +
 	"\n" +
 	"PublishKey\x12\x1a.ecsm.v1.PublishKeyRequest\x1a\x1b.ecsm.v1.PublishKeyResponse\x12K\n" +
 	"\fUnpublishKey\x12\x1c.ecsm.v1.UnpublishKeyRequest\x1a\x1d.ecsm.v1.UnpublishKeyResponseB?\n" +
@@ -1573,50 +2347,60 @@ func file_ecsm_v1_key_service_proto_rawDescGZIP() []byte {
 }
 
 var file_ecsm_v1_key_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_ecsm_v1_key_service_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_ecsm_v1_key_service_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_ecsm_v1_key_service_proto_goTypes = []any{
-	(KeyPurpose)(0),              // 0: ecsm.v1.KeyPurpose
-	(KeyState)(0),                // 1: ecsm.v1.KeyState
-	(*KeyVersion)(nil),           // 2: ecsm.v1.KeyVersion
-	(*Key)(nil),                  // 3: ecsm.v1.Key
-	(*CreateKeyRequest)(nil),     // 4: ecsm.v1.CreateKeyRequest
-	(*CreateKeyResponse)(nil),    // 5: ecsm.v1.CreateKeyResponse
-	(*ImportKeyRequest)(nil),     // 6: ecsm.v1.ImportKeyRequest
-	(*ImportKeyResponse)(nil),    // 7: ecsm.v1.ImportKeyResponse
-	(*GetKeyRequest)(nil),        // 8: ecsm.v1.GetKeyRequest
-	(*GetKeyResponse)(nil),       // 9: ecsm.v1.GetKeyResponse
-	(*ListKeysRequest)(nil),      // 10: ecsm.v1.ListKeysRequest
-	(*ListKeysResponse)(nil),     // 11: ecsm.v1.ListKeysResponse
-	(*RotateKeyRequest)(nil),     // 12: ecsm.v1.RotateKeyRequest
-	(*RotateKeyResponse)(nil),    // 13: ecsm.v1.RotateKeyResponse
-	(*PromoteKeyRequest)(nil),    // 14: ecsm.v1.PromoteKeyRequest
-	(*PromoteKeyResponse)(nil),   // 15: ecsm.v1.PromoteKeyResponse
-	(*DisableKeyRequest)(nil),    // 16: ecsm.v1.DisableKeyRequest
-	(*DisableKeyResponse)(nil),   // 17: ecsm.v1.DisableKeyResponse
-	(*EnableKeyRequest)(nil),     // 18: ecsm.v1.EnableKeyRequest
-	(*EnableKeyResponse)(nil),    // 19: ecsm.v1.EnableKeyResponse
-	(*DeleteKeyRequest)(nil),     // 20: ecsm.v1.DeleteKeyRequest
-	(*DeleteKeyResponse)(nil),    // 21: ecsm.v1.DeleteKeyResponse
-	(*PublishKeyRequest)(nil),    // 22: ecsm.v1.PublishKeyRequest
-	(*PublishKeyResponse)(nil),   // 23: ecsm.v1.PublishKeyResponse
-	(*UnpublishKeyRequest)(nil),  // 24: ecsm.v1.UnpublishKeyRequest
-	(*UnpublishKeyResponse)(nil), // 25: ecsm.v1.UnpublishKeyResponse
-	(*PublicKey)(nil),            // 26: ecsm.v1.PublicKey
-	(Curve)(0),                   // 27: ecsm.v1.Curve
-	(*PrivateKey)(nil),           // 28: ecsm.v1.PrivateKey
+	(KeyPurpose)(0),                 // 0: ecsm.v1.KeyPurpose
+	(KeyState)(0),                   // 1: ecsm.v1.KeyState
+	(*KeyVersion)(nil),              // 2: ecsm.v1.KeyVersion
+	(*Key)(nil),                     // 3: ecsm.v1.Key
+	(*CreateKeyRequest)(nil),        // 4: ecsm.v1.CreateKeyRequest
+	(*CreateKeyResponse)(nil),       // 5: ecsm.v1.CreateKeyResponse
+	(*ImportKeyRequest)(nil),        // 6: ecsm.v1.ImportKeyRequest
+	(*ImportKeyResponse)(nil),       // 7: ecsm.v1.ImportKeyResponse
+	(*GetKeyRequest)(nil),           // 8: ecsm.v1.GetKeyRequest
+	(*GetKeyResponse)(nil),          // 9: ecsm.v1.GetKeyResponse
+	(*ListKeysRequest)(nil),         // 10: ecsm.v1.ListKeysRequest
+	(*ListKeysResponse)(nil),        // 11: ecsm.v1.ListKeysResponse
+	(*RotateKeyRequest)(nil),        // 12: ecsm.v1.RotateKeyRequest
+	(*RotateKeyResponse)(nil),       // 13: ecsm.v1.RotateKeyResponse
+	(*PromoteKeyRequest)(nil),       // 14: ecsm.v1.PromoteKeyRequest
+	(*PromoteKeyResponse)(nil),      // 15: ecsm.v1.PromoteKeyResponse
+	(*DisableKeyRequest)(nil),       // 16: ecsm.v1.DisableKeyRequest
+	(*DisableKeyResponse)(nil),      // 17: ecsm.v1.DisableKeyResponse
+	(*EnableKeyRequest)(nil),        // 18: ecsm.v1.EnableKeyRequest
+	(*EnableKeyResponse)(nil),       // 19: ecsm.v1.EnableKeyResponse
+	(*DeleteKeyRequest)(nil),        // 20: ecsm.v1.DeleteKeyRequest
+	(*DeleteKeyResponse)(nil),       // 21: ecsm.v1.DeleteKeyResponse
+	(*UndeleteKeyRequest)(nil),      // 22: ecsm.v1.UndeleteKeyRequest
+	(*UndeleteKeyResponse)(nil),     // 23: ecsm.v1.UndeleteKeyResponse
+	(*PurgeKeyRequest)(nil),         // 24: ecsm.v1.PurgeKeyRequest
+	(*PurgeKeyResponse)(nil),        // 25: ecsm.v1.PurgeKeyResponse
+	(*DeletedKey)(nil),              // 26: ecsm.v1.DeletedKey
+	(*ListDeletedKeysRequest)(nil),  // 27: ecsm.v1.ListDeletedKeysRequest
+	(*ListDeletedKeysResponse)(nil), // 28: ecsm.v1.ListDeletedKeysResponse
+	(*KeyChange)(nil),               // 29: ecsm.v1.KeyChange
+	(*GetKeyHistoryRequest)(nil),    // 30: ecsm.v1.GetKeyHistoryRequest
+	(*GetKeyHistoryResponse)(nil),   // 31: ecsm.v1.GetKeyHistoryResponse
+	(*PublishKeyRequest)(nil),       // 32: ecsm.v1.PublishKeyRequest
+	(*PublishKeyResponse)(nil),      // 33: ecsm.v1.PublishKeyResponse
+	(*UnpublishKeyRequest)(nil),     // 34: ecsm.v1.UnpublishKeyRequest
+	(*UnpublishKeyResponse)(nil),    // 35: ecsm.v1.UnpublishKeyResponse
+	(*PublicKey)(nil),               // 36: ecsm.v1.PublicKey
+	(Curve)(0),                      // 37: ecsm.v1.Curve
+	(*PrivateKey)(nil),              // 38: ecsm.v1.PrivateKey
 }
 var file_ecsm_v1_key_service_proto_depIdxs = []int32{
 	1,  // 0: ecsm.v1.KeyVersion.state:type_name -> ecsm.v1.KeyState
-	26, // 1: ecsm.v1.KeyVersion.public_key:type_name -> ecsm.v1.PublicKey
-	27, // 2: ecsm.v1.Key.curve:type_name -> ecsm.v1.Curve
+	36, // 1: ecsm.v1.KeyVersion.public_key:type_name -> ecsm.v1.PublicKey
+	37, // 2: ecsm.v1.Key.curve:type_name -> ecsm.v1.Curve
 	0,  // 3: ecsm.v1.Key.purpose:type_name -> ecsm.v1.KeyPurpose
-	26, // 4: ecsm.v1.Key.public_key:type_name -> ecsm.v1.PublicKey
+	36, // 4: ecsm.v1.Key.public_key:type_name -> ecsm.v1.PublicKey
 	2,  // 5: ecsm.v1.Key.versions:type_name -> ecsm.v1.KeyVersion
 	1,  // 6: ecsm.v1.Key.state:type_name -> ecsm.v1.KeyState
-	27, // 7: ecsm.v1.CreateKeyRequest.curve:type_name -> ecsm.v1.Curve
+	37, // 7: ecsm.v1.CreateKeyRequest.curve:type_name -> ecsm.v1.Curve
 	0,  // 8: ecsm.v1.CreateKeyRequest.purpose:type_name -> ecsm.v1.KeyPurpose
 	3,  // 9: ecsm.v1.CreateKeyResponse.key:type_name -> ecsm.v1.Key
-	28, // 10: ecsm.v1.ImportKeyRequest.private_key:type_name -> ecsm.v1.PrivateKey
+	38, // 10: ecsm.v1.ImportKeyRequest.private_key:type_name -> ecsm.v1.PrivateKey
 	0,  // 11: ecsm.v1.ImportKeyRequest.purpose:type_name -> ecsm.v1.KeyPurpose
 	3,  // 12: ecsm.v1.ImportKeyResponse.key:type_name -> ecsm.v1.Key
 	3,  // 13: ecsm.v1.GetKeyResponse.key:type_name -> ecsm.v1.Key
@@ -1625,35 +2409,47 @@ var file_ecsm_v1_key_service_proto_depIdxs = []int32{
 	3,  // 16: ecsm.v1.PromoteKeyResponse.key:type_name -> ecsm.v1.Key
 	3,  // 17: ecsm.v1.DisableKeyResponse.key:type_name -> ecsm.v1.Key
 	3,  // 18: ecsm.v1.EnableKeyResponse.key:type_name -> ecsm.v1.Key
-	3,  // 19: ecsm.v1.PublishKeyResponse.key:type_name -> ecsm.v1.Key
-	3,  // 20: ecsm.v1.UnpublishKeyResponse.key:type_name -> ecsm.v1.Key
-	4,  // 21: ecsm.v1.KeyService.CreateKey:input_type -> ecsm.v1.CreateKeyRequest
-	6,  // 22: ecsm.v1.KeyService.ImportKey:input_type -> ecsm.v1.ImportKeyRequest
-	8,  // 23: ecsm.v1.KeyService.GetKey:input_type -> ecsm.v1.GetKeyRequest
-	10, // 24: ecsm.v1.KeyService.ListKeys:input_type -> ecsm.v1.ListKeysRequest
-	12, // 25: ecsm.v1.KeyService.RotateKey:input_type -> ecsm.v1.RotateKeyRequest
-	14, // 26: ecsm.v1.KeyService.PromoteKey:input_type -> ecsm.v1.PromoteKeyRequest
-	16, // 27: ecsm.v1.KeyService.DisableKey:input_type -> ecsm.v1.DisableKeyRequest
-	18, // 28: ecsm.v1.KeyService.EnableKey:input_type -> ecsm.v1.EnableKeyRequest
-	20, // 29: ecsm.v1.KeyService.DeleteKey:input_type -> ecsm.v1.DeleteKeyRequest
-	22, // 30: ecsm.v1.KeyService.PublishKey:input_type -> ecsm.v1.PublishKeyRequest
-	24, // 31: ecsm.v1.KeyService.UnpublishKey:input_type -> ecsm.v1.UnpublishKeyRequest
-	5,  // 32: ecsm.v1.KeyService.CreateKey:output_type -> ecsm.v1.CreateKeyResponse
-	7,  // 33: ecsm.v1.KeyService.ImportKey:output_type -> ecsm.v1.ImportKeyResponse
-	9,  // 34: ecsm.v1.KeyService.GetKey:output_type -> ecsm.v1.GetKeyResponse
-	11, // 35: ecsm.v1.KeyService.ListKeys:output_type -> ecsm.v1.ListKeysResponse
-	13, // 36: ecsm.v1.KeyService.RotateKey:output_type -> ecsm.v1.RotateKeyResponse
-	15, // 37: ecsm.v1.KeyService.PromoteKey:output_type -> ecsm.v1.PromoteKeyResponse
-	17, // 38: ecsm.v1.KeyService.DisableKey:output_type -> ecsm.v1.DisableKeyResponse
-	19, // 39: ecsm.v1.KeyService.EnableKey:output_type -> ecsm.v1.EnableKeyResponse
-	21, // 40: ecsm.v1.KeyService.DeleteKey:output_type -> ecsm.v1.DeleteKeyResponse
-	23, // 41: ecsm.v1.KeyService.PublishKey:output_type -> ecsm.v1.PublishKeyResponse
-	25, // 42: ecsm.v1.KeyService.UnpublishKey:output_type -> ecsm.v1.UnpublishKeyResponse
-	32, // [32:43] is the sub-list for method output_type
-	21, // [21:32] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	3,  // 19: ecsm.v1.UndeleteKeyResponse.key:type_name -> ecsm.v1.Key
+	3,  // 20: ecsm.v1.DeletedKey.key:type_name -> ecsm.v1.Key
+	26, // 21: ecsm.v1.ListDeletedKeysResponse.keys:type_name -> ecsm.v1.DeletedKey
+	29, // 22: ecsm.v1.GetKeyHistoryResponse.changes:type_name -> ecsm.v1.KeyChange
+	3,  // 23: ecsm.v1.PublishKeyResponse.key:type_name -> ecsm.v1.Key
+	3,  // 24: ecsm.v1.UnpublishKeyResponse.key:type_name -> ecsm.v1.Key
+	4,  // 25: ecsm.v1.KeyService.CreateKey:input_type -> ecsm.v1.CreateKeyRequest
+	6,  // 26: ecsm.v1.KeyService.ImportKey:input_type -> ecsm.v1.ImportKeyRequest
+	8,  // 27: ecsm.v1.KeyService.GetKey:input_type -> ecsm.v1.GetKeyRequest
+	10, // 28: ecsm.v1.KeyService.ListKeys:input_type -> ecsm.v1.ListKeysRequest
+	12, // 29: ecsm.v1.KeyService.RotateKey:input_type -> ecsm.v1.RotateKeyRequest
+	14, // 30: ecsm.v1.KeyService.PromoteKey:input_type -> ecsm.v1.PromoteKeyRequest
+	16, // 31: ecsm.v1.KeyService.DisableKey:input_type -> ecsm.v1.DisableKeyRequest
+	18, // 32: ecsm.v1.KeyService.EnableKey:input_type -> ecsm.v1.EnableKeyRequest
+	20, // 33: ecsm.v1.KeyService.DeleteKey:input_type -> ecsm.v1.DeleteKeyRequest
+	22, // 34: ecsm.v1.KeyService.UndeleteKey:input_type -> ecsm.v1.UndeleteKeyRequest
+	24, // 35: ecsm.v1.KeyService.PurgeKey:input_type -> ecsm.v1.PurgeKeyRequest
+	27, // 36: ecsm.v1.KeyService.ListDeletedKeys:input_type -> ecsm.v1.ListDeletedKeysRequest
+	30, // 37: ecsm.v1.KeyService.GetKeyHistory:input_type -> ecsm.v1.GetKeyHistoryRequest
+	32, // 38: ecsm.v1.KeyService.PublishKey:input_type -> ecsm.v1.PublishKeyRequest
+	34, // 39: ecsm.v1.KeyService.UnpublishKey:input_type -> ecsm.v1.UnpublishKeyRequest
+	5,  // 40: ecsm.v1.KeyService.CreateKey:output_type -> ecsm.v1.CreateKeyResponse
+	7,  // 41: ecsm.v1.KeyService.ImportKey:output_type -> ecsm.v1.ImportKeyResponse
+	9,  // 42: ecsm.v1.KeyService.GetKey:output_type -> ecsm.v1.GetKeyResponse
+	11, // 43: ecsm.v1.KeyService.ListKeys:output_type -> ecsm.v1.ListKeysResponse
+	13, // 44: ecsm.v1.KeyService.RotateKey:output_type -> ecsm.v1.RotateKeyResponse
+	15, // 45: ecsm.v1.KeyService.PromoteKey:output_type -> ecsm.v1.PromoteKeyResponse
+	17, // 46: ecsm.v1.KeyService.DisableKey:output_type -> ecsm.v1.DisableKeyResponse
+	19, // 47: ecsm.v1.KeyService.EnableKey:output_type -> ecsm.v1.EnableKeyResponse
+	21, // 48: ecsm.v1.KeyService.DeleteKey:output_type -> ecsm.v1.DeleteKeyResponse
+	23, // 49: ecsm.v1.KeyService.UndeleteKey:output_type -> ecsm.v1.UndeleteKeyResponse
+	25, // 50: ecsm.v1.KeyService.PurgeKey:output_type -> ecsm.v1.PurgeKeyResponse
+	28, // 51: ecsm.v1.KeyService.ListDeletedKeys:output_type -> ecsm.v1.ListDeletedKeysResponse
+	31, // 52: ecsm.v1.KeyService.GetKeyHistory:output_type -> ecsm.v1.GetKeyHistoryResponse
+	33, // 53: ecsm.v1.KeyService.PublishKey:output_type -> ecsm.v1.PublishKeyResponse
+	35, // 54: ecsm.v1.KeyService.UnpublishKey:output_type -> ecsm.v1.UnpublishKeyResponse
+	40, // [40:55] is the sub-list for method output_type
+	25, // [25:40] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_ecsm_v1_key_service_proto_init() }
@@ -1668,7 +2464,7 @@ func file_ecsm_v1_key_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ecsm_v1_key_service_proto_rawDesc), len(file_ecsm_v1_key_service_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   24,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

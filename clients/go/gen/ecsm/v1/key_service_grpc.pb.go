@@ -21,17 +21,21 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	KeyService_CreateKey_FullMethodName    = "/ecsm.v1.KeyService/CreateKey"
-	KeyService_ImportKey_FullMethodName    = "/ecsm.v1.KeyService/ImportKey"
-	KeyService_GetKey_FullMethodName       = "/ecsm.v1.KeyService/GetKey"
-	KeyService_ListKeys_FullMethodName     = "/ecsm.v1.KeyService/ListKeys"
-	KeyService_RotateKey_FullMethodName    = "/ecsm.v1.KeyService/RotateKey"
-	KeyService_PromoteKey_FullMethodName   = "/ecsm.v1.KeyService/PromoteKey"
-	KeyService_DisableKey_FullMethodName   = "/ecsm.v1.KeyService/DisableKey"
-	KeyService_EnableKey_FullMethodName    = "/ecsm.v1.KeyService/EnableKey"
-	KeyService_DeleteKey_FullMethodName    = "/ecsm.v1.KeyService/DeleteKey"
-	KeyService_PublishKey_FullMethodName   = "/ecsm.v1.KeyService/PublishKey"
-	KeyService_UnpublishKey_FullMethodName = "/ecsm.v1.KeyService/UnpublishKey"
+	KeyService_CreateKey_FullMethodName       = "/ecsm.v1.KeyService/CreateKey"
+	KeyService_ImportKey_FullMethodName       = "/ecsm.v1.KeyService/ImportKey"
+	KeyService_GetKey_FullMethodName          = "/ecsm.v1.KeyService/GetKey"
+	KeyService_ListKeys_FullMethodName        = "/ecsm.v1.KeyService/ListKeys"
+	KeyService_RotateKey_FullMethodName       = "/ecsm.v1.KeyService/RotateKey"
+	KeyService_PromoteKey_FullMethodName      = "/ecsm.v1.KeyService/PromoteKey"
+	KeyService_DisableKey_FullMethodName      = "/ecsm.v1.KeyService/DisableKey"
+	KeyService_EnableKey_FullMethodName       = "/ecsm.v1.KeyService/EnableKey"
+	KeyService_DeleteKey_FullMethodName       = "/ecsm.v1.KeyService/DeleteKey"
+	KeyService_UndeleteKey_FullMethodName     = "/ecsm.v1.KeyService/UndeleteKey"
+	KeyService_PurgeKey_FullMethodName        = "/ecsm.v1.KeyService/PurgeKey"
+	KeyService_ListDeletedKeys_FullMethodName = "/ecsm.v1.KeyService/ListDeletedKeys"
+	KeyService_GetKeyHistory_FullMethodName   = "/ecsm.v1.KeyService/GetKeyHistory"
+	KeyService_PublishKey_FullMethodName      = "/ecsm.v1.KeyService/PublishKey"
+	KeyService_UnpublishKey_FullMethodName    = "/ecsm.v1.KeyService/UnpublishKey"
 )
 
 // KeyServiceClient is the client API for KeyService service.
@@ -40,10 +44,14 @@ const (
 //
 // Manages the keys that Sign, Verify and Ecdh name in `stored_key`. No call returns a private half.
 //
-// A change is durable before it is acknowledged. It applies at once on the server that made it, and
-// within 2 seconds on the others that share its store. After authorization, a missing key or version
-// is NOT_FOUND. UNAVAILABLE means that the store could not be reached; a change may still have been
-// made, and GetKey tells.
+// A change is acknowledged once it is durable and every server that shares the store has confirmed
+// it: from then on, none answers from the older state. After authorization, a missing key or version
+// is NOT_FOUND.
+//
+// UNKNOWN means that the change is committed, but that a server has not confirmed it. The message
+// names that server, and the time until which it may answer from the older state. After UNAVAILABLE
+// or DEADLINE_EXCEEDED a change may have been made. In all three cases it is safe to send the change
+// again with the same `request_id`: it is not made twice, and the answer waits for the servers again.
 type KeyServiceClient interface {
 	// Generates a key. A name in use is ALREADY_EXISTS.
 	CreateKey(ctx context.Context, in *CreateKeyRequest, opts ...grpc.CallOption) (*CreateKeyResponse, error)
@@ -62,8 +70,18 @@ type KeyServiceClient interface {
 	DisableKey(ctx context.Context, in *DisableKeyRequest, opts ...grpc.CallOption) (*DisableKeyResponse, error)
 	// Undoes DisableKey.
 	EnableKey(ctx context.Context, in *EnableKeyRequest, opts ...grpc.CallOption) (*EnableKeyResponse, error)
-	// Destroys a disabled key or a disabled version. An enabled one is FAILED_PRECONDITION.
+	// Deletes a disabled key or a disabled version. An enabled one is FAILED_PRECONDITION. It can be
+	// brought back for the server's --deleted_key_retention, 7 days by default, and is then purged.
 	DeleteKey(ctx context.Context, in *DeleteKeyRequest, opts ...grpc.CallOption) (*DeleteKeyResponse, error)
+	// Brings back a deleted key or version, disabled. A key whose name is in use again is
+	// ALREADY_EXISTS.
+	UndeleteKey(ctx context.Context, in *UndeleteKeyRequest, opts ...grpc.CallOption) (*UndeleteKeyResponse, error)
+	// Destroys deleted keys and versions for good. It never touches one that is not deleted.
+	PurgeKey(ctx context.Context, in *PurgeKeyRequest, opts ...grpc.CallOption) (*PurgeKeyResponse, error)
+	// Returns what can still be brought back, by name and then oldest first, a page at a time.
+	ListDeletedKeys(ctx context.Context, in *ListDeletedKeysRequest, opts ...grpc.CallOption) (*ListDeletedKeysResponse, error)
+	// Returns the changes made under a name, oldest first, a page at a time. They outlast its keys.
+	GetKeyHistory(ctx context.Context, in *GetKeyHistoryRequest, opts ...grpc.CallOption) (*GetKeyHistoryResponse, error)
 	// Serves a signing key's enabled versions to anyone, at /v1/keys/NAME/jwks.json over HTTP.
 	PublishKey(ctx context.Context, in *PublishKeyRequest, opts ...grpc.CallOption) (*PublishKeyResponse, error)
 	// Undoes PublishKey.
@@ -168,6 +186,46 @@ func (c *keyServiceClient) DeleteKey(ctx context.Context, in *DeleteKeyRequest, 
 	return out, nil
 }
 
+func (c *keyServiceClient) UndeleteKey(ctx context.Context, in *UndeleteKeyRequest, opts ...grpc.CallOption) (*UndeleteKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UndeleteKeyResponse)
+	err := c.cc.Invoke(ctx, KeyService_UndeleteKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *keyServiceClient) PurgeKey(ctx context.Context, in *PurgeKeyRequest, opts ...grpc.CallOption) (*PurgeKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PurgeKeyResponse)
+	err := c.cc.Invoke(ctx, KeyService_PurgeKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *keyServiceClient) ListDeletedKeys(ctx context.Context, in *ListDeletedKeysRequest, opts ...grpc.CallOption) (*ListDeletedKeysResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListDeletedKeysResponse)
+	err := c.cc.Invoke(ctx, KeyService_ListDeletedKeys_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *keyServiceClient) GetKeyHistory(ctx context.Context, in *GetKeyHistoryRequest, opts ...grpc.CallOption) (*GetKeyHistoryResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetKeyHistoryResponse)
+	err := c.cc.Invoke(ctx, KeyService_GetKeyHistory_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *keyServiceClient) PublishKey(ctx context.Context, in *PublishKeyRequest, opts ...grpc.CallOption) (*PublishKeyResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PublishKeyResponse)
@@ -194,10 +252,14 @@ func (c *keyServiceClient) UnpublishKey(ctx context.Context, in *UnpublishKeyReq
 //
 // Manages the keys that Sign, Verify and Ecdh name in `stored_key`. No call returns a private half.
 //
-// A change is durable before it is acknowledged. It applies at once on the server that made it, and
-// within 2 seconds on the others that share its store. After authorization, a missing key or version
-// is NOT_FOUND. UNAVAILABLE means that the store could not be reached; a change may still have been
-// made, and GetKey tells.
+// A change is acknowledged once it is durable and every server that shares the store has confirmed
+// it: from then on, none answers from the older state. After authorization, a missing key or version
+// is NOT_FOUND.
+//
+// UNKNOWN means that the change is committed, but that a server has not confirmed it. The message
+// names that server, and the time until which it may answer from the older state. After UNAVAILABLE
+// or DEADLINE_EXCEEDED a change may have been made. In all three cases it is safe to send the change
+// again with the same `request_id`: it is not made twice, and the answer waits for the servers again.
 type KeyServiceServer interface {
 	// Generates a key. A name in use is ALREADY_EXISTS.
 	CreateKey(context.Context, *CreateKeyRequest) (*CreateKeyResponse, error)
@@ -216,8 +278,18 @@ type KeyServiceServer interface {
 	DisableKey(context.Context, *DisableKeyRequest) (*DisableKeyResponse, error)
 	// Undoes DisableKey.
 	EnableKey(context.Context, *EnableKeyRequest) (*EnableKeyResponse, error)
-	// Destroys a disabled key or a disabled version. An enabled one is FAILED_PRECONDITION.
+	// Deletes a disabled key or a disabled version. An enabled one is FAILED_PRECONDITION. It can be
+	// brought back for the server's --deleted_key_retention, 7 days by default, and is then purged.
 	DeleteKey(context.Context, *DeleteKeyRequest) (*DeleteKeyResponse, error)
+	// Brings back a deleted key or version, disabled. A key whose name is in use again is
+	// ALREADY_EXISTS.
+	UndeleteKey(context.Context, *UndeleteKeyRequest) (*UndeleteKeyResponse, error)
+	// Destroys deleted keys and versions for good. It never touches one that is not deleted.
+	PurgeKey(context.Context, *PurgeKeyRequest) (*PurgeKeyResponse, error)
+	// Returns what can still be brought back, by name and then oldest first, a page at a time.
+	ListDeletedKeys(context.Context, *ListDeletedKeysRequest) (*ListDeletedKeysResponse, error)
+	// Returns the changes made under a name, oldest first, a page at a time. They outlast its keys.
+	GetKeyHistory(context.Context, *GetKeyHistoryRequest) (*GetKeyHistoryResponse, error)
 	// Serves a signing key's enabled versions to anyone, at /v1/keys/NAME/jwks.json over HTTP.
 	PublishKey(context.Context, *PublishKeyRequest) (*PublishKeyResponse, error)
 	// Undoes PublishKey.
@@ -258,6 +330,18 @@ func (UnimplementedKeyServiceServer) EnableKey(context.Context, *EnableKeyReques
 }
 func (UnimplementedKeyServiceServer) DeleteKey(context.Context, *DeleteKeyRequest) (*DeleteKeyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteKey not implemented")
+}
+func (UnimplementedKeyServiceServer) UndeleteKey(context.Context, *UndeleteKeyRequest) (*UndeleteKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UndeleteKey not implemented")
+}
+func (UnimplementedKeyServiceServer) PurgeKey(context.Context, *PurgeKeyRequest) (*PurgeKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PurgeKey not implemented")
+}
+func (UnimplementedKeyServiceServer) ListDeletedKeys(context.Context, *ListDeletedKeysRequest) (*ListDeletedKeysResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListDeletedKeys not implemented")
+}
+func (UnimplementedKeyServiceServer) GetKeyHistory(context.Context, *GetKeyHistoryRequest) (*GetKeyHistoryResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetKeyHistory not implemented")
 }
 func (UnimplementedKeyServiceServer) PublishKey(context.Context, *PublishKeyRequest) (*PublishKeyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method PublishKey not implemented")
@@ -448,6 +532,78 @@ func _KeyService_DeleteKey_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _KeyService_UndeleteKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UndeleteKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).UndeleteKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_UndeleteKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).UndeleteKey(ctx, req.(*UndeleteKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _KeyService_PurgeKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PurgeKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).PurgeKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_PurgeKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).PurgeKey(ctx, req.(*PurgeKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _KeyService_ListDeletedKeys_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListDeletedKeysRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).ListDeletedKeys(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_ListDeletedKeys_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).ListDeletedKeys(ctx, req.(*ListDeletedKeysRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _KeyService_GetKeyHistory_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetKeyHistoryRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).GetKeyHistory(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_GetKeyHistory_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).GetKeyHistory(ctx, req.(*GetKeyHistoryRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _KeyService_PublishKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(PublishKeyRequest)
 	if err := dec(in); err != nil {
@@ -526,6 +682,22 @@ var KeyService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteKey",
 			Handler:    _KeyService_DeleteKey_Handler,
+		},
+		{
+			MethodName: "UndeleteKey",
+			Handler:    _KeyService_UndeleteKey_Handler,
+		},
+		{
+			MethodName: "PurgeKey",
+			Handler:    _KeyService_PurgeKey_Handler,
+		},
+		{
+			MethodName: "ListDeletedKeys",
+			Handler:    _KeyService_ListDeletedKeys_Handler,
+		},
+		{
+			MethodName: "GetKeyHistory",
+			Handler:    _KeyService_GetKeyHistory_Handler,
 		},
 		{
 			MethodName: "PublishKey",

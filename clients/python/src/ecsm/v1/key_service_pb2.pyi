@@ -27,20 +27,24 @@ KEY_STATE_ENABLED: KeyState
 KEY_STATE_DISABLED: KeyState
 
 class KeyVersion(_message.Message):
-    __slots__ = ("version", "state", "public_key", "kid", "create_time_unix", "public_key_pem")
+    __slots__ = ("version", "state", "public_key", "kid", "create_time_unix", "public_key_pem", "pending", "curve_in_nonce")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     PUBLIC_KEY_FIELD_NUMBER: _ClassVar[int]
     KID_FIELD_NUMBER: _ClassVar[int]
     CREATE_TIME_UNIX_FIELD_NUMBER: _ClassVar[int]
     PUBLIC_KEY_PEM_FIELD_NUMBER: _ClassVar[int]
+    PENDING_FIELD_NUMBER: _ClassVar[int]
+    CURVE_IN_NONCE_FIELD_NUMBER: _ClassVar[int]
     version: int
     state: KeyState
     public_key: _types_pb2.PublicKey
     kid: str
     create_time_unix: int
     public_key_pem: str
-    def __init__(self, version: _Optional[int] = ..., state: _Optional[_Union[KeyState, str]] = ..., public_key: _Optional[_Union[_types_pb2.PublicKey, _Mapping]] = ..., kid: _Optional[str] = ..., create_time_unix: _Optional[int] = ..., public_key_pem: _Optional[str] = ...) -> None: ...
+    pending: bool
+    curve_in_nonce: bool
+    def __init__(self, version: _Optional[int] = ..., state: _Optional[_Union[KeyState, str]] = ..., public_key: _Optional[_Union[_types_pb2.PublicKey, _Mapping]] = ..., kid: _Optional[str] = ..., create_time_unix: _Optional[int] = ..., public_key_pem: _Optional[str] = ..., pending: bool = ..., curve_in_nonce: bool = ...) -> None: ...
 
 class Key(_message.Message):
     __slots__ = ("name", "curve", "purpose", "primary_version", "public_key", "public_key_pem", "public_key_jwk", "versions", "state", "published")
@@ -67,16 +71,18 @@ class Key(_message.Message):
     def __init__(self, name: _Optional[str] = ..., curve: _Optional[_Union[_types_pb2.Curve, str]] = ..., purpose: _Optional[_Union[KeyPurpose, str]] = ..., primary_version: _Optional[int] = ..., public_key: _Optional[_Union[_types_pb2.PublicKey, _Mapping]] = ..., public_key_pem: _Optional[str] = ..., public_key_jwk: _Optional[str] = ..., versions: _Optional[_Iterable[_Union[KeyVersion, _Mapping]]] = ..., state: _Optional[_Union[KeyState, str]] = ..., published: bool = ...) -> None: ...
 
 class CreateKeyRequest(_message.Message):
-    __slots__ = ("name", "curve", "purpose", "publish")
+    __slots__ = ("name", "curve", "purpose", "publish", "request_id")
     NAME_FIELD_NUMBER: _ClassVar[int]
     CURVE_FIELD_NUMBER: _ClassVar[int]
     PURPOSE_FIELD_NUMBER: _ClassVar[int]
     PUBLISH_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     name: str
     curve: _types_pb2.Curve
     purpose: KeyPurpose
     publish: bool
-    def __init__(self, name: _Optional[str] = ..., curve: _Optional[_Union[_types_pb2.Curve, str]] = ..., purpose: _Optional[_Union[KeyPurpose, str]] = ..., publish: bool = ...) -> None: ...
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., curve: _Optional[_Union[_types_pb2.Curve, str]] = ..., purpose: _Optional[_Union[KeyPurpose, str]] = ..., publish: bool = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class CreateKeyResponse(_message.Message):
     __slots__ = ("key",)
@@ -85,16 +91,18 @@ class CreateKeyResponse(_message.Message):
     def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ...) -> None: ...
 
 class ImportKeyRequest(_message.Message):
-    __slots__ = ("name", "private_key", "purpose", "publish")
+    __slots__ = ("name", "private_key", "purpose", "publish", "request_id")
     NAME_FIELD_NUMBER: _ClassVar[int]
     PRIVATE_KEY_FIELD_NUMBER: _ClassVar[int]
     PURPOSE_FIELD_NUMBER: _ClassVar[int]
     PUBLISH_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     name: str
     private_key: _types_pb2.PrivateKey
     purpose: KeyPurpose
     publish: bool
-    def __init__(self, name: _Optional[str] = ..., private_key: _Optional[_Union[_types_pb2.PrivateKey, _Mapping]] = ..., purpose: _Optional[_Union[KeyPurpose, str]] = ..., publish: bool = ...) -> None: ...
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., private_key: _Optional[_Union[_types_pb2.PrivateKey, _Mapping]] = ..., purpose: _Optional[_Union[KeyPurpose, str]] = ..., publish: bool = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class ImportKeyResponse(_message.Message):
     __slots__ = ("key",)
@@ -135,12 +143,14 @@ class ListKeysResponse(_message.Message):
     def __init__(self, keys: _Optional[_Iterable[_Union[Key, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., unreadable: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RotateKeyRequest(_message.Message):
-    __slots__ = ("name", "promote")
+    __slots__ = ("name", "promote", "request_id")
     NAME_FIELD_NUMBER: _ClassVar[int]
     PROMOTE_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     name: str
     promote: bool
-    def __init__(self, name: _Optional[str] = ..., promote: bool = ...) -> None: ...
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., promote: bool = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class RotateKeyResponse(_message.Message):
     __slots__ = ("key", "version")
@@ -151,12 +161,14 @@ class RotateKeyResponse(_message.Message):
     def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ..., version: _Optional[int] = ...) -> None: ...
 
 class PromoteKeyRequest(_message.Message):
-    __slots__ = ("name", "version")
+    __slots__ = ("name", "version", "request_id")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ...) -> None: ...
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class PromoteKeyResponse(_message.Message):
     __slots__ = ("key",)
@@ -165,12 +177,14 @@ class PromoteKeyResponse(_message.Message):
     def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ...) -> None: ...
 
 class DisableKeyRequest(_message.Message):
-    __slots__ = ("name", "version")
+    __slots__ = ("name", "version", "request_id")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ...) -> None: ...
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class DisableKeyResponse(_message.Message):
     __slots__ = ("key",)
@@ -179,12 +193,14 @@ class DisableKeyResponse(_message.Message):
     def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ...) -> None: ...
 
 class EnableKeyRequest(_message.Message):
-    __slots__ = ("name", "version")
+    __slots__ = ("name", "version", "request_id")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ...) -> None: ...
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class EnableKeyResponse(_message.Message):
     __slots__ = ("key",)
@@ -193,22 +209,122 @@ class EnableKeyResponse(_message.Message):
     def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ...) -> None: ...
 
 class DeleteKeyRequest(_message.Message):
-    __slots__ = ("name", "version")
+    __slots__ = ("name", "version", "request_id")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ...) -> None: ...
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class DeleteKeyResponse(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
-class PublishKeyRequest(_message.Message):
-    __slots__ = ("name",)
+class UndeleteKeyRequest(_message.Message):
+    __slots__ = ("name", "version", "request_id")
     NAME_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     name: str
-    def __init__(self, name: _Optional[str] = ...) -> None: ...
+    version: int
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class UndeleteKeyResponse(_message.Message):
+    __slots__ = ("key",)
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    key: Key
+    def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ...) -> None: ...
+
+class PurgeKeyRequest(_message.Message):
+    __slots__ = ("name", "version", "request_id")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    version: int
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class PurgeKeyResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class DeletedKey(_message.Message):
+    __slots__ = ("key", "version", "delete_time_unix", "purge_time_unix")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    DELETE_TIME_UNIX_FIELD_NUMBER: _ClassVar[int]
+    PURGE_TIME_UNIX_FIELD_NUMBER: _ClassVar[int]
+    key: Key
+    version: int
+    delete_time_unix: int
+    purge_time_unix: int
+    def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ..., version: _Optional[int] = ..., delete_time_unix: _Optional[int] = ..., purge_time_unix: _Optional[int] = ...) -> None: ...
+
+class ListDeletedKeysRequest(_message.Message):
+    __slots__ = ("prefix", "page_size", "page_token")
+    PREFIX_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    prefix: str
+    page_size: int
+    page_token: str
+    def __init__(self, prefix: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListDeletedKeysResponse(_message.Message):
+    __slots__ = ("keys", "next_page_token", "unreadable")
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    UNREADABLE_FIELD_NUMBER: _ClassVar[int]
+    keys: _containers.RepeatedCompositeFieldContainer[DeletedKey]
+    next_page_token: str
+    unreadable: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, keys: _Optional[_Iterable[_Union[DeletedKey, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., unreadable: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class KeyChange(_message.Message):
+    __slots__ = ("time_unix", "operation", "version", "identity", "peer", "request_id")
+    TIME_UNIX_FIELD_NUMBER: _ClassVar[int]
+    OPERATION_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    IDENTITY_FIELD_NUMBER: _ClassVar[int]
+    PEER_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    time_unix: int
+    operation: str
+    version: int
+    identity: str
+    peer: str
+    request_id: str
+    def __init__(self, time_unix: _Optional[int] = ..., operation: _Optional[str] = ..., version: _Optional[int] = ..., identity: _Optional[str] = ..., peer: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class GetKeyHistoryRequest(_message.Message):
+    __slots__ = ("name", "page_size", "page_token")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    page_size: int
+    page_token: str
+    def __init__(self, name: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class GetKeyHistoryResponse(_message.Message):
+    __slots__ = ("changes", "next_page_token")
+    CHANGES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    changes: _containers.RepeatedCompositeFieldContainer[KeyChange]
+    next_page_token: str
+    def __init__(self, changes: _Optional[_Iterable[_Union[KeyChange, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class PublishKeyRequest(_message.Message):
+    __slots__ = ("name", "request_id")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class PublishKeyResponse(_message.Message):
     __slots__ = ("key",)
@@ -217,10 +333,12 @@ class PublishKeyResponse(_message.Message):
     def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ...) -> None: ...
 
 class UnpublishKeyRequest(_message.Message):
-    __slots__ = ("name",)
+    __slots__ = ("name", "request_id")
     NAME_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     name: str
-    def __init__(self, name: _Optional[str] = ...) -> None: ...
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class UnpublishKeyResponse(_message.Message):
     __slots__ = ("key",)

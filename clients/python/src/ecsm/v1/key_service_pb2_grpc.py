@@ -28,10 +28,14 @@ if _version_not_supported:
 class KeyServiceStub(object):
     """Manages the keys that Sign, Verify and Ecdh name in `stored_key`. No call returns a private half.
 
-    A change is durable before it is acknowledged. It applies at once on the server that made it, and
-    within 2 seconds on the others that share its store. After authorization, a missing key or version
-    is NOT_FOUND. UNAVAILABLE means that the store could not be reached; a change may still have been
-    made, and GetKey tells.
+    A change is acknowledged once it is durable and every server that shares the store has confirmed
+    it: from then on, none answers from the older state. After authorization, a missing key or version
+    is NOT_FOUND.
+
+    UNKNOWN means that the change is committed, but that a server has not confirmed it. The message
+    names that server, and the time until which it may answer from the older state. After UNAVAILABLE
+    or DEADLINE_EXCEEDED a change may have been made. In all three cases it is safe to send the change
+    again with the same `request_id`: it is not made twice, and the answer waits for the servers again.
     """
 
     def __init__(self, channel):
@@ -85,6 +89,26 @@ class KeyServiceStub(object):
                 request_serializer=ecsm_dot_v1_dot_key__service__pb2.DeleteKeyRequest.SerializeToString,
                 response_deserializer=ecsm_dot_v1_dot_key__service__pb2.DeleteKeyResponse.FromString,
                 _registered_method=True)
+        self.UndeleteKey = channel.unary_unary(
+                '/ecsm.v1.KeyService/UndeleteKey',
+                request_serializer=ecsm_dot_v1_dot_key__service__pb2.UndeleteKeyRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_key__service__pb2.UndeleteKeyResponse.FromString,
+                _registered_method=True)
+        self.PurgeKey = channel.unary_unary(
+                '/ecsm.v1.KeyService/PurgeKey',
+                request_serializer=ecsm_dot_v1_dot_key__service__pb2.PurgeKeyRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_key__service__pb2.PurgeKeyResponse.FromString,
+                _registered_method=True)
+        self.ListDeletedKeys = channel.unary_unary(
+                '/ecsm.v1.KeyService/ListDeletedKeys',
+                request_serializer=ecsm_dot_v1_dot_key__service__pb2.ListDeletedKeysRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_key__service__pb2.ListDeletedKeysResponse.FromString,
+                _registered_method=True)
+        self.GetKeyHistory = channel.unary_unary(
+                '/ecsm.v1.KeyService/GetKeyHistory',
+                request_serializer=ecsm_dot_v1_dot_key__service__pb2.GetKeyHistoryRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_key__service__pb2.GetKeyHistoryResponse.FromString,
+                _registered_method=True)
         self.PublishKey = channel.unary_unary(
                 '/ecsm.v1.KeyService/PublishKey',
                 request_serializer=ecsm_dot_v1_dot_key__service__pb2.PublishKeyRequest.SerializeToString,
@@ -100,10 +124,14 @@ class KeyServiceStub(object):
 class KeyServiceServicer(object):
     """Manages the keys that Sign, Verify and Ecdh name in `stored_key`. No call returns a private half.
 
-    A change is durable before it is acknowledged. It applies at once on the server that made it, and
-    within 2 seconds on the others that share its store. After authorization, a missing key or version
-    is NOT_FOUND. UNAVAILABLE means that the store could not be reached; a change may still have been
-    made, and GetKey tells.
+    A change is acknowledged once it is durable and every server that shares the store has confirmed
+    it: from then on, none answers from the older state. After authorization, a missing key or version
+    is NOT_FOUND.
+
+    UNKNOWN means that the change is committed, but that a server has not confirmed it. The message
+    names that server, and the time until which it may answer from the older state. After UNAVAILABLE
+    or DEADLINE_EXCEEDED a change may have been made. In all three cases it is safe to send the change
+    again with the same `request_id`: it is not made twice, and the answer waits for the servers again.
     """
 
     def CreateKey(self, request, context):
@@ -164,7 +192,37 @@ class KeyServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteKey(self, request, context):
-        """Destroys a disabled key or a disabled version. An enabled one is FAILED_PRECONDITION.
+        """Deletes a disabled key or a disabled version. An enabled one is FAILED_PRECONDITION. It can be
+        brought back for the server's --deleted_key_retention, 7 days by default, and is then purged.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UndeleteKey(self, request, context):
+        """Brings back a deleted key or version, disabled. A key whose name is in use again is
+        ALREADY_EXISTS.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PurgeKey(self, request, context):
+        """Destroys deleted keys and versions for good. It never touches one that is not deleted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDeletedKeys(self, request, context):
+        """Returns what can still be brought back, by name and then oldest first, a page at a time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetKeyHistory(self, request, context):
+        """Returns the changes made under a name, oldest first, a page at a time. They outlast its keys.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -232,6 +290,26 @@ def add_KeyServiceServicer_to_server(servicer, server):
                     request_deserializer=ecsm_dot_v1_dot_key__service__pb2.DeleteKeyRequest.FromString,
                     response_serializer=ecsm_dot_v1_dot_key__service__pb2.DeleteKeyResponse.SerializeToString,
             ),
+            'UndeleteKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.UndeleteKey,
+                    request_deserializer=ecsm_dot_v1_dot_key__service__pb2.UndeleteKeyRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_key__service__pb2.UndeleteKeyResponse.SerializeToString,
+            ),
+            'PurgeKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.PurgeKey,
+                    request_deserializer=ecsm_dot_v1_dot_key__service__pb2.PurgeKeyRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_key__service__pb2.PurgeKeyResponse.SerializeToString,
+            ),
+            'ListDeletedKeys': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDeletedKeys,
+                    request_deserializer=ecsm_dot_v1_dot_key__service__pb2.ListDeletedKeysRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_key__service__pb2.ListDeletedKeysResponse.SerializeToString,
+            ),
+            'GetKeyHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetKeyHistory,
+                    request_deserializer=ecsm_dot_v1_dot_key__service__pb2.GetKeyHistoryRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_key__service__pb2.GetKeyHistoryResponse.SerializeToString,
+            ),
             'PublishKey': grpc.unary_unary_rpc_method_handler(
                     servicer.PublishKey,
                     request_deserializer=ecsm_dot_v1_dot_key__service__pb2.PublishKeyRequest.FromString,
@@ -253,10 +331,14 @@ def add_KeyServiceServicer_to_server(servicer, server):
 class KeyService(object):
     """Manages the keys that Sign, Verify and Ecdh name in `stored_key`. No call returns a private half.
 
-    A change is durable before it is acknowledged. It applies at once on the server that made it, and
-    within 2 seconds on the others that share its store. After authorization, a missing key or version
-    is NOT_FOUND. UNAVAILABLE means that the store could not be reached; a change may still have been
-    made, and GetKey tells.
+    A change is acknowledged once it is durable and every server that shares the store has confirmed
+    it: from then on, none answers from the older state. After authorization, a missing key or version
+    is NOT_FOUND.
+
+    UNKNOWN means that the change is committed, but that a server has not confirmed it. The message
+    names that server, and the time until which it may answer from the older state. After UNAVAILABLE
+    or DEADLINE_EXCEEDED a change may have been made. In all three cases it is safe to send the change
+    again with the same `request_id`: it is not made twice, and the answer waits for the servers again.
     """
 
     @staticmethod
@@ -492,6 +574,114 @@ class KeyService(object):
             '/ecsm.v1.KeyService/DeleteKey',
             ecsm_dot_v1_dot_key__service__pb2.DeleteKeyRequest.SerializeToString,
             ecsm_dot_v1_dot_key__service__pb2.DeleteKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UndeleteKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecsm.v1.KeyService/UndeleteKey',
+            ecsm_dot_v1_dot_key__service__pb2.UndeleteKeyRequest.SerializeToString,
+            ecsm_dot_v1_dot_key__service__pb2.UndeleteKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PurgeKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecsm.v1.KeyService/PurgeKey',
+            ecsm_dot_v1_dot_key__service__pb2.PurgeKeyRequest.SerializeToString,
+            ecsm_dot_v1_dot_key__service__pb2.PurgeKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDeletedKeys(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecsm.v1.KeyService/ListDeletedKeys',
+            ecsm_dot_v1_dot_key__service__pb2.ListDeletedKeysRequest.SerializeToString,
+            ecsm_dot_v1_dot_key__service__pb2.ListDeletedKeysResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetKeyHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecsm.v1.KeyService/GetKeyHistory',
+            ecsm_dot_v1_dot_key__service__pb2.GetKeyHistoryRequest.SerializeToString,
+            ecsm_dot_v1_dot_key__service__pb2.GetKeyHistoryResponse.FromString,
             options,
             channel_credentials,
             insecure,
