@@ -23,11 +23,18 @@ class PrivateKey {
   Curve curve() const { return curve_; }
   ByteView Reveal() const { return scalar_.Reveal(); }
 
+  // RFC 6979 leaves the curve out of the nonce, so one scalar that signs the same digest on two
+  // curves gives itself away. With this set, the curve's name is the additional data of
+  // section 3.6.
+  bool curve_in_nonce() const { return curve_in_nonce_; }
+  void PutCurveInNonce() { curve_in_nonce_ = true; }
+
  private:
   friend struct KeyMaker;
   PrivateKey(Curve curve, SecretBytes scalar) : curve_(curve), scalar_(std::move(scalar)) {}
 
   Curve curve_;
+  bool curve_in_nonce_ = false;
   SecretBytes scalar_;
   std::array<uint8_t, 32> public_half_{};  // Ed25519 only.
 };

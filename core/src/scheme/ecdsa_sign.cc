@@ -23,7 +23,8 @@ using ReducedDigest = InlineBytes<kMaxElementBytes>;
 NonceInput InputFor(const Context& context, const SignOp& op, const Words& e,
                     ReducedDigest& digest) {
   ToBigEndian(e, digest.Extend(context.curve.order_bytes));
-  return {context.curve, context.functions.order, op.key->Reveal(), digest.view()};
+  return {context.curve, context.functions.order, op.key->Reveal(), digest.view(),
+          op.key->curve_in_nonce() ? AsBytes(context.curve.name) : ByteView()};
 }
 
 // Gives each signing a product with its nonce. False if there is no randomness.

@@ -35,19 +35,18 @@ Words DeterministicNonce(const NonceInput& input, Hash hash, int skip) {
   k.fill(0);
   v.fill(1);
   const auto advance = [&] { Hmac(hash, {k.data(), size}, {v.data(), size}, v.data()); };
-  const auto reseed = [&](uint8_t separator, ByteView key, ByteView digest) {
-    Wiped<InlineBytes<kMaxDigestBytes + 1 + 2 * kMaxElementBytes>> message;
+  const auto reseed = [&](uint8_t separator, std::initializer_list<ByteView> parts) {
+    Wiped<InlineBytes<kMaxDigestBytes + 1 + 2 * kMaxElementBytes + kMaxAdditionalBytes>> message;
     message.Append({v.data(), size});
     message.Append(separator);
-    message.Append(key);
-    message.Append(digest);
+    for (const ByteView part : parts) message.Append(part);
     Hmac(hash, {k.data(), size}, message.view(), k.data());
     advance();
   };
 
-  reseed(0, input.key, input.digest);
-  reseed(1, input.key, input.digest);
-  for (Words nonce;; reseed(0, {}, {})) {
+  reseed(0, {input.key, input.digest, input.additional});
+  reseed(1, {input.key, input.digest, input.additional});
+  for (Words nonce;; reseed(0, {})) {
     Candidate candidate;
     for (size_t filled = 0; filled < input.curve.order_bytes; filled += size) {
       advance();

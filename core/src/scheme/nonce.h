@@ -18,7 +18,9 @@ struct NonceInput {
   const Words& order;
   ByteView key;
   ByteView digest;
+  ByteView additional = {};  // RFC 6979, section 3.6; at most kMaxAdditionalBytes.
 };
+inline constexpr size_t kMaxAdditionalBytes = 16;
 
 // RFC 6979, section 3.2. The first `skip` candidates in range are passed over, as for r or s = 0.
 Words DeterministicNonce(const NonceInput& input, Hash hash, int skip);
