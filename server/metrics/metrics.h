@@ -11,12 +11,12 @@
 
 #include "absl/status/status.h"
 #include "metrics/histogram.h"
-#include "metrics/lazy_table.h"
 #include "prometheus/collectable.h"
 #include "prometheus/metric_family.h"
 #include "scheduler/admission.h"
 #include "scheduler/key_tables.h"
 #include "scheduler/scheduler.h"
+#include "support/lazy_table.h"
 
 namespace ecsm::server {
 

@@ -5,6 +5,14 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
 
+// Abseil's library is built without ThreadSanitizer, which must be told what a mutex orders.
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#define ECSM_TELL_SANITIZER(event, mu) __tsan_##event(&(mu))
+#else
+#define ECSM_TELL_SANITIZER(event, mu)
+#endif
+
 namespace ecsm::server {
 
 // Abseil has renamed these two, and Debian's has only the old names.
@@ -14,9 +22,11 @@ inline void Acquire(absl::Mutex& mu) ABSL_EXCLUSIVE_LOCK_FUNCTION(mu) {
 #else
   mu.Lock();
 #endif
+  ECSM_TELL_SANITIZER(acquire, mu);
 }
 
 inline void Relinquish(absl::Mutex& mu) ABSL_UNLOCK_FUNCTION(mu) {
+  ECSM_TELL_SANITIZER(release, mu);
 #if ABSL_LTS_RELEASE_VERSION >= 20250814
   mu.unlock();
 #else
