@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "doors/grpc/request_keys.h"
 #include "doors/grpc/wire.h"
+#include "service/sent_key.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {

@@ -1,9 +1,9 @@
 #include "key_service/handlers.h"
 
 #include "absl/time/clock.h"
-#include "doors/grpc/request_keys.h"
 #include "key_formats/key_name.h"
 #include "key_service/key_message.h"
+#include "service/sent_key.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -104,8 +104,9 @@ absl::Status KeyHandlers::CreateKey(const Caller& who, const v1::CreateKeyReques
 absl::Status KeyHandlers::ImportKey(const Caller& who, const v1::ImportKeyRequest& request,
                                     v1::ImportKeyResponse& response) const {
   const auto read = [&]() -> absl::StatusOr<KeyPair> {
-    ECSM_ASSIGN_OR_RETURN(PrivateKey key,
-                          ReadPrivateKey(capabilities_, request.private_key(), "private_key"));
+    ECSM_ASSIGN_OR_RETURN(
+        PrivateKey key,
+        ReadPrivateKey(capabilities_, FromMessage(request.private_key()), "private_key"));
     const Result<PublicKey> derived = capabilities_.engine().DerivePublicKey(key);
     if (!derived) return absl::InternalError(Absl(derived.error().cause));
     return KeyPair{std::move(key), *derived};

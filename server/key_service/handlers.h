@@ -3,7 +3,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "access/caller.h"
-#include "doors/grpc/capabilities.h"
+#include "doors/proto/operations.h"
 #include "ecsm/v1/key_service.pb.h"
 #include "keys/keyring.h"
 

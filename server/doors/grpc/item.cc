@@ -1,7 +1,7 @@
 // An item's way to the scheduler. item_answer.cc has the way back.
 #include "doors/grpc/item.h"
 
-#include "doors/grpc/request_keys.h"
+#include "service/sent_key.h"
 
 namespace ecsm::server {
 namespace {
@@ -28,10 +28,11 @@ Intent IntentOf(const v1::Operation& request, Operation operation) {
 }
 
 bool HasSlowKey(const v1::Operation& request) {
-  if (request.has_sign()) return IsSlowToRead(request.sign().private_key());
-  if (request.has_verify()) return IsSlowToRead(request.verify().public_key());
-  return request.has_ecdh() && (IsSlowToRead(request.ecdh().private_key()) ||
-                                IsSlowToRead(request.ecdh().peer_public_key()));
+  if (request.has_sign()) return IsSlowToReadAsPrivate(FromMessage(request.sign().private_key()));
+  if (request.has_verify()) return IsSlowToReadAsPublic(FromMessage(request.verify().public_key()));
+  return request.has_ecdh() &&
+         (IsSlowToReadAsPrivate(FromMessage(request.ecdh().private_key())) ||
+          IsSlowToReadAsPublic(FromMessage(request.ecdh().peer_public_key())));
 }
 
 // Ed25519 has none of ECDSA's choices.
@@ -170,7 +171,7 @@ absl::Status Item::ReadRequest(const v1::EcdhRequest& request) {
   absl::Status status = ReadSchedule(request.schedule(), (*key)->curve(), Operation::kEcdh);
   if (!status.ok()) return status;
   const absl::StatusOr<PublicKey> peer =
-      ReadPublicKey(capabilities(), request.peer_public_key(), "peer_public_key");
+      ReadPublicKey(capabilities(), FromMessage(request.peer_public_key()), "peer_public_key");
   if (!peer.ok()) return peer.status();
   if (peer->curve() != curve) {
     return BadField("peer_public_key", "is on curve " + std::string(Info(peer->curve()).name) +
@@ -205,7 +206,7 @@ absl::Status Item::ReadRequest(const v1::VerifyRequest& request) {
     if (!request.has_public_key())
       return BadField("key", "is missing: set public_key or stored_key");
     const absl::StatusOr<PublicKey> key =
-        ReadPublicKey(capabilities(), request.public_key(), "public_key");
+        ReadPublicKey(capabilities(), FromMessage(request.public_key()), "public_key");
     if (!key.ok()) return key.status();
     verify.key = &public_key_.emplace(*key);
   }
@@ -223,7 +224,7 @@ absl::StatusOr<const PrivateKey*> Item::ReadOwnKey(const Request& request) {
   if (!request.has_private_key())
     return BadField("key", "is missing: set private_key or stored_key");
   absl::StatusOr<PrivateKey> key =
-      ReadPrivateKey(capabilities(), request.private_key(), "private_key");
+      ReadPrivateKey(capabilities(), FromMessage(request.private_key()), "private_key");
   if (!key.ok()) return key.status();
   return &private_key_.emplace(*std::move(key));
 }
@@ -252,7 +253,8 @@ absl::Status Item::ReadSignatureInputs(const Request& request, Target& target) {
 
 absl::Status Item::ReadSchedule(const v1::Schedule& asked, Curve on, Operation what) {
   labels_.curve = curve = on;
-  const absl::StatusOr<Schedule> read = capabilities().ReadSchedule(asked, on, what);
+  const absl::StatusOr<Schedule> read =
+      capabilities().ReadSchedule({asked.mode(), asked.strategy(), asked.threads()}, on, what);
   if (read.ok()) schedule = *read;
   return read.status();
 }

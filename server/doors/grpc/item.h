@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "doors/grpc/capabilities.h"
 #include "doors/grpc/key_access.h"
+#include "doors/proto/operations.h"
 #include "ecsm/v1/crypto_service.pb.h"
 #include "metrics/metrics.h"
 #include "scheduler/admission.h"
@@ -117,5 +117,6 @@ class Item : public Job {
 
 // Wipes the private key or shared secret that a result may hold, once it has been serialized.
 void WipeSecrets(v1::Result& result);
+void WipeKey(v1::PrivateKey& key);
 
 }  // namespace ecsm::server

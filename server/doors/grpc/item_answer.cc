@@ -2,7 +2,7 @@
 #include <spdlog/spdlog.h>
 
 #include "doors/grpc/item.h"
-#include "doors/grpc/request_keys.h"
+#include "service/sent_key.h"
 #include "support/text.h"
 
 namespace ecsm::server {
@@ -122,6 +122,11 @@ void Item::Finish() {
   if (request_.sign().has_private_key()) WipeKey(*request_.mutable_sign()->mutable_private_key());
   if (request_.ecdh().has_private_key()) WipeKey(*request_.mutable_ecdh()->mutable_private_key());
   Finished();
+}
+
+void WipeKey(v1::PrivateKey& key) {
+  const std::string_view bytes = FromMessage(key).bytes;
+  Wipe(const_cast<char*>(bytes.data()), bytes.size());
 }
 
 void WipeSecrets(v1::Result& result) {

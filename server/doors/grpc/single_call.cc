@@ -85,7 +85,7 @@ class CapabilitiesCall final : public UnaryCall {
     request_.Clear();
     if (const absl::Status known = Authenticate(); !known.ok()) return Refuse(known);
     const grpc::Slice response =
-        Serialize(services().capabilities.Describe(services().scheduler.workers()));
+        Serialize(Describe(services().capabilities, services().scheduler.workers()));
     Respond({&response, 1});
   }
 };

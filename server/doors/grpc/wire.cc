@@ -9,7 +9,7 @@
 #include <tuple>
 #include <utility>
 
-#include "doors/grpc/capabilities.h"
+#include "doors/proto/operations.h"
 
 namespace ecsm::server {
 namespace {

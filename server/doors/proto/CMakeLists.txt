@@ -1,0 +1,2 @@
+add_library(ecsm_doors_operations STATIC operations.cc)
+target_link_libraries(ecsm_doors_operations PUBLIC ecsm_messages ecsm_requests)

@@ -1,0 +1,3 @@
+add_library(ecsm_requests STATIC capabilities.cc sent_key.cc)
+target_link_libraries(ecsm_requests PUBLIC ecsm_key_formats ecsm_scheduler)
+ecsm_compile_as_one(ecsm_requests)
