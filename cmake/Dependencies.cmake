@@ -10,6 +10,7 @@ endif()
 
 if(ECSM_BUILD_SERVER)
   find_package(gRPC CONFIG REQUIRED)
+  find_package(mimalloc CONFIG REQUIRED)
   find_package(prometheus-cpp CONFIG REQUIRED)
   find_package(spdlog CONFIG REQUIRED)
   find_package(PkgConfig REQUIRED)

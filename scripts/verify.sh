@@ -59,11 +59,14 @@ check_wiping() { run_tests residue_test; }
 
 check_valgrind() {
   need valgrind valgrind
-  compile constant_time_test
-  local memcheck=(valgrind --quiet --error-limit=no --leak-check=no)
-  "${memcheck[@]}" --log-file=/dev/null "$build/bin/constant_time_test" --gtest_brief=1 \
-    --gtest_filter='ConstantTimeCheck.*'
-  sharded "${memcheck[@]}" "$build/bin/constant_time_test" --gtest_filter='ConstantTime.*'
+  local memcheck=(valgrind --quiet --error-limit=no --leak-check=no) programs=(constant_time_test)
+  if [[ $(setting ECSM_BUILD_SERVER) == ON ]]; then programs+=(codecs_constant_time_test); fi
+  compile "${programs[@]}"
+  for program in "${programs[@]}"; do
+    "${memcheck[@]}" --log-file=/dev/null "$build/bin/$program" --gtest_brief=1 \
+      --gtest_filter='ConstantTimeCheck.*'
+    sharded "${memcheck[@]}" "$build/bin/$program" --gtest_filter='ConstantTime.*'
+  done
 }
 
 check_traces() { if on_x86; then run_tests trace_test; fi; }

@@ -91,9 +91,11 @@ absl::StatusOr<TlsIdentity> TlsIdentity::Parse(std::string_view certificates, st
 
   TlsIdentity identity;
   identity.chain_pem = WritePem(chain);
-  identity.key_pem.Reveal() = Written([&](BIO* out) {
-    PEM_write_bio_PrivateKey(out, private_key.get(), nullptr, nullptr, 0, nullptr, nullptr);
-  });
+  // OpenSSL's own PEM writer would look the key's bytes up in a table.
+  identity.key_pem = WritePemBlock("PRIVATE KEY", Written([&](BIO* out) {
+                                     i2d_PKCS8PrivateKey_bio(out, private_key.get(), nullptr,
+                                                             nullptr, 0, nullptr, nullptr);
+                                   }));
   if (client_authorities) {
     ECSM_ASSIGN_OR_RETURN(const auto authorities,
                           ReadCertificates("--tls_client_ca_file", *client_authorities));

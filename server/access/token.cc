@@ -9,6 +9,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "ecsm/bytes.h"
+#include "support/codecs.h"
 #include "support/text.h"
 
 namespace ecsm::server {
@@ -18,7 +19,7 @@ absl::StatusOr<std::string> NewToken() {
   if (RAND_priv_bytes(bits.data(), bits.size()) != 1) {
     return absl::InternalError("OpenSSL has no randomness");
   }
-  return "ecsm_" + absl::WebSafeBase64Escape(Absl(AsText(bits)));
+  return "ecsm_" + ToBase64(AsText(bits), Base64::kUrl).Reveal();
 }
 
 std::string HashToken(std::string_view token) {

@@ -12,6 +12,7 @@
 #include "key_formats/explicit_curves.h"
 #include "support/openssl.h"
 #include "support/pem.h"
+#include "support/secret_text.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -118,7 +119,7 @@ std::optional<absl::StatusOr<KeyMaterial>> ReadHalf(KeyHalf half, std::string_vi
 
 // Says what `der` is instead of the half that was wanted.
 absl::Status Diagnose(KeyHalf wanted, std::string_view der) {
-  if (der.find("-----BEGIN ") != std::string_view::npos) {
+  if (ct::Contains(der, "-----BEGIN ")) {
     return absl::InvalidArgumentError("is PEM text, not DER; send it as `pem`");
   }
   if (ReadHalf(wanted == KeyHalf::kPrivate ? KeyHalf::kPublic : KeyHalf::kPrivate, der)) {
@@ -128,12 +129,31 @@ absl::Status Diagnose(KeyHalf wanted, std::string_view der) {
   return absl::InvalidArgumentError("is not a valid SubjectPublicKeyInfo or certificate");
 }
 
+bool IsCertificate(const PemBlock& block) {
+  return block.label == "CERTIFICATE" || block.label == "X509 CERTIFICATE" ||
+         block.label == "TRUSTED CERTIFICATE";
+}
+
+// Leaves out the trust settings, which OpenSSL writes after a certificate.
+absl::StatusOr<SecretString> DerOf(const PemBlock& block) {
+  ECSM_ASSIGN_OR_RETURN(SecretString der, block.Der());
+  if (block.label != "TRUSTED CERTIFICATE") return der;
+  const ByteView bytes = AsBytes(der.Reveal());
+  const uint8_t* contents = bytes.data();
+  long size = 0;
+  int tag = 0;
+  int tag_class = 0;
+  if (ASN1_get_object(&contents, &size, &tag, &tag_class, static_cast<long>(bytes.size())) ==
+      V_ASN1_CONSTRUCTED) {
+    der.Reveal().resize(contents - bytes.data() + size);
+  }
+  return der;
+}
+
 // Says what the blocks hold instead of the half that was wanted.
 absl::Status Diagnose(KeyHalf wanted, const std::vector<PemBlock>& blocks) {
   for (const PemBlock& block : blocks) {
-    if (block.label.ends_with(" KEY") || block.label == "CERTIFICATE") {
-      return WrongHalfError(wanted);
-    }
+    if (block.label.ends_with(" KEY") || IsCertificate(block)) return WrongHalfError(wanted);
   }
   return absl::InvalidArgumentError(
       "has no PEM block with a key; parameters and certificate requests do not count");
@@ -141,14 +161,14 @@ absl::Status Diagnose(KeyHalf wanted, const std::vector<PemBlock>& blocks) {
 
 bool Holds(KeyHalf half, const PemBlock& block) {
   if (half == KeyHalf::kPrivate) return block.label.ends_with("PRIVATE KEY");
-  return block.label.ends_with("PUBLIC KEY") || block.label == "CERTIFICATE";
+  return block.label.ends_with("PUBLIC KEY") || IsCertificate(block);
 }
 
 // Whether they are certificates, each naming the next as its issuer.
 bool IsChain(const std::vector<PemBlock>& blocks) {
   asn1::Decoded<asn1::Certificate> previous;
   for (const PemBlock& block : blocks) {
-    const absl::StatusOr<SecretString> der = block.Der();
+    const absl::StatusOr<SecretString> der = DerOf(block);
     if (!der.ok()) return false;
     auto next = Decode<asn1::Certificate>(der->Reveal());
     if (!next) return false;
@@ -171,7 +191,7 @@ absl::StatusOr<KeyMaterial> ReadDerKey(KeyHalf half, std::string_view der) {
 
 absl::StatusOr<KeyMaterial> ReadPemKey(KeyHalf half, std::string_view pem) {
   const absl::Cleanup forget_errors = [] { ERR_clear_error(); };
-  if (Trimmed(pem).starts_with('{')) {
+  if (ct::StartsWith(Trimmed(pem), "{")) {
     return absl::InvalidArgumentError("is JSON, not PEM; send a JSON Web Key as `jwk`");
   }
   ECSM_ASSIGN_OR_RETURN(const std::vector<PemBlock> blocks, SplitPem(pem));
@@ -190,7 +210,7 @@ absl::StatusOr<KeyMaterial> ReadPemKey(KeyHalf half, std::string_view pem) {
   if (block.label.starts_with("OPENSSH ")) {
     return absl::InvalidArgumentError("is in OpenSSH's own format; convert it to PKCS#8");
   }
-  ECSM_ASSIGN_OR_RETURN(const SecretString der, block.Der());
+  ECSM_ASSIGN_OR_RETURN(const SecretString der, DerOf(block));
   return ReadDerKey(half, der.Reveal());
 }
 

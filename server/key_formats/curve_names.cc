@@ -43,6 +43,8 @@ std::optional<Curve> CurveOfNid(int nid) {
 }
 
 std::optional<Curve> CurveOfJwk(std::string_view jwk_curve) {
+  // Its name in the drafts of RFC 8812, which Azure Key Vault still writes.
+  if (jwk_curve == "P-256K") jwk_curve = "secp256k1";
   for (const CurveInfo& curve : AllCurves()) {
     if (!jwk_curve.empty() && NamesOf(curve.id).jwk_curve == jwk_curve) return curve.id;
   }

@@ -5,10 +5,11 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "absl/cleanup/cleanup.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "key_formats/curve_names.h"
+#include "key_formats/secret_json.h"
+#include "support/codecs.h"
+#include "support/secret_text.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -17,6 +18,12 @@ namespace {
 using Json = nlohmann::json;
 
 std::string_view KeyType(Curve curve) { return NamesOf(curve).octet_keys() ? "OKP" : "EC"; }
+
+// Some writers give every member that they know, with null for those that do not apply.
+bool Has(const Json& jwk, const char* member) {
+  const auto found = jwk.find(member);
+  return found != jwk.end() && !found->is_null();
+}
 
 absl::StatusOr<std::string_view> Text(const Json& jwk, const char* member) {
   const auto found = jwk.find(member);
@@ -27,20 +34,26 @@ absl::StatusOr<std::string_view> Text(const Json& jwk, const char* member) {
 }
 
 // Exactly `width` bytes. Some libraries drop the leading zeros of a number, which are put back.
-absl::StatusOr<SecretString> Bytes(const Json& jwk, const char* member, Curve curve, size_t width) {
-  ECSM_ASSIGN_OR_RETURN(const std::string_view text, Text(jwk, member));
-  SecretString bytes;
-  bytes.Reveal().reserve(width + text.size());
-  if (!absl::WebSafeBase64Unescape(Absl(text), &bytes.Reveal())) {
+absl::StatusOr<SecretString> Bytes(std::string_view text, const char* member, Curve curve,
+                                   size_t width) {
+  const std::optional<SecretString> given = FromBase64(text, Base64::kUrl);
+  if (!given) {
     return absl::InvalidArgumentError(absl::StrCat("has a \"", member, "\" that is not base64url"));
   }
-  const size_t size = bytes.Reveal().size();
+  const size_t size = given->Reveal().size();
   if (size == 0 || size > width || (size < width && NamesOf(curve).octet_keys())) {
     return absl::InvalidArgumentError(absl::StrCat("has a \"", member, "\" of ", size, " bytes; ",
                                                    Absl(Info(curve).name), " needs ", width));
   }
-  bytes.Reveal().insert(0, width - size, '\0');
+  SecretString bytes;
+  bytes.Reveal().resize(width);
+  given->Reveal().copy(bytes.Reveal().data() + width - size, size);
   return bytes;
+}
+
+absl::StatusOr<SecretString> Coordinate(const Json& jwk, const char* member, Curve curve) {
+  ECSM_ASSIGN_OR_RETURN(const std::string_view text, Text(jwk, member));
+  return Bytes(text, member, curve, Info(curve).field_bytes);
 }
 
 absl::StatusOr<Curve> CurveOf(const Json& jwk) {
@@ -59,14 +72,13 @@ absl::StatusOr<Curve> CurveOf(const Json& jwk) {
 }
 
 absl::StatusOr<std::string> PointOf(const Json& jwk, Curve curve) {
-  const size_t width = Info(curve).field_bytes;
-  ECSM_ASSIGN_OR_RETURN(const SecretString x, Bytes(jwk, "x", curve, width));
+  ECSM_ASSIGN_OR_RETURN(const SecretString x, Coordinate(jwk, "x", curve));
   if (NamesOf(curve).octet_keys()) return x.Reveal();
-  ECSM_ASSIGN_OR_RETURN(const SecretString y, Bytes(jwk, "y", curve, width));
+  ECSM_ASSIGN_OR_RETURN(const SecretString y, Coordinate(jwk, "y", curve));
   return absl::StrCat("\x04", x.Reveal(), y.Reveal());
 }
 
-std::string Base64Url(ByteView bytes) { return absl::WebSafeBase64Escape(Absl(AsText(bytes))); }
+std::string Base64Url(ByteView bytes) { return ToBase64(AsText(bytes), Base64::kUrl).Reveal(); }
 
 // The members that RFC 7638 hashes. They are dumped as it asks: sorted, without white space.
 Json RequiredMembers(const PublicKey& key) {
@@ -93,30 +105,30 @@ Json AllMembers(const PublicKey& key, JwkUse use) {
 }  // namespace
 
 absl::StatusOr<KeyMaterial> ReadJwk(KeyHalf half, std::string_view json) {
-  json = Trimmed(json);
-  Json jwk = Json::parse(json, nullptr, /*allow_exceptions=*/false);
-  if (!jwk.is_object()) {
-    return absl::InvalidArgumentError(json.find("-----BEGIN ") == std::string_view::npos
-                                          ? "is not a JSON object"
-                                          : "is PEM, not JSON; send it as `pem`");
+  constexpr std::array<std::string_view, 1> kSecretMembers = {"d"};
+  const SecretJson text(Trimmed(json), kSecretMembers);
+  const Json whole = Json::parse(text.rest(), nullptr, /*allow_exceptions=*/false);
+  if (!whole.is_object()) {
+    return absl::InvalidArgumentError(ct::Contains(json, "-----BEGIN ")
+                                          ? "is PEM, not JSON; send it as `pem`"
+                                          : "is not a JSON object");
   }
-  const absl::Cleanup wipe = [&jwk] {
-    if (const auto d = jwk.find("d"); d != jwk.end() && d->is_string()) {
-      auto& text = d->get_ref<std::string&>();
-      Wipe(text.data(), text.size());
-    }
-  };
-  if (jwk.contains("keys") && !jwk.contains("kty")) {
+  const bool is_set = Has(whole, "keys") && !Has(whole, "kty");
+  if (is_set && (!whole["keys"].is_array() || whole["keys"].size() != 1)) {
     return absl::InvalidArgumentError("is a JWK Set; send one of its keys");
   }
+  const Json& jwk = is_set ? whole["keys"][0] : whole;
 
   KeyMaterial found;
   ECSM_ASSIGN_OR_RETURN(found.curve, CurveOf(jwk));
-  if (jwk.contains("d") != (half == KeyHalf::kPrivate)) return WrongHalfError(half);
+  if (Has(jwk, "d") != (half == KeyHalf::kPrivate)) return WrongHalfError(half);
   ECSM_ASSIGN_OR_RETURN(found.points.emplace_back(), PointOf(jwk, found.curve));
   if (half == KeyHalf::kPrivate) {
+    ECSM_ASSIGN_OR_RETURN(const std::string_view stand_in, Text(jwk, "d"));
+    const std::optional<SecretString> d = text.Secret(stand_in);
+    if (!d) return absl::InvalidArgumentError(R"(has a "d" that is not base64url)");
     ECSM_ASSIGN_OR_RETURN(found.scalar,
-                          Bytes(jwk, "d", found.curve, Info(found.curve).order_bytes));
+                          Bytes(d->Reveal(), "d", found.curve, Info(found.curve).order_bytes));
   }
   return found;
 }

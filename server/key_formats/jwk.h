@@ -11,6 +11,7 @@
 
 namespace ecsm::server {
 
+// Also takes a JWK Set that holds just one key.
 absl::StatusOr<KeyMaterial> ReadJwk(KeyHalf half, std::string_view json);
 
 // JOSE has names for only some of the curves. The functions below need one of those.

@@ -1,9 +1,12 @@
 #include "key_formats/key_formats.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "key_formats/asn1_keys.h"
 #include "key_formats/jwk.h"
 #include "key_formats/key_material.h"
+#include "support/secret_text.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -13,7 +16,8 @@ absl::StatusOr<KeyMaterial> Read(KeyHalf half, KeyEncoding encoding, std::string
   if (encoded.size() > kMaxEncodedKeyBytes) {
     return absl::InvalidArgumentError("is over the limit of 16 KiB");
   }
-  if (Trimmed(encoded).empty()) return absl::InvalidArgumentError("is empty");
+  // Not Trimmed, which also looks at the end: in DER that may be a byte of the key.
+  if (std::ranges::all_of(encoded, ct::IsSpace)) return absl::InvalidArgumentError("is empty");
   switch (encoding) {
     case KeyEncoding::kDer:
       return ReadDerKey(half, encoded);

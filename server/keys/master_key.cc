@@ -3,17 +3,16 @@
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
+#include <openssl/sha.h>
 
-#include <algorithm>
 #include <array>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
-#include "ecsm/bytes.h"
+#include "support/codecs.h"
 #include "support/files.h"
+#include "support/lock.h"
 #include "support/openssl.h"
+#include "support/secret_text.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -29,13 +28,13 @@ uint8_t* Writable(std::string& text) { return reinterpret_cast<uint8_t*>(text.da
 enum Direction : uint8_t { kDecrypt, kEncrypt };
 
 // Writes `tag` when it encrypts, and checks it when it decrypts.
-bool Gcm(Direction direction, const SecretString& key, const uint8_t* nonce,
+bool Gcm(Direction direction, const SecretBytes& key, const uint8_t* nonce,
          std::string_view context, ByteView in, uint8_t* out, uint8_t* tag) {
   const Owned<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> owner(EVP_CIPHER_CTX_new());
   EVP_CIPHER_CTX* cipher = owner.get();
   int written = 0;
   return cipher != nullptr &&
-         EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), nullptr, AsBytes(key.Reveal()).data(), nonce,
+         EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), nullptr, key.Reveal().data(), nonce,
                            direction) == 1 &&
          EVP_CipherUpdate(cipher, nullptr, &written, AsBytes(context).data(),
                           static_cast<int>(context.size())) == 1 &&
@@ -54,40 +53,36 @@ absl::StatusOr<SecretString> WithNewKey(std::string_view text) {
   if (RAND_priv_bytes(Writable(key.Reveal()), kKeyBytes) != 1) {
     return absl::InternalError("OpenSSL has no randomness");
   }
-  SecretString hex;
-  hex.Reveal() = absl::BytesToHexString(key.Reveal());
+  const SecretString hex = ToHex(key.Reveal());
   SecretString contents;
   contents.Reveal() = absl::StrCat(Absl(text), text.empty() || text.ends_with('\n') ? "" : "\n",
                                    hex.Reveal(), "\n");
   return contents;
 }
 
+// The keys of the file that was read last. Its text is known by its digest, so no copy is kept.
+struct LastMasterKeyFile {
+  absl::Mutex mu;
+  std::array<uint8_t, SHA256_DIGEST_LENGTH> digest ABSL_GUARDED_BY(mu) = {};
+  absl::StatusOr<std::vector<MasterKey>> keys ABSL_GUARDED_BY(mu);
+};
+
 }  // namespace
 
-MasterKey::MasterKey(SecretString bytes) : bytes_(std::move(bytes)) {
+MasterKey::MasterKey(ByteView bytes) {
   const ByteView label = AsBytes("ecsm master key id");
   std::array<uint8_t, EVP_MAX_MD_SIZE> mac{};
-  HMAC(EVP_sha256(), bytes_.Reveal().data(), kKeyBytes, label.data(), label.size(), mac.data(),
-       nullptr);
-  id_ = absl::BytesToHexString(Absl(AsText({mac.data(), kIdBytes})));
+  HMAC(EVP_sha256(), bytes.data(), kKeyBytes, label.data(), label.size(), mac.data(), nullptr);
+  shared_ = std::make_shared<const Shared>(
+      Shared{MakeLocked<SecretBytes>(bytes), ToHex(AsText({mac.data(), kIdBytes})).Reveal()});
 }
 
 std::optional<MasterKey> MasterKey::Parse(std::string_view text) {
-  SecretString bytes;
-  if (std::ranges::all_of(text, absl::ascii_isxdigit)) {
-    bytes.Reveal().resize(kKeyBytes);
-    SecretString digits;
-    digits.Reveal() = text;
-    if (text.size() != size_t{2} * kKeyBytes ||
-        OPENSSL_hexstr2buf_ex(Writable(bytes.Reveal()), kKeyBytes, nullptr, digits.Reveal().c_str(),
-                              '\0') != 1) {
-      return std::nullopt;
-    }
-  } else if (!absl::Base64Unescape(Absl(text), &bytes.Reveal()) ||
-             bytes.Reveal().size() != kKeyBytes) {
-    return std::nullopt;
-  }
-  return MasterKey(std::move(bytes));
+  // Hexadecimal of the wrong length is not taken for base64.
+  const std::optional<SecretString> bytes =
+      IsHex(text) ? FromHex(text) : FromBase64(text, Base64::kStandard);
+  if (!bytes || bytes->Reveal().size() != kKeyBytes) return std::nullopt;
+  return MasterKey(AsBytes(bytes->Reveal()));
 }
 
 absl::StatusOr<std::string> MasterKey::Seal(std::string_view context,
@@ -97,7 +92,7 @@ absl::StatusOr<std::string> MasterKey::Seal(std::string_view context,
   uint8_t* nonce = Writable(sealed);
   uint8_t* out = nonce + kNonceBytes;
   if (RAND_bytes(nonce, kNonceBytes) != 1 ||
-      !Gcm(kEncrypt, bytes_, nonce, context, in, out, out + in.size())) {
+      !Gcm(kEncrypt, *shared_->bytes, nonce, context, in, out, out + in.size())) {
     return absl::InternalError("OpenSSL could not encrypt");
   }
   return sealed;
@@ -110,33 +105,46 @@ std::optional<SecretString> MasterKey::Open(std::string_view context,
   std::string tag(sealed.substr(sealed.size() - kTagBytes));
   SecretString plaintext;
   plaintext.Reveal().resize(in.size());
-  if (!Gcm(kDecrypt, bytes_, AsBytes(sealed).data(), context, in, Writable(plaintext.Reveal()),
-           Writable(tag))) {
+  if (!Gcm(kDecrypt, *shared_->bytes, AsBytes(sealed).data(), context, in,
+           Writable(plaintext.Reveal()), Writable(tag))) {
     return std::nullopt;
   }
   return plaintext;
 }
 
-absl::StatusOr<std::vector<MasterKey>> ReadMasterKeyFile(const std::filesystem::path& file) {
-  ECSM_ASSIGN_OR_RETURN(const SecretString contents, ReadTextFile(file));
-  const auto invalid = [&file](const auto&... cause) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        file.string(), cause..., "; a master key is 32 bytes, as from `openssl rand -hex 32`"));
+absl::StatusOr<std::vector<MasterKey>> ParseMasterKeys(std::string_view text) {
+  const auto invalid = [](const auto&... cause) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(cause..., "; a master key is 32 bytes, as from `openssl rand -hex 32`"));
   };
   std::vector<MasterKey> keys;
-  int line_number = 0;
-  for (const absl::string_view line : absl::StrSplit(contents.Reveal(), '\n')) {
-    ++line_number;
-    for (const absl::string_view part : absl::StrSplit(line, '\r')) {
-      const std::string_view text = Trimmed(Std(part.substr(0, part.find('#'))));
-      if (text.empty()) continue;
-      std::optional<MasterKey> key = MasterKey::Parse(text);
+  for (int line_number = 1; !text.empty(); ++line_number) {
+    for (std::string_view line = ct::TakeField("\n", text); !line.empty();) {
+      std::string_view part = ct::TakeField("\r", line);
+      const std::string_view digits = Trimmed(ct::TakeField("#", part));
+      if (digits.empty()) continue;
+      std::optional<MasterKey> key = MasterKey::Parse(digits);
       if (!key) return invalid(": line ", line_number, " is not a key or a # comment");
       keys.push_back(*std::move(key));
     }
   }
   if (keys.empty()) return invalid(" holds no key");
   return keys;
+}
+
+absl::StatusOr<std::vector<MasterKey>> ReadMasterKeyFile(const std::filesystem::path& file) {
+  ECSM_ASSIGN_OR_RETURN(const SecretString contents, ReadTextFile(file));
+  std::array<uint8_t, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(AsBytes(contents.Reveal()).data(), contents.Reveal().size(), digest.data());
+
+  static LastMasterKeyFile& last = *new LastMasterKeyFile;
+  const Lock lock(last.mu);
+  if (!ct::Equal(AsText(digest), AsText(last.digest))) {
+    last.digest = digest;
+    last.keys = ParseMasterKeys(contents.Reveal());
+  }
+  if (!last.keys.ok()) return Prefixed(file.string(), last.keys.status());
+  return last.keys;
 }
 
 absl::Status CreateMasterKeyFile(const std::filesystem::path& file) {

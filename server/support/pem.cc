@@ -2,46 +2,40 @@
 
 #include <optional>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "support/codecs.h"
+#include "support/secret_text.h"
 
 namespace ecsm::server {
-namespace {
 
-// Removes everything up to and including `mark` from `text`, and returns what was before the mark.
-std::optional<std::string_view> TakeUntil(std::string_view mark, std::string_view& text) {
-  const size_t at = text.find(mark);
-  if (at == std::string_view::npos) return std::nullopt;
-  const std::string_view before = text.substr(0, at);
-  text.remove_prefix(at + mark.size());
-  return before;
+bool PemBlock::encrypted() const {
+  // The header is Proc-Type, of RFC 1421.
+  return label.starts_with("ENCRYPTED ") || ct::Contains(body, "-Type:");
 }
-
-}  // namespace
 
 absl::StatusOr<SecretString> PemBlock::Der() const {
   SecretString base64;
   base64.Reveal().reserve(body.size());
-  for (size_t i = 0; i < body.size(); ++i) {
-    const std::string_view rest = body.substr(i);
-    if (rest.starts_with("\\n") || rest.starts_with("\\r")) {
-      ++i;
-    } else if (!absl::ascii_isspace(body[i])) {
-      base64.Reveal().push_back(body[i]);
+  std::string_view rest = body;
+  while (const std::optional<std::string_view> line = ct::TakeUntil("\\", rest)) {
+    base64.Reveal() += *line;
+    if (rest.starts_with('n') || rest.starts_with('r')) {
+      rest.remove_prefix(1);
+    } else {
+      base64.Reveal() += '\\';
     }
   }
-  SecretString der;
-  if (!absl::Base64Unescape(base64.Reveal(), &der.Reveal())) {
-    return absl::InvalidArgumentError("has a PEM block that is not valid base64");
-  }
-  return der;
+  base64.Reveal() += rest;
+  std::optional<SecretString> der = FromBase64(base64.Reveal(), Base64::kStandard);
+  if (!der) return absl::InvalidArgumentError("has a PEM block that is not valid base64");
+  return *std::move(der);
 }
 
 absl::StatusOr<std::vector<PemBlock>> SplitPem(std::string_view text) {
   std::vector<PemBlock> blocks;
-  while (TakeUntil("-----BEGIN ", text)) {
-    const auto label = TakeUntil("-----", text);
-    const auto body = TakeUntil("-----END ", text);
+  while (ct::TakeUntil("-----BEGIN ", text)) {
+    const auto label = ct::TakeUntil("-----", text);
+    const auto body = ct::TakeUntil("-----END ", text);
     if (!label || !body || !text.starts_with(*label)) {
       return absl::InvalidArgumentError("is cut short: a BEGIN line has no matching END line");
     }
@@ -49,6 +43,19 @@ absl::StatusOr<std::vector<PemBlock>> SplitPem(std::string_view text) {
   }
   if (blocks.empty()) return absl::InvalidArgumentError("is not PEM: it has no -----BEGIN line");
   return blocks;
+}
+
+SecretString WritePemBlock(std::string_view label, std::string_view der) {
+  constexpr size_t kLineBytes = 48;
+  SecretString pem;
+  std::string& text = pem.Reveal();
+  text.reserve(2 * (label.size() + der.size()) + 64);
+  absl::StrAppend(&text, "-----BEGIN ", Absl(label), "-----\n");
+  for (size_t at = 0; at < der.size(); at += kLineBytes) {
+    absl::StrAppend(&text, ToBase64(der.substr(at, kLineBytes), Base64::kStandard).Reveal(), "\n");
+  }
+  absl::StrAppend(&text, "-----END ", Absl(label), "-----\n");
+  return pem;
 }
 
 }  // namespace ecsm::server

@@ -1,5 +1,6 @@
 // Finds the PEM blocks in a text as people really have it: with other text around them, any line
 // ends, indentation, or line breaks that became spaces or "\n" on the way through a variable.
+// No branch or address depends on what a block encodes.
 #pragma once
 
 #include <string_view>
@@ -14,9 +15,7 @@ struct PemBlock {
   std::string_view label;  // "PUBLIC KEY"
   std::string_view body;
 
-  bool encrypted() const {
-    return label.starts_with("ENCRYPTED ") || body.find("Proc-Type:") != std::string_view::npos;
-  }
+  bool encrypted() const;
 
   // An error reads on from the name of the text, as do those of SplitPem.
   absl::StatusOr<SecretString> Der() const;
@@ -24,5 +23,8 @@ struct PemBlock {
 
 // At least one block, or an error. The blocks point into `text`.
 absl::StatusOr<std::vector<PemBlock>> SplitPem(std::string_view text);
+
+// One block, in lines of 64 characters.
+SecretString WritePemBlock(std::string_view label, std::string_view der);
 
 }  // namespace ecsm::server

@@ -2,14 +2,17 @@
 
 #include <openssl/crypto.h>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "support/secret_text.h"
 
 namespace ecsm::server {
 
 std::string_view Trimmed(std::string_view text) {
-  return Std(absl::StripAsciiWhitespace(absl::StripPrefix(Absl(text), "\xEF\xBB\xBF")));
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (ct::StartsWith(text, kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  while (!text.empty() && ct::IsSpace(text.front())) text.remove_prefix(1);
+  while (!text.empty() && ct::IsSpace(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 absl::Status Prefixed(std::string_view prefix, const absl::Status& status) {
@@ -17,5 +20,9 @@ absl::Status Prefixed(std::string_view prefix, const absl::Status& status) {
 }
 
 SecretString::~SecretString() { OPENSSL_cleanse(text_.data(), text_.capacity()); }
+
+bool operator==(const SecretString& a, const SecretString& b) {
+  return ct::Equal(a.text_, b.text_);
+}
 
 }  // namespace ecsm::server

@@ -14,7 +14,7 @@ namespace ecsm::server {
 inline absl::string_view Absl(std::string_view text) { return {text.data(), text.size()}; }
 inline std::string_view Std(absl::string_view text) { return {text.data(), text.size()}; }
 
-// Without a UTF-8 byte-order mark and the white space around it.
+// Without a UTF-8 byte-order mark and the white space around it. The text may be a secret.
 std::string_view Trimmed(std::string_view text);
 
 // The same status, its message following `prefix`.
@@ -35,8 +35,7 @@ class SecretString {
   std::string& Reveal() { return text_; }
   const std::string& Reveal() const { return text_; }
 
-  // Not constant time: for telling whether a file has changed.
-  friend bool operator==(const SecretString&, const SecretString&) = default;
+  friend bool operator==(const SecretString& a, const SecretString& b);
 
  private:
   std::string text_;

@@ -58,7 +58,8 @@ std::string Spki(const Pkey& key, KeyEncoding encoding = kPem) {
   return Encode(key, EVP_PKEY_PUBLIC_KEY, "SubjectPublicKeyInfo", encoding);
 }
 
-std::string CertificatePem(const Pkey& key, const char* subject, const char* issuer) {
+std::string CertificatePem(const Pkey& key, const char* subject, const char* issuer,
+                           bool trusted = false) {
   const Owned<X509, X509_free> certificate(X509_new());
   for (const bool is_subject : {true, false}) {
     const Owned<X509_NAME, X509_NAME_free> name(X509_NAME_new());
@@ -71,7 +72,8 @@ std::string CertificatePem(const Pkey& key, const char* subject, const char* iss
   X509_set_pubkey(certificate.get(), key.get());
   X509_sign(certificate.get(), key.get(), EVP_sha256());
   const Owned<BIO, BIO_free> out(BIO_new(BIO_s_mem()));
-  PEM_write_bio_X509(out.get(), certificate.get());
+  X509_add1_trust_object(certificate.get(), OBJ_nid2obj(NID_server_auth));
+  (trusted ? PEM_write_bio_X509_AUX : PEM_write_bio_X509)(out.get(), certificate.get());
   char* text = nullptr;
   const long size = BIO_get_mem_data(out.get(), &text);
   return {text, static_cast<size_t>(size)};
@@ -146,6 +148,10 @@ TEST(KeyFormats, TakesTheFirstCertificateOfAChainButDoesNotGuessAmongStrangers) 
   const std::string root = CertificatePem(Generate("P-384"), "root", "root");
   EXPECT_EQ(ViaPublic(kPem, first), Spki(leaf));
   EXPECT_EQ(ViaPublic(kPem, first + root), Spki(leaf));
+  const std::string trusted = CertificatePem(leaf, "leaf", "root", /*trusted=*/true);
+  EXPECT_EQ(ViaPublic(kPem, trusted), Spki(leaf));
+  EXPECT_EQ(ViaPublic(kPem, trusted + root), Spki(leaf));
+  EXPECT_THAT(ViaPrivate(kPem, trusted), Refused("or a certificate"));
   EXPECT_THAT(ViaPublic(kPem, root + first), Refused("more than one key"));
   EXPECT_THAT(ViaPrivate(kPem, Sec1(leaf) + Sec1(Generate("P-256"))), Refused("more than one"));
 }
@@ -235,12 +241,32 @@ TEST(Jwk, ReadsTheExampleOfTheRfc) {
   EXPECT_EQ(ViaPublic(kJwk, absl::StrReplaceAll(kPublicJwk, {{"7D4", "7D4="}})), expected);
 }
 
+TEST(Jwk, ReadsWhatOtherToolsWrite) {
+  const std::string expected = ViaPublic(kJwk, kPublicJwk);
+  EXPECT_EQ(ViaPublic(kJwk, R"({"d":null,"keys":null,"n":null,)" + kPublicMembers + "}"), expected);
+  EXPECT_EQ(ViaPublic(kJwk, R"({"keys":[)" + kPublicJwk + "]}"), expected);
+  for (const auto& [from, to] : std::vector<std::pair<const char*, const char*>>{
+           {"eAE", R"(eAE\u003d)"},
+           {"870M", R"(8\u00370M)"},
+           {R"("d":)", R"("\u0064" : )"},
+           {R"("d":)", R"("note":"\"d\":\\","ext":{"d":"AQ"},"ops":["d","d"],"d":)"},
+       }) {
+    EXPECT_EQ(ViaPrivate(kJwk, absl::StrReplaceAll(kPrivateJwk, {{from, to}})), expected) << to;
+  }
+
+  const std::string k1 = Spki(Generate("secp256k1"));
+  const std::string jwk = WriteJwk(*DecodePublicKey(TestEngine(), kPem, k1), JwkUse::kSignature);
+  EXPECT_EQ(ViaPublic(kJwk, absl::StrReplaceAll(jwk, {{"secp256k1", "P-256K"}})), k1);
+}
+
 TEST(Jwk, NamesWhatIsWrong) {
   const auto with = [](const char* from, const char* to) {
     return ViaPrivate(kJwk, absl::StrReplaceAll(kPrivateJwk, {{from, to}}));
   };
   EXPECT_THAT(with("870M", "970M"), Refused("does not match"));
   EXPECT_THAT(with("870M", "87!M"), Refused(R"("d" that is not base64url)"));
+  EXPECT_THAT(with("870M", "87\\qM"), Refused(R"("d" that is not base64url)"));
+  EXPECT_THAT(with("eAE\"", "eAE\\"), Refused("not a JSON object"));
   EXPECT_THAT(with("870M", "AAAA870M"), Refused("35 bytes; P-256 needs 32"));
   EXPECT_THAT(with(R"("y")", R"("z")"), Refused(R"(no string "y")"));
   EXPECT_THAT(with(R"("P-256")", "7"), Refused(R"(no string "crv")"));
@@ -249,7 +275,8 @@ TEST(Jwk, NamesWhatIsWrong) {
   EXPECT_THAT(with(R"("EC")", R"("OKP")"), Refused("does not go with"));
   EXPECT_THAT(ViaPrivate(kJwk, kPublicJwk), Refused("is a public key"));
   EXPECT_THAT(ViaPublic(kJwk, kPrivateJwk), Refused("is a private key"));
-  EXPECT_THAT(ViaPublic(kJwk, R"({"keys":[)" + kPublicJwk + "]}"), Refused("JWK Set"));
+  EXPECT_THAT(ViaPublic(kJwk, R"({"keys":[)" + kPublicJwk + "," + kPublicJwk + "]}"),
+              Refused("JWK Set"));
   EXPECT_THAT(ViaPublic(kJwk, absl::StrReplaceAll(kPublicJwk, {{"4Etl", "5Etl"}})),
               Refused("not on the curve"));
   EXPECT_THAT(ViaPublic(kJwk, std::string(8000, '[') + std::string(8000, ']')),

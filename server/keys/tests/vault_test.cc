@@ -123,6 +123,15 @@ TEST_F(VaultTest, ABackupRestoresOnlyIntoAnEmptyStoreWithItsMasterKey) {
   EXPECT_EQ(Reopen().value()->Update("gone", CreateSigningKey).value().primary, 2U);
 }
 
+TEST(MasterKeyFile, IsDecodedAgainOnlyAfterAChange) {
+  const TempFolder folder;
+  ASSERT_SUCCESS(CreateMasterKeyFile(folder / "key"));
+  const MasterKey first = ReadMasterKeyFile(folder / "key")->front();
+  EXPECT_EQ(&ReadMasterKeyFile(folder / "key")->front().id(), &first.id());
+  ASSERT_SUCCESS(AddMasterKey(folder / "key"));
+  EXPECT_EQ(ReadMasterKeyFile(folder / "key")->size(), 2U);
+}
+
 TEST(MasterKeyFile, IsReadAsPeopleSaveIt) {
   const TempFolder folder;
   const auto read = [&](const std::string& text) {
