@@ -31,6 +31,7 @@ void Tally::Answered(Clock::time_point intended, size_t first_case,
                      std::span<const v1::Result* const> results) {
   const Clock::time_point now = Clock::now();
   const v1::Execution* last = nullptr;
+  uint32_t slowest = 0;
   for (size_t i = 0; i < results.size(); ++i) {
     const v1::Result& result = *results[i];
     if (result.has_error()) {
@@ -38,6 +39,7 @@ void Tally::Answered(Clock::time_point intended, size_t first_case,
       continue;
     }
     last = &ExecutionOf(result);
+    slowest = std::max(slowest, last->queue_micros() + last->compute_micros());
     ++succeeded_;
     if (sample_.size() < kSampleSize) {
       sample_.emplace_back(first_case + i, result);
@@ -52,6 +54,7 @@ void Tally::Answered(Clock::time_point intended, size_t first_case,
   latency_micros_.push_back(std::chrono::duration<float, std::micro>(now - intended).count());
   queue_micros_.push_back(static_cast<float>(last->queue_micros()));
   compute_micros_.push_back(static_cast<float>(last->compute_micros()));
+  server_micros_.push_back(static_cast<float>(slowest));
 }
 
 void Tally::Failed(int code, const std::string& message, uint64_t operations) {
@@ -76,6 +79,7 @@ nlohmann::ordered_json Tally::Summarize(uint64_t operations_sent) {
           {"latency_micros", Percentiles(latency_micros_)},
           {"queue_micros", Percentiles(queue_micros_)},
           {"compute_micros", Percentiles(compute_micros_)},
+          {"server_micros", Percentiles(server_micros_)},
           {"strategies", strategies},
           {"sent", operations_sent},
           {"succeeded", succeeded_},

@@ -52,6 +52,7 @@ class Tally {
   std::vector<float> latency_micros_;
   std::vector<float> queue_micros_;
   std::vector<float> compute_micros_;
+  std::vector<float> server_micros_;  // Queue and compute time, of a request's slowest operation.
   std::vector<std::pair<size_t, v1::Result>> sample_;  // Uniform over the successful answers.
   std::minstd_rand random_;
 };

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from server.tests.harness.ecsmd import Server, serving
 
-from . import crypto_mb, goals, stored_keys, sweeps, unary
+from . import crypto_mb, goals, sharing, soak, stored_keys, sweeps, unary
 from .drivers import LOADTEST
 from .rounds import Goal
 from .sweeps import Sweep
@@ -21,6 +21,7 @@ from .sweeps import Sweep
 PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep]]] = {
     part.__name__: part
     for part in (
+        sweeps.polling_stream,
         sweeps.stream,
         sweeps.calls,
         sweeps.ghz,
@@ -34,10 +35,13 @@ PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep]]] = {
         crypto_mb.crypto_mb,
         goals.key_tables,
         goals.fairness,
+        sharing.neighbours,
+        sharing.sharing_cost,
         goals.overload,
         goals.idle,
         stored_keys.stored_key,
         stored_keys.many_keys,
+        soak.soak,
     )
 }
 
@@ -48,13 +52,16 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--bin-dir", type=Path, default=build / "bin", help="holds ecsmd and ecsm-load"
     )
-    parser.add_argument("--beside", type=Path, help="another ecsmd, for `unary` to compare with")
+    parser.add_argument("--beside", type=Path, help="another ecsmd to compare with")
+    parser.add_argument("--soak-pause", type=float, default=0, help="seconds between its cycles")
     parser.add_argument("--out", type=Path, help="a folder for report.html and headline.png")
     parser.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS))
     parser.add_argument("--scale", type=float, default=1, help="multiplies the length of every run")
     arguments = parser.parse_args()
     if not 0.05 <= arguments.scale <= 50:
         parser.error("--scale must be from 0.05 to 50")
+    if not 0 <= arguments.soak_pause <= 60:
+        parser.error("--soak-pause must be from 0 to 60")
     if "ghz" in arguments.only and not shutil.which("ghz"):
         parser.error("ghz is not on PATH; `make loadtest` installs it, or leave it out with --only")
     if {"unary", "dedicated"} & set(arguments.only) and not shutil.which("h2load"):
@@ -75,7 +82,11 @@ def describe(server: Server) -> str:
 
 def main() -> None:
     arguments = parse_arguments()
-    parts = PARTS | {"unary": partial(unary.unary, beside=arguments.beside)}
+    parts = PARTS | {
+        "unary": partial(unary.unary, beside=arguments.beside),
+        "sharing_cost": partial(sharing.sharing_cost, beside=arguments.beside),
+        "soak": partial(soak.soak, pause=arguments.soak_pause),
+    }
     measured: list[Goal] = []
     swept: list[Sweep] = []
     with serving(arguments.bin_dir / "ecsmd") as server:

@@ -50,14 +50,15 @@ def _run(command: list[str], seconds: float) -> tuple[str, float]:
     return done.stdout, cpu / (time.monotonic() - start)
 
 
-def native(server: Server, seconds: float, **flags: object) -> Json:
+def native(server: Server, seconds: float, driver: Path | None = None, **flags: Any) -> Json:
     """ecsm-load's own report. It fails if any answer that it checked was wrong."""
+    driver = driver or server.binary.with_name("ecsm-load")
     flags = {"target": server.target, "duration": f"{seconds}s", "warmup": "200ms", **flags}
     words = [f"--{name}={value}" for name, value in flags.items()]
-    return dict(json.loads(_run([str(server.binary.with_name("ecsm-load")), *words], seconds)[0]))
+    return dict(json.loads(_run([str(driver), *words], seconds)[0]))
 
 
-def native_point(server: Server, seconds: float, mode: str, rate: float, **flags: object) -> Point:
+def native_point(server: Server, seconds: float, mode: str, rate: float, **flags: Any) -> Point:
     run = native(server, seconds, mode=mode, rate=rate, timeout="1s", **flags)
     latency = run["latency_micros"] or {"p50": float("nan"), "p99": float("nan")}
     return Point(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from server.tests.harness.ecsmd import Server
+from server.tests.harness.ecsmd import Server, serving
 
 from .drivers import MODES, Json, Point, ghz_point, locust_point, native, native_point
 
@@ -46,15 +46,21 @@ def _sweep(
 def _native(
     server: Server, seconds: float, name: str, shares: Sequence[float], **flags: Any
 ) -> Sweep:
-    flags |= WORKLOAD
+    flags = WORKLOAD | flags
     in_flight = 4 if flags["rpc"] == "batch" else 512
     peak = native(server, seconds, mode="throughput", concurrency=in_flight, **flags)["rate"]
     return _sweep(
-        f"ecsm-load: P-521 ECDH through {name}",
-        "Open loop with Poisson arrivals. Latency counts from when a request was due.",
+        f"{flags['curve']} ECDH through {name}",
+        "ecsm-load, with Poisson arrivals. Latency counts from when a request was due.",
         [float(f"{peak * share:.2g}") for share in shares],
         partial(native_point, server, seconds, **flags),
     )
+
+
+def polling_stream(server: Server, scale: float) -> Iterator[Sweep]:
+    with serving(server.binary, "--dedicated_cores") as polling:
+        name = "Stream, with --dedicated_cores"
+        yield _native(polling, 1.5 * scale, name, SHARES_OF_PEAK, rpc="stream", curve="B-571")
 
 
 def stream(server: Server, scale: float) -> Iterator[Sweep]:
