@@ -16,14 +16,14 @@ Actions Span(Action first, Action last) {
 
 std::string_view Name(Action action) {
   static constexpr std::array<std::string_view, kActionCount> kNames = {
-      "generate_key", "pin_strategy", "see_execution", "sign",   "verify", "ecdh",
-      "create",       "import",       "get",           "list",   "rotate", "promote",
-      "disable",      "enable",       "delete",        "publish"};
+      "generate_key", "pin_strategy", "see_execution", "sign",   "verify",  "ecdh",    "create",
+      "import",       "get",          "list",          "rotate", "promote", "disable", "enable",
+      "delete",       "publish",      "undelete",      "purge",  "history"};
   return kNames[static_cast<size_t>(action)];
 }
 
 Actions ActionsWithoutStoredKey() { return Span(Action::kGenerateKey, Action::kEcdh); }
-Actions ActionsOnStoredKeys() { return Span(Action::kSign, Action::kPublish); }
+Actions ActionsOnStoredKeys() { return Span(Action::kSign, Action::kHistory); }
 
 Identity Identity::Unrestricted(std::string name) {
   return {std::move(name), ActionsWithoutStoredKey(), {{{"", true}, ActionsOnStoredKeys()}}};

@@ -29,8 +29,11 @@ enum class Action : uint8_t {
   kEnable,
   kDelete,
   kPublish,
+  kUndelete,
+  kPurge,
+  kHistory,
 };
-inline constexpr size_t kActionCount = static_cast<size_t>(Action::kPublish) + 1;
+inline constexpr size_t kActionCount = static_cast<size_t>(Action::kHistory) + 1;
 
 // As the policy file and the audit log spell it.
 std::string_view Name(Action action);

@@ -11,9 +11,9 @@
 #include "absl/strings/str_format.h"
 #include "access/access_policy.h"
 #include "access/token.h"
+#include "ecsmd/store_flags.h"
 #include "keys/maintenance.h"
 #include "keys/master_key.h"
-#include "keys/vault_flags.h"
 #include "support/core_dumps.h"
 #include "support/files.h"
 #include "support/status_macros.h"
@@ -21,19 +21,19 @@
 namespace ecsm::server {
 namespace {
 
-absl::StatusOr<VaultLocation> ExistingLocation() {
-  ECSM_ASSIGN_OR_RETURN(VaultLocation location, VaultLocationFromFlags());
+absl::StatusOr<StoreLocation> ExistingLocation() {
+  ECSM_ASSIGN_OR_RETURN(StoreLocation location, StoreLocationFromFlags());
   ECSM_RETURN_IF_ERROR(CheckStoreIsCurrent(location));
   return location;
 }
 
-absl::StatusOr<std::unique_ptr<Vault>> ExistingVault() {
-  ECSM_ASSIGN_OR_RETURN(const VaultLocation location, ExistingLocation());
-  return Vault::Open(Engine(), location);
+absl::StatusOr<std::unique_ptr<KeyStore>> ExistingKeyStore() {
+  ECSM_ASSIGN_OR_RETURN(const StoreLocation location, ExistingLocation());
+  return KeyStore::Open(Engine(), location);
 }
 
-absl::StatusOr<VaultLocation> LocationWithMasterKey() {
-  ECSM_ASSIGN_OR_RETURN(VaultLocation location, VaultLocationFromFlags());
+absl::StatusOr<StoreLocation> LocationWithMasterKey() {
+  ECSM_ASSIGN_OR_RETURN(StoreLocation location, StoreLocationFromFlags());
   if (!location.embedded() && location.master_key_file.empty()) {
     return absl::InvalidArgumentError("PostgreSQL needs --master_key_file");
   }
@@ -73,7 +73,7 @@ absl::Status RunCheckPolicy(const std::string& file) {
 }
 
 absl::Status RunInitMasterKey(const std::string& /*file*/) {
-  ECSM_ASSIGN_OR_RETURN(const VaultLocation location, LocationWithMasterKey());
+  ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
   if (location.master_key_file.empty()) ECSM_RETURN_IF_ERROR(MakePrivateFolder(location.data_dir));
   absl::Status made = CreateMasterKeyFile(location.MasterKeyFile());
   if (!made.ok() && !absl::IsAlreadyExists(made)) return made;
@@ -84,7 +84,7 @@ absl::Status RunInitMasterKey(const std::string& /*file*/) {
 }
 
 absl::Status RunAddMasterKey(const std::string& /*file*/) {
-  ECSM_ASSIGN_OR_RETURN(const VaultLocation location, LocationWithMasterKey());
+  ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
   ECSM_RETURN_IF_ERROR(AddMasterKey(location.MasterKeyFile()));
   ECSM_ASSIGN_OR_RETURN(const auto keys, ReadMasterKeyFile(location.MasterKeyFile()));
   std::cout << "added master key " << keys.back().id() << " to "
@@ -94,20 +94,20 @@ absl::Status RunAddMasterKey(const std::string& /*file*/) {
 }
 
 absl::Status RunRotateMasterKey(const std::string& /*file*/) {
-  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<Vault> vault, ExistingVault());
-  ECSM_ASSIGN_OR_RETURN(const std::string id, vault->sealer().NewestMasterKeyId());
-  ECSM_ASSIGN_OR_RETURN(const VaultLocation location, VaultLocationFromFlags());
+  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<KeyStore> key_store, ExistingKeyStore());
+  ECSM_ASSIGN_OR_RETURN(const std::string id, key_store->sealer().NewestMasterKeyId());
+  ECSM_ASSIGN_OR_RETURN(const StoreLocation location, StoreLocationFromFlags());
   ECSM_ASSIGN_OR_RETURN(const auto keys, ReadMasterKeyFile(location.MasterKeyFile()));
   if (keys.size() == 1) {
     return absl::FailedPreconditionError("the file has only one master key; run add-master-key");
   }
-  ECSM_RETURN_IF_ERROR(Report(RotateMasterKey(*vault), "sealed"));
+  ECSM_RETURN_IF_ERROR(Report(RotateMasterKey(*key_store), "sealed"));
   std::cout << "the store now needs only master key " << id << ", the last in the file\n";
   return absl::OkStatus();
 }
 
 absl::Status RunBackup(const std::string& file) {
-  ECSM_ASSIGN_OR_RETURN(const VaultLocation location, ExistingLocation());
+  ECSM_ASSIGN_OR_RETURN(const StoreLocation location, ExistingLocation());
   ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenStore(location));
   ECSM_ASSIGN_OR_RETURN(const size_t keys, Backup(*store, file));
   std::cout << "saved " << keys << " keys; restoring them needs the master key file too\n";
@@ -115,15 +115,15 @@ absl::Status RunBackup(const std::string& file) {
 }
 
 absl::Status RunRestore(const std::string& file) {
-  ECSM_ASSIGN_OR_RETURN(const VaultLocation location, LocationWithMasterKey());
+  ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
   ECSM_RETURN_IF_ERROR(Restore(Engine(), file, location));
-  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<Vault> vault, ExistingVault());
-  return Report(CheckStore(*vault), "restored");
+  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<KeyStore> key_store, ExistingKeyStore());
+  return Report(CheckStore(*key_store), "restored");
 }
 
 absl::Status RunCheckStore(const std::string& /*file*/) {
-  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<Vault> vault, ExistingVault());
-  return Report(CheckStore(*vault), "checked");
+  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<KeyStore> key_store, ExistingKeyStore());
+  return Report(CheckStore(*key_store), "checked");
 }
 
 struct Command {
@@ -160,7 +160,7 @@ int Main(int argc, char** argv) {
   absl::SetProgramUsageMessage(Usage());
   absl::FlagsUsageConfig config;
   config.contains_help_flags = [](absl::string_view file) {
-    return absl::EndsWith(file, "vault_flags.cc");
+    return absl::EndsWith(file, "store_flags.cc");
   };
   absl::SetFlagsUsageConfig(config);
   const std::vector<char*> words = absl::ParseCommandLine(argc, argv);

@@ -1,3 +1,7 @@
+# ecsm-admin takes these flags too.
+add_library(ecsm_store_flags STATIC store_flags.cc)
+target_link_libraries(ecsm_store_flags PUBLIC ecsm_keys PRIVATE absl::flags)
+
 add_executable(ecsmd flags.cc main.cc)
 target_compile_definitions(ecsmd PRIVATE ECSM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ecsmd PRIVATE ecsm_key_service absl::flags absl::flags_parse)

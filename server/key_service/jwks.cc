@@ -19,16 +19,11 @@ HttpResponse KeySet(const StoredKey& key) {
 
 HttpResponse Jwks(Keyring& keyring, const std::string& name) {
   if (!IsKeyName(name)) return NotPublished();
-  // An unpublished key goes the way of a missing one, even when it is cached.
-  if (const SharedKey cached = keyring.FindCached(name, 0); cached && cached->published) {
-    return KeySet(*cached);
-  }
-  // Nor may it enter the cache, whose size is a public metric.
-  const absl::StatusOr<SharedKey> key = keyring.Get(name, Keyring::Keep::kPublished);
+  const absl::StatusOr<SharedKey> key = keyring.GetPublished(name);
   if (absl::IsUnavailable(key.status())) {
     return {.status = 503, .body = "the key store is unreachable\n"};
   }
-  return key.ok() && (*key)->published ? KeySet(**key) : NotPublished();
+  return key.ok() ? KeySet(**key) : NotPublished();
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include "absl/flags/flag.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "keys/vault_flags.h"
+#include "ecsmd/store_flags.h"
 #include "support/status_macros.h"
 
 ABSL_FLAG(std::string, tls_cert_file, "",
@@ -32,7 +32,7 @@ absl::Status Demand(bool holds, const auto&... otherwise) {
 }
 
 absl::Status ReadStoreFlags(KeySettings& settings) {
-  ECSM_ASSIGN_OR_RETURN(settings.vault, VaultLocationFromFlags());
+  ECSM_ASSIGN_OR_RETURN(settings.vault, StoreLocationFromFlags());
   const int64_t size = absl::GetFlag(FLAGS_key_cache_size);
   const absl::Duration grace = absl::GetFlag(FLAGS_key_cache_grace);
   ECSM_RETURN_IF_ERROR(Demand(size >= 1, "--key_cache_size must be at least 1"));

@@ -6,8 +6,8 @@
 
 #include "absl/status/statusor.h"
 #include "key_service/tls_credentials.h"
+#include "keys/key_store.h"
 #include "keys/keyring.h"
-#include "keys/vault.h"
 #include "support/address.h"
 
 namespace ecsm::server {
@@ -23,7 +23,7 @@ struct KeySettings {
     return !policy_file.empty() || client_certificates == ClientCertificates::kRequired;
   }
 
-  VaultLocation vault;
+  StoreLocation vault;
   Keyring::Options keyring;
 
   std::filesystem::path tls_cert_file;

@@ -30,10 +30,8 @@ prometheus::MetricFamily Single(prometheus::MetricType type, const char* name, c
 KeySubsystem::KeySubsystem(KeySettings settings)
     : settings_(std::move(settings)),
       audit_(settings_.audit_file),
-      audit_condition_("audit lines are waiting in memory", "the audit log is being written again"),
-      store_condition_("lost the key store; cached keys work for --key_cache_grace",
-                       "the key store is back"),
-      master_key_condition_("kept the old master keys", "the master key file can be read again") {}
+      audit_condition_("audit lines are waiting in memory",
+                       "the audit log is being written again") {}
 
 KeySubsystem::~KeySubsystem() {
   chores_.clear();
@@ -46,14 +44,9 @@ absl::StatusOr<std::unique_ptr<KeySubsystem>> KeySubsystem::Start(const Capabili
   KeySubsystem& self = *owner;
   const KeySettings& chosen = self.settings_;
   ECSM_RETURN_IF_ERROR(self.LoadAccessFiles());
-  ECSM_ASSIGN_OR_RETURN(self.vault_, Vault::Open(capabilities.engine(), chosen.vault));
-  if (self.vault_->made_master_key()) {
-    spdlog::warn("made the master key {}; back it up, for the stored keys are lost without it",
-                 chosen.vault.MasterKeyFile().string());
-  }
+  ECSM_ASSIGN_OR_RETURN(self.keyring_,
+                        Keyring::Open(capabilities.engine(), chosen.vault, chosen.keyring));
   ECSM_RETURN_IF_ERROR(self.audit_.Check());
-  self.keyring_ = std::make_unique<Keyring>(*self.vault_, chosen.keyring);
-  ECSM_RETURN_IF_ERROR(self.keyring_->Refresh());
 
   self.gate_.emplace(*self.keyring_, self.audit_,
                      KeyGate::Options{self.policy_ ? &*self.policy_ : nullptr,
@@ -67,10 +60,6 @@ absl::StatusOr<std::unique_ptr<KeySubsystem>> KeySubsystem::Start(const Capabili
   const auto repeat = [&self](absl::Duration pause, std::function<void()> chore) {
     self.chores_.push_back(std::make_unique<Repeater>(pause, std::move(chore)));
   };
-  repeat(Keyring::kRefreshInterval,
-         [&self] { self.store_condition_.Report(self.keyring_->Refresh()); });
-  repeat(kReloadInterval,
-         [&self] { self.master_key_condition_.Report(self.keyring_->ForgetRetiredMasterKeys()); });
   repeat(kAuditFlushInterval, [&self] { self.FlushAudit(); });
   if (self.policy_ || self.tls_) repeat(kReloadInterval, [&self] { self.ReloadAccessFiles(); });
   return owner;
@@ -129,10 +118,6 @@ void KeySubsystem::AddTo(HttpServer& metrics_listener) {
 }
 
 void KeySubsystem::Announce() const {
-  const VaultLocation& vault = settings_.vault;
-  spdlog::info("keys are in {}, sealed with the master key in {}",
-               vault.embedded() ? vault.DatabaseFile().string() : "PostgreSQL",
-               vault.MasterKeyFile().string());
   if (!policy_) {
     spdlog::warn("there is no --policy_file: {} can use every key",
                  settings_.authenticates() ? "any client with a trusted certificate"
@@ -152,11 +137,7 @@ void KeySubsystem::Announce() const {
 
 std::vector<prometheus::MetricFamily> KeySubsystem::Collect() const {
   using enum prometheus::MetricType;
-  return {
-      Single(Gauge, "ecsm_key_store_up", "1 while the key store answers", store_condition_.ok()),
-      Single(Gauge, "ecsm_key_cache_versions", "Key versions held in memory",
-             keyring_->cached_versions()),
-      Single(Counter, "ecsm_key_loads_total", "Keys looked up in the store", keyring_->loads()),
+  std::vector<prometheus::MetricFamily> families = {
       Single(Gauge, "ecsm_access_files_ok",
              "0 while a broken policy or TLS file leaves an older one in force",
              policy_is_current_ && tls_is_current_),
@@ -166,6 +147,8 @@ std::vector<prometheus::MetricFamily> KeySubsystem::Collect() const {
       Single(Counter, "ecsm_audit_dropped_total", "Audit lines lost because too many were waiting",
              audit_.dropped()),
   };
+  for (prometheus::MetricFamily& family : keyring_->Collect()) families.push_back(family);
+  return families;
 }
 
 }  // namespace ecsm::server

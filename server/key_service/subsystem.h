@@ -6,11 +6,12 @@
 #include <optional>
 
 #include "doors/grpc/rpc_server.h"
+#include "http/http_server.h"
 #include "key_service/calls.h"
-#include "key_service/condition.h"
 #include "key_service/gate.h"
 #include "key_service/settings.h"
 #include "prometheus/collectable.h"
+#include "support/condition.h"
 
 namespace ecsm::server {
 
@@ -45,15 +46,12 @@ class KeySubsystem final : public prometheus::Collectable {
   const KeySettings settings_;
   AuditLog audit_;
   Condition audit_condition_;
-  Condition store_condition_;
-  Condition master_key_condition_;
   std::optional<Reloading<AccessPolicy>> policy_;
   std::optional<Reloading<TlsIdentity>> tls_;
   std::atomic<bool> policy_is_current_ = true;
   std::atomic<bool> tls_is_current_ = true;
 
   // Each uses those above it.
-  std::unique_ptr<Vault> vault_;
   std::unique_ptr<Keyring> keyring_;
   std::optional<KeyGate> gate_;
   std::optional<KeyCalls> calls_;

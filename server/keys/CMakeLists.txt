@@ -6,15 +6,14 @@ add_library(ecsm_keys STATIC
   master_key.cc
   sealer.cc
   stored_key.cc
-  vault.cc
-  vault_flags.cc)
+  key_store.cc)
 target_link_libraries(ecsm_keys PUBLIC ecsm_key_formats ecsm_store absl::inlined_vector
-  PRIVATE absl::flags)
+  prometheus-cpp::core spdlog::spdlog)
 ecsm_compile_as_one(ecsm_keys)
 
 if(ECSM_BUILD_TESTS)
   ecsm_add_test(keys_test
     SOURCES tests/keyring_test.cc tests/stored_key_test.cc
-            tests/vault_test.cc
+            tests/key_store_test.cc
     LIBRARIES ecsm_keys)
 endif()

@@ -20,17 +20,17 @@ SharedKey KeyCache::Find(std::string_view name) {
   return *found->second;
 }
 
-uint64_t KeyCache::Ticket(std::string_view name) {
+uint64_t KeyCache::Generation(std::string_view name) {
   Shard& shard = ShardOf(name);
   const std::lock_guard lock(shard.mu);
   return shard.forgettings;
 }
 
-void KeyCache::Insert(uint64_t ticket, SharedKey key) {
+void KeyCache::Insert(uint64_t generation, SharedKey key) {
   const std::string_view name = key->name;
   Shard& shard = ShardOf(name);
   const std::lock_guard lock(shard.mu);
-  if (ticket != shard.forgettings) return;
+  if (generation != shard.forgettings) return;
   shard.Erase(name);
   shard.versions += key->versions.size();
   shard.by_use.push_front(std::move(key));

@@ -23,10 +23,10 @@ class KeyCache {
   // Null if it is not here.
   SharedKey Find(std::string_view name);
 
-  // Take a ticket before reading a key from the store. If the name is forgotten meanwhile, what was
-  // read may be out of date, and Insert drops it.
-  uint64_t Ticket(std::string_view name);
-  void Insert(uint64_t ticket, SharedKey key);
+  // Take the generation before reading a key from the store. If the name is forgotten meanwhile,
+  // what was read may be out of date, and Insert drops it.
+  uint64_t Generation(std::string_view name);
+  void Insert(uint64_t generation, SharedKey key);
 
   void Forget(std::string_view name);
   void ForgetAll();

@@ -12,26 +12,33 @@
 #include <vector>
 
 #include "keys/key_cache.h"
-#include "keys/vault.h"
+#include "keys/key_store.h"
+#include "prometheus/collectable.h"
 #include "support/background.h"
+#include "support/condition.h"
 
 namespace ecsm::server {
 
-class Keyring {
+class Keyring final : public prometheus::Collectable {
  public:
   struct Options {
     size_t cache_versions = 100'000;
     // How long cached keys stay in use after the store was last heard from.
     std::chrono::nanoseconds grace = std::chrono::seconds(60);
   };
-  // Which keys a read leaves in the cache.
-  enum class Keep : uint8_t { kAny, kPublished };
   using Done = std::function<void(const absl::StatusOr<SharedKey>&)>;
 
-  // How often a server should call Refresh.
-  static constexpr absl::Duration kRefreshInterval = absl::Milliseconds(200);
+  // Opens the store, logs where it is, and follows it on threads of its own.
+  static absl::StatusOr<std::unique_ptr<Keyring>> Open(const Engine& engine,
+                                                       const StoreLocation& location,
+                                                       Options options);
+  // Follows the store only when Refresh is called.
+  Keyring(KeyStore& key_store, Options options);
 
-  Keyring(Vault& vault, Options options);
+  // Why this server should get no calls: its store or master key is lost, or the store has been out
+  // of reach for longer than the grace. Never blocks.
+  absl::Status Health() const;
+  std::vector<prometheus::MetricFamily> Collect() const override;
 
   // Neither blocks. FindCached gives null if the store has to be asked, which includes a `version`
   // newer than any seen here. Load calls `done` once, on any thread. A read that no
@@ -39,8 +46,11 @@ class Keyring {
   SharedKey FindCached(std::string_view name, uint32_t version);
   void Load(std::string_view name, std::function<bool()> wanted, Done done);
 
-  // As those of Vault, but they fail at once while the store is known to be unreachable.
-  absl::StatusOr<SharedKey> Get(std::string_view name, Keep keep = Keep::kAny);
+  // As those of KeyStore, but they fail at once while the store is known to be unreachable.
+  absl::StatusOr<SharedKey> Get(std::string_view name);
+  // NOT_FOUND for a key that is not published, exactly as for a missing one. A cached key is
+  // answered without the store.
+  absl::StatusOr<SharedKey> GetPublished(std::string_view name);
   absl::StatusOr<KeyPage> List(std::vector<NameRange> ranges, std::string after, size_t limit);
   absl::StatusOr<StoredKey> Update(std::string_view name,
                                    absl::FunctionRef<absl::Status(StoredKey&)> change);
@@ -65,9 +75,10 @@ class Keyring {
   absl::Status ForgetChanged(StoreReader& reader);
   void Answer(const std::string& name, bool admitted);
 
-  Vault& vault_;
+  std::unique_ptr<KeyStore> owned_;
+  KeyStore& keys_;
   const Options options_;
-  KeyCache cache_;
+  mutable KeyCache cache_;
   std::atomic<Clock::time_point> trusted_until_{};
   std::atomic<bool> unreachable_ = false;
   std::atomic<uint64_t> loads_ = 0;
@@ -78,6 +89,13 @@ class Keyring {
   std::mutex mu_;
   std::unordered_map<std::string, std::vector<Waiter>> waiting_;  // Guarded by mu_.
   TaskQueue loaders_;
+
+  Condition store_condition_{"lost the key store; cached keys work for --key_cache_grace",
+                             "the key store is back"};
+  Condition master_key_condition_{"kept the old master keys",
+                                  "the master key file can be read again"};
+  std::optional<Repeater> refresher_;
+  std::optional<Repeater> master_key_watcher_;
 };
 
 }  // namespace ecsm::server

@@ -51,7 +51,7 @@ absl::Status Reseal(const Sealer& sealer, StoreWriter& writer, const std::string
 
 }  // namespace
 
-absl::Status CheckStoreIsCurrent(const VaultLocation& location) {
+absl::Status CheckStoreIsCurrent(const StoreLocation& location) {
   const std::string place = location.embedded() ? location.DatabaseFile().string() : "the database";
   absl::Status missing = absl::NotFoundError("there is no key store in " + place);
   if (location.embedded() && access(place.c_str(), F_OK) != 0) return missing;
@@ -65,12 +65,12 @@ absl::Status CheckStoreIsCurrent(const VaultLocation& location) {
       "the key store has an older format; use the ecsm-admin of its servers' version");
 }
 
-absl::StatusOr<Survey> CheckStore(Vault& vault) {
+absl::StatusOr<Survey> CheckStore(KeyStore& key_store) {
   Survey survey;
-  ECSM_RETURN_IF_ERROR(vault.store().Read([&](StoreReader& reader) {
+  ECSM_RETURN_IF_ERROR(key_store.store().Read([&](StoreReader& reader) {
     return reader.ForEachPage([&](const std::vector<KeyRow>& page) {
       for (const KeyRow& row : page) {
-        const absl::StatusOr<StoredKey> key = vault.sealer().Open(row);
+        const absl::StatusOr<StoredKey> key = key_store.sealer().Open(row);
         if (!key.ok()) survey.unreadable.push_back(key.status());
         if (key.ok() && key->exists()) ++survey.keys;
       }
@@ -98,7 +98,7 @@ absl::StatusOr<size_t> Backup(Store& store, const std::filesystem::path& file) {
 }
 
 absl::Status Restore(const Engine& engine, const std::filesystem::path& file,
-                     const VaultLocation& location) {
+                     const StoreLocation& location) {
   if (const absl::Status status = CheckIsBackup(file); !status.ok()) {
     return Prefixed(file.string() + ": ", status);
   }
@@ -112,18 +112,18 @@ absl::Status Restore(const Engine& engine, const std::filesystem::path& file,
   });
 }
 
-absl::StatusOr<Survey> RotateMasterKey(Vault& vault) {
-  ECSM_ASSIGN_OR_RETURN(const std::string id, vault.sealer().NewestMasterKeyId());
+absl::StatusOr<Survey> RotateMasterKey(KeyStore& key_store) {
+  ECSM_ASSIGN_OR_RETURN(const std::string id, key_store.sealer().NewestMasterKeyId());
   // From this commit on, every server seals with the new key.
   ECSM_RETURN_IF_ERROR(
-      vault.store().Write([&](StoreWriter& writer) { return writer.SetMasterKeyId(id); }));
+      key_store.store().Write([&](StoreWriter& writer) { return writer.SetMasterKeyId(id); }));
 
-  ECSM_RETURN_IF_ERROR(vault.store().Read([&](StoreReader& reader) {
+  ECSM_RETURN_IF_ERROR(key_store.store().Read([&](StoreReader& reader) {
     return reader.ForEachPage([&](const std::vector<KeyRow>& page) {
       const absl::Time start = absl::Now();
-      const absl::Status status = vault.store().Write([&](StoreWriter& writer) {
+      const absl::Status status = key_store.store().Write([&](StoreWriter& writer) {
         for (const KeyRow& row : page) {
-          ECSM_RETURN_IF_ERROR(Reseal(vault.sealer(), writer, row.name));
+          ECSM_RETURN_IF_ERROR(Reseal(key_store.sealer(), writer, row.name));
         }
         return absl::OkStatus();
       });
@@ -132,7 +132,7 @@ absl::StatusOr<Survey> RotateMasterKey(Vault& vault) {
       return status;
     });
   }));
-  return CheckStore(vault);
+  return CheckStore(key_store);
 }
 
 }  // namespace ecsm::server

@@ -1,2 +1,6 @@
 add_library(ecsm_doors_operations STATIC operations.cc)
 target_link_libraries(ecsm_doors_operations PUBLIC ecsm_messages ecsm_requests)
+
+add_library(ecsm_doors_key_methods STATIC key_message.cc key_methods.cc)
+target_link_libraries(ecsm_doors_key_methods PUBLIC ecsm_doors_operations ecsm_key_admin)
+ecsm_compile_as_one(ecsm_doors_key_methods)

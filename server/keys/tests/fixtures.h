@@ -1,8 +1,8 @@
-// Keys and vaults for tests.
+// Keys and stores for tests.
 #pragma once
 
 #include "ecsm/engine.h"
-#include "keys/vault.h"
+#include "keys/key_store.h"
 #include "support/testing.h"
 
 namespace ecsm::server {
@@ -24,16 +24,18 @@ inline absl::Status CreateSigningKey(StoredKey& key) {
 inline absl::Status Rotate(StoredKey& key) { return key.AddVersion(NewPair(), 1'800'000'001); }
 inline absl::Status Disable(StoredKey& key) { return key.Disable(0); }
 
-class WithVault : public testing::Test {
+class WithKeyStore : public testing::Test {
  protected:
-  absl::StatusOr<std::unique_ptr<Vault>> Reopen() { return Vault::Open(TestEngine(), location_); }
+  absl::StatusOr<std::unique_ptr<KeyStore>> Reopen() {
+    return KeyStore::Open(TestEngine(), location_);
+  }
   void Sql(const std::string& sql, std::initializer_list<SqlArgument> arguments = {}) {
     ASSERT_SUCCESS(ConnectToSqlite(location_.DatabaseFile()).value()->Execute(sql, arguments));
   }
 
   TempFolder folder_;
-  VaultLocation location_ = {folder_ / "data", "", ""};
-  std::unique_ptr<Vault> vault_ = Reopen().value();
+  StoreLocation location_ = {folder_ / "data", "", ""};
+  std::unique_ptr<KeyStore> keys_ = Reopen().value();
 };
 
 }  // namespace ecsm::server

@@ -16,28 +16,28 @@ SharedKey Named(const std::string& name) {
 
 TEST(KeyCache, DropsAKeyThatWasReadBeforeItChanged) {
   KeyCache cache(1000);
-  const uint64_t ticket = cache.Ticket("a");
+  const uint64_t generation = cache.Generation("a");
   cache.Forget("a");
-  cache.Insert(ticket, Named("a"));
+  cache.Insert(generation, Named("a"));
   EXPECT_EQ(cache.Find("a"), nullptr);
 }
 
 TEST(KeyCache, StaysWithinItsBoundAndKeepsTheKeyInUse) {
   KeyCache cache(128);
-  cache.Insert(cache.Ticket("busy"), Named("busy"));
+  cache.Insert(cache.Generation("busy"), Named("busy"));
   for (int i = 0; i < 500; ++i) {
-    cache.Insert(cache.Ticket(std::to_string(i)), Named(std::to_string(i)));
+    cache.Insert(cache.Generation(std::to_string(i)), Named(std::to_string(i)));
     ASSERT_NE(cache.Find("busy"), nullptr);
   }
   EXPECT_LE(cache.versions(), 128U);
 }
 
-class KeyringTest : public WithVault {
+class KeyringTest : public WithKeyStore {
  protected:
   void Prime(Keyring& keyring) {
     ASSERT_SUCCESS(keyring.Refresh());
     for (const char* name : {"a", "b"}) {
-      ASSERT_SUCCESS(vault_->Update(name, CreateSigningKey));
+      ASSERT_SUCCESS(keys_->Update(name, CreateSigningKey));
       ASSERT_SUCCESS(keyring.Refresh());
       ASSERT_SUCCESS(keyring.Get(name));
     }
@@ -45,9 +45,9 @@ class KeyringTest : public WithVault {
 };
 
 TEST_F(KeyringTest, ForgetsItsOwnChangesAtOnceAndOthersAtTheNextRefresh) {
-  Keyring keyring(*vault_, {});
+  Keyring keyring(*keys_, {});
   Prime(keyring);
-  ASSERT_SUCCESS(vault_->Update("a", Rotate));
+  ASSERT_SUCCESS(keys_->Update("a", Rotate));
   EXPECT_NE(keyring.FindCached("a", 1), nullptr);
   EXPECT_EQ(keyring.FindCached("a", 2), nullptr);
   ASSERT_SUCCESS(keyring.Refresh());
@@ -58,7 +58,7 @@ TEST_F(KeyringTest, ForgetsItsOwnChangesAtOnceAndOthersAtTheNextRefresh) {
 }
 
 TEST_F(KeyringTest, ForgetsEverythingWhenTheStoreGoesBackInTime) {
-  Keyring keyring(*vault_, {});
+  Keyring keyring(*keys_, {});
   Prime(keyring);
   Sql("UPDATE ecsm_store SET revision = 1");
   ASSERT_SUCCESS(keyring.Refresh());
@@ -66,14 +66,14 @@ TEST_F(KeyringTest, ForgetsEverythingWhenTheStoreGoesBackInTime) {
 }
 
 TEST_F(KeyringTest, TrustsNoCachedKeyBeyondTheGracePeriod) {
-  Keyring keyring(*vault_, {.grace = std::chrono::nanoseconds(1)});
+  Keyring keyring(*keys_, {.grace = std::chrono::nanoseconds(1)});
   Prime(keyring);
   EXPECT_EQ(keyring.cached_versions(), 2U);
   EXPECT_EQ(keyring.FindCached("a", 0), nullptr);
 }
 
 TEST_F(KeyringTest, AnswersEveryCallerOfLoad) {
-  Keyring keyring(*vault_, {});
+  Keyring keyring(*keys_, {});
   Prime(keyring);
   std::vector<std::promise<absl::Status>> answers(200);
   for (size_t i = 0; i < answers.size(); ++i) {
@@ -88,7 +88,7 @@ TEST_F(KeyringTest, AnswersEveryCallerOfLoad) {
 
 TEST_F(KeyringTest, ReadsNothingForACallerWhoHasGone) {
   std::promise<absl::Status> answer;
-  Keyring keyring(*vault_, {});
+  Keyring keyring(*keys_, {});
   keyring.Load("a", [] { return false; }, [&](const auto& key) { answer.set_value(key.status()); });
   EXPECT_TRUE(absl::IsCancelled(answer.get_future().get()));
   EXPECT_EQ(keyring.loads(), 0U);

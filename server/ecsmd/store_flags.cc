@@ -1,4 +1,4 @@
-#include "keys/vault_flags.h"
+#include "ecsmd/store_flags.h"
 
 #include <cstdlib>
 #include <string>
@@ -30,8 +30,8 @@ absl::StatusOr<std::filesystem::path> UserDataFolder() {
 
 }  // namespace
 
-absl::StatusOr<VaultLocation> VaultLocationFromFlags() {
-  VaultLocation location = {absl::GetFlag(FLAGS_data_dir), absl::GetFlag(FLAGS_database_url),
+absl::StatusOr<StoreLocation> StoreLocationFromFlags() {
+  StoreLocation location = {absl::GetFlag(FLAGS_data_dir), absl::GetFlag(FLAGS_database_url),
                             absl::GetFlag(FLAGS_master_key_file)};
   if (const std::string file = absl::GetFlag(FLAGS_database_url_file); !file.empty()) {
     if (!location.embedded()) {

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "keys/vault.h"
+#include "keys/key_store.h"
 
 namespace ecsm::server {
 
-absl::StatusOr<VaultLocation> VaultLocationFromFlags();
+absl::StatusOr<StoreLocation> StoreLocationFromFlags();
 
 }  // namespace ecsm::server

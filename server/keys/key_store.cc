@@ -1,4 +1,4 @@
-#include "keys/vault.h"
+#include "keys/key_store.h"
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ constexpr size_t kMaxVersionsInPage = 2000;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Store>> OpenStore(const VaultLocation& location) {
+absl::StatusOr<std::unique_ptr<Store>> OpenStore(const StoreLocation& location) {
   if (!location.embedded()) return Store::OpenPostgres(location.database_url);
   ECSM_RETURN_IF_ERROR(MakePrivateFolder(location.data_dir));
   absl::StatusOr<std::unique_ptr<Store>> store = Store::OpenSqlite(location.DatabaseFile());
@@ -24,8 +24,8 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const VaultLocation& location) 
   return store;
 }
 
-absl::StatusOr<std::unique_ptr<Vault>> Vault::Open(const Engine& engine,
-                                                   const VaultLocation& location) {
+absl::StatusOr<std::unique_ptr<KeyStore>> KeyStore::Open(const Engine& engine,
+                                                         const StoreLocation& location) {
   if (!location.master_key_file.empty()) {
     ECSM_RETURN_IF_ERROR(ReadMasterKeyFile(location.master_key_file).status());
   } else if (!location.embedded()) {
@@ -33,12 +33,12 @@ absl::StatusOr<std::unique_ptr<Vault>> Vault::Open(const Engine& engine,
         "PostgreSQL needs --master_key_file; make one with `ecsm-admin init-master-key`");
   }
   ECSM_ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore(location));
-  std::unique_ptr<Vault> vault(new Vault(std::move(store), engine, location));
-  ECSM_RETURN_IF_ERROR(vault->BindMasterKey(location));
-  return vault;
+  std::unique_ptr<KeyStore> key_store(new KeyStore(std::move(store), engine, location));
+  ECSM_RETURN_IF_ERROR(key_store->BindMasterKey(location));
+  return key_store;
 }
 
-absl::Status Vault::BindMasterKey(const VaultLocation& location) {
+absl::Status KeyStore::BindMasterKey(const StoreLocation& location) {
   // The usual case writes nothing, so a server starts and signs even on a full disk.
   absl::Status bound = store_->Read([&](StoreReader& reader) -> absl::Status {
     ECSM_ASSIGN_OR_RETURN(const StoreHeader header, reader.Header());
@@ -64,7 +64,7 @@ absl::Status Vault::BindMasterKey(const VaultLocation& location) {
   });
 }
 
-absl::StatusOr<StoredKey> Vault::Load(StoreReader& reader, std::string_view name) const {
+absl::StatusOr<StoredKey> KeyStore::Load(StoreReader& reader, std::string_view name) const {
   ECSM_ASSIGN_OR_RETURN(const std::optional<KeyRow> row, reader.Get(name));
   if (row) return sealer_.Open(*row);
   StoredKey unused;
@@ -72,7 +72,7 @@ absl::StatusOr<StoredKey> Vault::Load(StoreReader& reader, std::string_view name
   return unused;
 }
 
-absl::StatusOr<StoredKey> Vault::Get(std::string_view name) {
+absl::StatusOr<StoredKey> KeyStore::Get(std::string_view name) {
   absl::StatusOr<StoredKey> key;
   ECSM_RETURN_IF_ERROR(store_->Read([&](StoreReader& reader) {
     key = Load(reader, name);
@@ -82,8 +82,8 @@ absl::StatusOr<StoredKey> Vault::Get(std::string_view name) {
   return key;
 }
 
-absl::StatusOr<KeyPage> Vault::List(std::vector<NameRange> ranges, std::string after,
-                                    size_t limit) {
+absl::StatusOr<KeyPage> KeyStore::List(std::vector<NameRange> ranges, std::string after,
+                                       size_t limit) {
   // One row beyond the limit tells whether there is another page.
   std::vector<KeyRow> rows;
   std::ranges::sort(ranges, {}, &NameRange::first);
@@ -117,8 +117,8 @@ absl::StatusOr<KeyPage> Vault::List(std::vector<NameRange> ranges, std::string a
   return page;
 }
 
-absl::StatusOr<StoredKey> Vault::Update(std::string_view name,
-                                        absl::FunctionRef<absl::Status(StoredKey&)> change) {
+absl::StatusOr<StoredKey> KeyStore::Update(std::string_view name,
+                                           absl::FunctionRef<absl::Status(StoredKey&)> change) {
   StoredKey key;
   ECSM_RETURN_IF_ERROR(store_->Write([&](StoreWriter& writer) -> absl::Status {
     ECSM_ASSIGN_OR_RETURN(key, Load(writer, name));

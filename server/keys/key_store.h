@@ -15,7 +15,7 @@
 
 namespace ecsm::server {
 
-struct VaultLocation {
+struct StoreLocation {
   std::filesystem::path data_dir;
   std::string database_url;               // Empty for the embedded store.
   std::filesystem::path master_key_file;  // Empty for one that is kept beside the embedded store.
@@ -28,7 +28,7 @@ struct VaultLocation {
 };
 
 // Makes the store if there is none.
-absl::StatusOr<std::unique_ptr<Store>> OpenStore(const VaultLocation& location);
+absl::StatusOr<std::unique_ptr<Store>> OpenStore(const StoreLocation& location);
 
 struct KeyPage {
   std::vector<StoredKey> keys;
@@ -37,11 +37,11 @@ struct KeyPage {
 };
 
 // Safe to share between threads. Every call blocks on the store.
-class Vault {
+class KeyStore {
  public:
   // Refuses a master key that is not the store's.
-  static absl::StatusOr<std::unique_ptr<Vault>> Open(const Engine& engine,
-                                                     const VaultLocation& location);
+  static absl::StatusOr<std::unique_ptr<KeyStore>> Open(const Engine& engine,
+                                                        const StoreLocation& location);
 
   Store& store() { return *store_; }
   const Sealer& sealer() const { return sealer_; }
@@ -60,10 +60,10 @@ class Vault {
                                    absl::FunctionRef<absl::Status(StoredKey&)> change);
 
  private:
-  Vault(std::unique_ptr<Store> store, const Engine& engine, const VaultLocation& location)
+  KeyStore(std::unique_ptr<Store> store, const Engine& engine, const StoreLocation& location)
       : store_(std::move(store)), sealer_(engine, location.MasterKeyFile()) {}
 
-  absl::Status BindMasterKey(const VaultLocation& location);
+  absl::Status BindMasterKey(const StoreLocation& location);
   absl::StatusOr<StoredKey> Load(StoreReader& reader, std::string_view name) const;
 
   const std::unique_ptr<Store> store_;

@@ -1,4 +1,4 @@
-#include "keys/vault.h"
+#include "keys/key_store.h"
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
@@ -9,11 +9,11 @@
 namespace ecsm::server {
 namespace {
 
-using VaultTest = WithVault;
+using KeyStoreTest = WithKeyStore;
 
-TEST_F(VaultTest, KeepsKeysOfEveryCurveAndNoScalarInTheClear) {
+TEST_F(KeyStoreTest, KeepsKeysOfEveryCurveAndNoScalarInTheClear) {
   for (const CurveInfo& curve : AllCurves()) {
-    const auto made = vault_->Update(curve.name, [&](StoredKey& key) {
+    const auto made = keys_->Update(curve.name, [&](StoredKey& key) {
       return key.Create(Purpose::kEcdh, NewPair(curve.id), 7);
     });
     ASSERT_SUCCESS(made);
@@ -26,15 +26,15 @@ TEST_F(VaultTest, KeepsKeysOfEveryCurveAndNoScalarInTheClear) {
   }
 }
 
-TEST_F(VaultTest, NoticesAnyChangeToARow) {
-  ASSERT_SUCCESS(vault_->Update("a", CreateSigningKey));
-  KeyRow row = vault_->sealer()
-                   .Seal(vault_->Get("a").value(), vault_->sealer().NewestMasterKeyId().value())
+TEST_F(KeyStoreTest, NoticesAnyChangeToARow) {
+  ASSERT_SUCCESS(keys_->Update("a", CreateSigningKey));
+  KeyRow row = keys_->sealer()
+                   .Seal(keys_->Get("a").value(), keys_->sealer().NewestMasterKeyId().value())
                    .value();
   const auto open_changed = [&](auto change) {
     KeyRow changed = row;
     change(changed);
-    return vault_->sealer().Open(changed).status();
+    return keys_->sealer().Open(changed).status();
   };
   EXPECT_SUCCESS(open_changed([](KeyRow&) {}));
   EXPECT_ERROR(open_changed([](KeyRow& r) { r.name = "b"; }), kDataLoss, "damaged");
@@ -45,22 +45,22 @@ TEST_F(VaultTest, NoticesAnyChangeToARow) {
   }
 }
 
-TEST_F(VaultTest, ADamagedRowIsNeverOverwrittenAndSparesTheOthers) {
-  for (const char* name : {"a", "b"}) ASSERT_SUCCESS(vault_->Update(name, CreateSigningKey));
+TEST_F(KeyStoreTest, ADamagedRowIsNeverOverwrittenAndSparesTheOthers) {
+  for (const char* name : {"a", "b"}) ASSERT_SUCCESS(keys_->Update(name, CreateSigningKey));
   Sql("UPDATE ecsm_keys SET sealed = $1 WHERE name = 'a'", {Blob{"rubbish"}});
-  EXPECT_ERROR(vault_->Update("a", CreateSigningKey), kDataLoss, "key \"a\" is damaged");
-  const KeyPage page = vault_->List({NameRange::WithPrefix("")}, "", 10).value();
+  EXPECT_ERROR(keys_->Update("a", CreateSigningKey), kDataLoss, "key \"a\" is damaged");
+  const KeyPage page = keys_->List({NameRange::WithPrefix("")}, "", 10).value();
   EXPECT_EQ(page.keys.size(), 1U);
   EXPECT_THAT(page.unreadable, testing::ElementsAre("a"));
-  EXPECT_EQ(CheckStore(*vault_).value().unreadable.size(), 1U);
+  EXPECT_EQ(CheckStore(*keys_).value().unreadable.size(), 1U);
 }
 
-TEST_F(VaultTest, RefusesAWrongOrLostMasterKeyOnceItHoldsAKey) {
-  EXPECT_TRUE(vault_->made_master_key());
+TEST_F(KeyStoreTest, RefusesAWrongOrLostMasterKeyOnceItHoldsAKey) {
+  EXPECT_TRUE(keys_->made_master_key());
   std::filesystem::remove(location_.MasterKeyFile());
-  vault_ = Reopen().value();
-  EXPECT_TRUE(vault_->made_master_key());
-  ASSERT_SUCCESS(vault_->Update("a", CreateSigningKey));
+  keys_ = Reopen().value();
+  EXPECT_TRUE(keys_->made_master_key());
+  ASSERT_SUCCESS(keys_->Update("a", CreateSigningKey));
 
   std::filesystem::rename(location_.MasterKeyFile(), folder_ / "right");
   EXPECT_ERROR(Reopen(), kFailedPrecondition, "needs its --master_key_file");
@@ -72,9 +72,9 @@ TEST_F(VaultTest, RefusesAWrongOrLostMasterKeyOnceItHoldsAKey) {
   EXPECT_SUCCESS(Reopen().value()->Get("a"));
 }
 
-TEST_F(VaultTest, PagesThroughOverlappingRangesWithoutRepeats) {
+TEST_F(KeyStoreTest, PagesThroughOverlappingRangesWithoutRepeats) {
   for (const char* name : {"a", "a/1", "a/2", "b", "c", "c2"}) {
-    ASSERT_SUCCESS(vault_->Update(name, CreateSigningKey));
+    ASSERT_SUCCESS(keys_->Update(name, CreateSigningKey));
   }
   const std::vector<NameRange> ranges = {NameRange::Only("c"), NameRange::WithPrefix("a/"),
                                          NameRange::Only("a"), NameRange::WithPrefix("a")};
@@ -82,7 +82,7 @@ TEST_F(VaultTest, PagesThroughOverlappingRangesWithoutRepeats) {
     std::vector<std::string> names;
     KeyPage page;
     do {
-      page = vault_->List(ranges, page.continue_after, limit).value();
+      page = keys_->List(ranges, page.continue_after, limit).value();
       EXPECT_FALSE(page.keys.empty());
       for (const StoredKey& key : page.keys) names.push_back(key.name);
     } while (!page.continue_after.empty());
@@ -90,12 +90,12 @@ TEST_F(VaultTest, PagesThroughOverlappingRangesWithoutRepeats) {
   }
 }
 
-TEST_F(VaultTest, ARunningServerFollowsARotationAndTheOldMasterKeyCanGo) {
-  ASSERT_SUCCESS(vault_->Update("before", CreateSigningKey));
+TEST_F(KeyStoreTest, ARunningServerFollowsARotationAndTheOldMasterKeyCanGo) {
+  ASSERT_SUCCESS(keys_->Update("before", CreateSigningKey));
   const std::string old_line = ReadFile(location_.MasterKeyFile());
   ASSERT_SUCCESS(AddMasterKey(location_.MasterKeyFile()));
   EXPECT_EQ(RotateMasterKey(*Reopen().value()).value().keys, 1U);
-  ASSERT_SUCCESS(vault_->Update("after", CreateSigningKey));
+  ASSERT_SUCCESS(keys_->Update("after", CreateSigningKey));
 
   WriteFile(location_.MasterKeyFile(), ReadFile(location_.MasterKeyFile()).substr(old_line.size()));
   EXPECT_EQ(CheckStore(*Reopen().value()).value().keys, 2U);
@@ -103,14 +103,14 @@ TEST_F(VaultTest, ARunningServerFollowsARotationAndTheOldMasterKeyCanGo) {
   EXPECT_ERROR(Reopen(), kFailedPrecondition, "wrong master key");
 }
 
-TEST_F(VaultTest, ABackupRestoresOnlyIntoAnEmptyStoreWithItsMasterKey) {
-  for (const char* name : {"a", "gone"}) ASSERT_SUCCESS(vault_->Update(name, CreateSigningKey));
-  ASSERT_SUCCESS(vault_->Update("gone", Disable));
-  ASSERT_SUCCESS(vault_->Update("gone", [](StoredKey& key) { return key.Delete(0); }));
-  EXPECT_EQ(Backup(vault_->store(), folder_ / "backup").value(), 1U);
-  EXPECT_ERROR(Backup(vault_->store(), folder_ / "backup"), kAlreadyExists, "backup");
+TEST_F(KeyStoreTest, ABackupRestoresOnlyIntoAnEmptyStoreWithItsMasterKey) {
+  for (const char* name : {"a", "gone"}) ASSERT_SUCCESS(keys_->Update(name, CreateSigningKey));
+  ASSERT_SUCCESS(keys_->Update("gone", Disable));
+  ASSERT_SUCCESS(keys_->Update("gone", [](StoredKey& key) { return key.Delete(0); }));
+  EXPECT_EQ(Backup(keys_->store(), folder_ / "backup").value(), 1U);
+  EXPECT_ERROR(Backup(keys_->store(), folder_ / "backup"), kAlreadyExists, "backup");
 
-  const auto restore = [&](const VaultLocation& to) {
+  const auto restore = [&](const StoreLocation& to) {
     return Restore(TestEngine(), folder_ / "backup", to);
   };
   EXPECT_ERROR(restore(location_), kFailedPrecondition, "not empty");
@@ -119,7 +119,7 @@ TEST_F(VaultTest, ABackupRestoresOnlyIntoAnEmptyStoreWithItsMasterKey) {
   location_ = {folder_ / "new", "", location_.MasterKeyFile()};
   ASSERT_SUCCESS(restore(location_));
   EXPECT_EQ(WriteKeyRecord(Reopen().value()->Get("a").value()),
-            WriteKeyRecord(vault_->Get("a").value()));
+            WriteKeyRecord(keys_->Get("a").value()));
   EXPECT_EQ(Reopen().value()->Update("gone", CreateSigningKey).value().primary, 2U);
 }
 

@@ -1,0 +1,47 @@
+#include "doors/proto/key_message.h"
+
+#include "key_formats/asn1_keys.h"
+#include "key_formats/jwk.h"
+
+namespace ecsm::server {
+namespace {
+
+v1::KeyState StateOf(bool enabled) {
+  return enabled ? v1::KEY_STATE_ENABLED : v1::KEY_STATE_DISABLED;
+}
+
+void DescribeVersion(const KeyVersion& version, v1::KeyVersion& message) {
+  const PublicKey& key = version.pair.public_key;
+  message.set_version(version.number);
+  message.set_state(StateOf(version.enabled));
+  message.set_create_time_unix(version.created);
+  message.mutable_public_key()->set_curve(static_cast<v1::Curve>(key.curve()));
+  message.mutable_public_key()->mutable_point()->assign(AsText(key.point()));
+  message.set_public_key_pem(WritePem(key));
+  if (HasJwk(key.curve())) message.set_kid(Thumbprint(key));
+}
+
+}  // namespace
+
+void Describe(const StoredKey& key, v1::Key& message) {
+  message.set_name(key.name);
+  message.set_curve(static_cast<v1::Curve>(key.curve));
+  message.set_purpose(static_cast<v1::KeyPurpose>(key.purpose));
+  message.set_state(StateOf(key.enabled));
+  message.set_published(key.published);
+  message.set_primary_version(key.primary);
+  for (const KeyVersion& version : key.versions) {
+    v1::KeyVersion& described = *message.add_versions();
+    DescribeVersion(version, described);
+    if (version.number != key.primary) continue;
+    *message.mutable_public_key() = described.public_key();
+    message.set_public_key_pem(described.public_key_pem());
+  }
+  if (HasJwk(key.curve)) {
+    message.set_public_key_jwk(
+        WriteJwk(key.primary_version().pair.public_key,
+                 key.purpose == Purpose::kSign ? JwkUse::kSignature : JwkUse::kKeyAgreement));
+  }
+}
+
+}  // namespace ecsm::server
