@@ -1,8 +1,24 @@
-add_library(ecsm_access STATIC access_policy.cc identity.cc caller.cc tls_identity.cc token.cc)
+add_library(ecsm_access STATIC
+  access_policy.cc
+  accounts.cc
+  admission.cc
+  authenticator.cc
+  caller.cc
+  certificate_name.cc
+  chain_checker.cc
+  identity.cc
+  pool.cc
+  rate_limiter.cc
+  tls_identity.cc
+  token.cc
+  yaml_document.cc)
 target_link_libraries(ecsm_access
-  PUBLIC ecsm_audit ecsm_key_formats OpenSSL::SSL PRIVATE PkgConfig::yaml-cpp)
+  PUBLIC ecsm_audit ecsm_key_formats ecsm_scheduler OpenSSL::SSL prometheus-cpp::core
+  PRIVATE absl::flat_hash_set PkgConfig::yaml-cpp)
 ecsm_compile_as_one(ecsm_access)
 
 if(ECSM_BUILD_TESTS)
-  ecsm_add_test(access_test SOURCES access_test.cc LIBRARIES ecsm_access)
+  ecsm_add_test(access_test
+    SOURCES tests/admission_test.cc tests/authenticator_test.cc tests/policy_test.cc
+    LIBRARIES ecsm_access)
 endif()

@@ -1,114 +1,134 @@
 #include "access/access_policy.h"
 
-#include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/yaml.h>
-
 #include <algorithm>
+#include <cmath>
 #include <map>
-#include <sstream>
+#include <optional>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
-#include "access/token.h"
+#include "access/pool.h"
+#include "access/yaml_document.h"
 #include "key_formats/key_name.h"
+#include "support/codecs.h"
 #include "support/status_macros.h"
 #include "support/text.h"
 
 namespace ecsm::server {
 namespace {
 
+using Node = YamlDocument::Node;
+using Kind = YamlDocument::Kind;
+
 // YAML aliases let a small file stand for a huge one.
 constexpr size_t kMaxValues = 500'000;
 constexpr size_t kMaxValueBytes = 2048;
 
-absl::Status Fault(const YAML::Mark& where, const auto&... cause) {
-  return absl::InvalidArgumentError(absl::StrCat("line ", where.line + 1, ": ", cause...));
-}
-
-// Host names have no letter case; URIs do.
-std::string CertificateKey(const std::string& name) {
-  return name.find(':') == std::string::npos ? absl::AsciiStrToLower(name) : name;
-}
-
-bool IsTokenHash(std::string_view text) {
-  constexpr std::string_view kPrefix = "sha256:";
-  return text.size() == kPrefix.size() + 64 && text.starts_with(kPrefix) &&
-         std::ranges::all_of(text.substr(kPrefix.size()), absl::ascii_isxdigit);
-}
+std::string Lowered(const Node& node) { return absl::AsciiStrToLower(Absl(node.text())); }
 
 // A field that is absent is a null node.
-using Fields = std::map<std::string, YAML::Node>;
+using Fields = std::map<std::string, Node>;
 
-absl::StatusOr<Fields> ReadFields(const YAML::Node& node, const std::vector<std::string>& known) {
-  const std::string expected = absl::StrJoin(known, ", ");
-  if (!node.IsMap()) return Fault(node.Mark(), "expected a mapping with: ", expected);
+absl::StatusOr<Fields> ReadFields(const Node& node, std::initializer_list<const char*> known) {
+  if (node.kind() != Kind::kMap) {
+    return node.Fault("expected a mapping with: ", absl::StrJoin(known, ", "));
+  }
   Fields fields;
-  for (const auto& field : node) {
-    const std::string name = absl::AsciiStrToLower(field.first.Scalar());
-    if (std::ranges::find(known, name) == known.end()) {
-      return Fault(field.first.Mark(), "unknown field; expected one of: ", expected);
+  const std::vector<Node> entries = node.children();
+  for (size_t i = 0; i + 1 < entries.size(); i += 2) {
+    const std::string name = Lowered(entries[i]);
+    if (std::find(known.begin(), known.end(), name) == known.end()) {
+      return entries[i].Fault("unknown field; expected one of: ", absl::StrJoin(known, ", "));
     }
-    if (!fields.emplace(name, field.second).second) {
-      return Fault(field.first.Mark(), "`", name, "` is given twice");
+    if (!fields.emplace(name, entries[i + 1]).second) {
+      return entries[i].Fault("`", name, "` is given twice");
     }
   }
   return fields;
 }
 
-absl::StatusOr<KeyPattern> ReadPattern(const YAML::Node& node) {
-  KeyPattern pattern = {node.Scalar(), node.Scalar().ends_with('*')};
+absl::StatusOr<KeyPattern> ReadPattern(const Node& node) {
+  KeyPattern pattern = {std::string(node.text()), node.text().ends_with('*')};
   if (pattern.is_prefix) pattern.text.pop_back();
   if (pattern.is_prefix ? IsKeyNamePrefix(pattern.text) : IsKeyName(pattern.text)) return pattern;
-  return Fault(node.Mark(), "a key pattern is a key's name, or the start of one and then *");
+  return node.Fault("a key pattern is a key's name, or the start of one and then *");
 }
 
-// Whether a second document follows the first. YAML::LoadAll never returns on some stray commas.
-bool HasSecondDocument(const std::string& text) {
-  struct Ignore final : YAML::EventHandler {
-    void OnDocumentStart(const YAML::Mark&) override {}
-    void OnDocumentEnd() override {}
-    void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
-    void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
-    void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t,
-                  const std::string&) override {}
-    void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
-                         YAML::EmitterStyle::value) override {}
-    void OnSequenceEnd() override {}
-    void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
-                    YAML::EmitterStyle::value) override {}
-    void OnMapEnd() override {}
-  } ignore;
-  std::istringstream stream(text);
-  YAML::Parser parser(stream);
-  return parser.HandleNextDocument(ignore) && parser.HandleNextDocument(ignore);
+absl::StatusOr<Digest> ReadTokenHash(const Node& node) {
+  constexpr std::string_view kPrefix = "sha256:";
+  const std::string text = Lowered(node);
+  std::optional<SecretString> bytes;
+  if (text.starts_with(kPrefix)) bytes = FromHex(text.substr(kPrefix.size()));
+  Digest hash{};
+  if (!bytes || bytes->Reveal().size() != hash.size()) {
+    return node.Fault(
+        "a token is given as its hash, sha256:HEX, as `ecsm-admin new-token` prints it");
+  }
+  std::ranges::copy(bytes->Reveal(), hash.begin());
+  if (hash == Sha256("")) return node.Fault("this is the hash of an empty token");
+  return hash;
+}
+
+absl::StatusOr<int64_t> ReadCount(const Node& node, const char* field, int64_t most) {
+  int64_t count = 0;
+  if (absl::SimpleAtoi(Absl(node.text()), &count) && count >= 1 && count <= most) return count;
+  return node.Fault("`", field, "` is a whole number from 1 to ", most);
+}
+
+absl::StatusOr<RateLimit> ReadRateLimit(const Node& node) {
+  ECSM_ASSIGN_OR_RETURN(Fields fields, ReadFields(node, {"per_second", "burst"}));
+  if (!fields.contains("per_second")) return node.Fault("a rate limit needs `per_second`");
+  RateLimit limit;
+  const Node rate = fields["per_second"];
+  if (!absl::SimpleAtod(Absl(rate.text()), &limit.per_second) || std::isnan(limit.per_second) ||
+      limit.per_second < RateLimit::kMinPerSecond || limit.per_second > RateLimit::kMaxPerSecond) {
+    return rate.Fault("`per_second` is a number from ", RateLimit::kMinPerSecond, " to ",
+                      static_cast<int64_t>(RateLimit::kMaxPerSecond));
+  }
+  limit.burst = std::min(static_cast<int64_t>(std::ceil(limit.per_second)), RateLimit::kMaxBurst);
+  if (fields.contains("burst")) {
+    ECSM_ASSIGN_OR_RETURN(limit.burst, ReadCount(fields["burst"], "burst", RateLimit::kMaxBurst));
+  }
+  return limit;
+}
+
+template <typename Key>
+absl::Status Enrol(absl::flat_hash_map<Key, SharedIdentity>& index, Key credential,
+                   const Node& where, const SharedIdentity& identity) {
+  if (index.try_emplace(std::move(credential), identity).first->second == identity) {
+    return absl::OkStatus();
+  }
+  return where.Fault("this credential already belongs to another identity");
 }
 
 }  // namespace
 
 class AccessPolicy::Parser {
  public:
-  absl::StatusOr<AccessPolicy> Read(const YAML::Node& root) && {
+  absl::StatusOr<AccessPolicy> Read(const Node& root) && {
     // An empty file is more likely one that is being written than a wish to deny everything.
-    if (root.IsNull()) {
+    if (root.kind() == Kind::kNull) {
       return absl::InvalidArgumentError("is empty; to deny everything, write `identities: {}`");
     }
     ECSM_ASSIGN_OR_RETURN(Fields fields, ReadFields(root, {"identities"}));
-    const YAML::Node identities = fields["identities"];
-    if (!identities.IsMap()) return Fault(root.Mark(), "`identities` must map names to identities");
+    const Node identities = fields["identities"];
+    if (identities.kind() != Kind::kMap) {
+      return root.Fault("`identities` must map names to identities");
+    }
 
-    std::map<std::string, bool> seen;
-    for (const auto& entry : identities) {
-      const std::string& name = entry.first.Scalar();
+    absl::flat_hash_set<absl::string_view> seen;
+    const std::vector<Node> entries = identities.children();
+    for (size_t i = 0; i + 1 < entries.size(); i += 2) {
+      const std::string_view name = entries[i].text();
       if (name.empty() || name.size() > 128 || !std::ranges::all_of(name, absl::ascii_isprint)) {
-        return Fault(entry.first.Mark(), "an identity's name is 1 to 128 ASCII characters");
+        return entries[i].Fault("an identity's name is 1 to 128 ASCII characters");
       }
-      if (std::exchange(seen[name], true)) {
-        return Fault(entry.first.Mark(), "this identity is given twice");
-      }
-      ECSM_RETURN_IF_ERROR(ReadIdentity(entry.first, entry.second));
+      if (!seen.insert(Absl(name)).second) return entries[i].Fault("this identity is given twice");
+      ECSM_RETURN_IF_ERROR(ReadIdentity(name, entries[i + 1]));
     }
     policy_.identities_ = seen.size();
     return std::move(policy_);
@@ -116,97 +136,95 @@ class AccessPolicy::Parser {
 
  private:
   // A list, or one item that stands for a list of one.
-  absl::StatusOr<std::vector<YAML::Node>> ReadList(const YAML::Node& node) {
-    std::vector<YAML::Node> items;
-    if (node.IsSequence()) {
-      for (const YAML::Node& item : node) items.push_back(item);
-    } else if (!node.IsNull()) {
-      items.push_back(node);
-    }
+  absl::StatusOr<std::vector<Node>> ReadList(const Node& node) {
+    if (node.kind() == Kind::kNull) return std::vector<Node>();
+    std::vector<Node> items = node.kind() == Kind::kList ? node.children() : std::vector{node};
     values_ += items.size();
-    if (values_ > kMaxValues) return Fault(node.Mark(), "more than ", kMaxValues, " values");
+    if (values_ > kMaxValues) return node.Fault("more than ", kMaxValues, " values");
     return items;
   }
 
-  absl::StatusOr<std::vector<YAML::Node>> ReadTexts(const YAML::Node& node) {
-    ECSM_ASSIGN_OR_RETURN(std::vector<YAML::Node> items, ReadList(node));
-    for (const YAML::Node& item : items) {
-      if (!item.IsScalar() || item.Scalar().empty() || item.Scalar().size() > kMaxValueBytes) {
-        return Fault(item.Mark(), "expected a text of 1 to ", kMaxValueBytes, " bytes");
+  absl::StatusOr<std::vector<Node>> ReadTexts(const Node& node) {
+    ECSM_ASSIGN_OR_RETURN(std::vector<Node> items, ReadList(node));
+    for (const Node& item : items) {
+      if (item.text().empty() || item.text().size() > kMaxValueBytes) {
+        return item.Fault("expected a text of 1 to ", kMaxValueBytes, " bytes");
       }
     }
     return items;
   }
 
-  absl::StatusOr<Actions> ReadActions(const YAML::Node& node, Actions possible) {
-    ECSM_ASSIGN_OR_RETURN(const std::vector<YAML::Node> items, ReadTexts(node));
+  absl::StatusOr<Actions> ReadActions(const Node& node, Actions possible) {
+    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> items, ReadTexts(node));
     Actions actions;
-    for (const YAML::Node& item : items) {
-      const std::string wanted = absl::AsciiStrToLower(item.Scalar());
+    for (const Node& item : items) {
+      const std::string wanted = Lowered(item);
       Actions named;
-      std::string choices;
       for (size_t i = 0; i < kActionCount; ++i) {
-        if (!possible[i]) continue;
-        const std::string_view name = Name(static_cast<Action>(i));
-        named[i] = wanted == name || wanted == "*";
-        absl::StrAppend(&choices, Absl(name), ", ");
+        named[i] = possible[i] && (wanted == Name(static_cast<Action>(i)) || wanted == "*");
       }
-      if (named.none()) return Fault(item.Mark(), "expected one of: ", choices, "\"*\"");
+      if (named.none()) return item.Fault("expected one of: ", Choices(possible));
       actions |= named;
     }
     return actions;
   }
 
-  absl::Status ReadGrant(const YAML::Node& node, Identity& identity) {
+  static std::string Choices(Actions possible) {
+    std::string choices;
+    for (size_t i = 0; i < kActionCount; ++i) {
+      if (possible[i]) absl::StrAppend(&choices, Absl(Name(static_cast<Action>(i))), ", ");
+    }
+    return choices + "\"*\"";
+  }
+
+  absl::Status ReadGrant(const Node& node, Grants& grants) {
     ECSM_ASSIGN_OR_RETURN(Fields fields, ReadFields(node, {"keys", "operations"}));
-    ECSM_ASSIGN_OR_RETURN(const std::vector<YAML::Node> keys, ReadTexts(fields["keys"]));
+    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> keys, ReadTexts(fields["keys"]));
     ECSM_ASSIGN_OR_RETURN(const Actions actions,
                           ReadActions(fields["operations"], ActionsOnStoredKeys()));
     if (keys.empty() || actions.none()) {
-      return Fault(node.Mark(), "a grant needs both `keys` and `operations`");
+      return node.Fault("a grant needs both `keys` and `operations`");
     }
-    for (const YAML::Node& key : keys) {
+    for (const Node& key : keys) {
       ECSM_ASSIGN_OR_RETURN(KeyPattern pattern, ReadPattern(key));
-      identity.grants.push_back({std::move(pattern), actions});
+      grants.Add(std::move(pattern), actions);
     }
     return absl::OkStatus();
   }
 
-  static absl::Status Enrol(Index& index, std::string credential, const YAML::Node& where,
-                            const SharedIdentity& identity) {
-    if (index.emplace(std::move(credential), identity).first->second == identity) {
-      return absl::OkStatus();
+  absl::Status ReadCredentials(Fields& fields, const SharedIdentity& identity) {
+    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> tokens, ReadTexts(fields["tokens"]));
+    for (const Node& token : tokens) {
+      ECSM_ASSIGN_OR_RETURN(const Digest hash, ReadTokenHash(token));
+      ECSM_RETURN_IF_ERROR(Enrol(policy_.by_token_hash_, hash, token, identity));
     }
-    return Fault(where.Mark(), "this credential already belongs to another identity");
+    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> entries, ReadTexts(fields["certificates"]));
+    for (const Node& entry : entries) {
+      for (CertificateName& name : NamesMeantBy(entry.text())) {
+        ECSM_RETURN_IF_ERROR(Enrol(policy_.by_certificate_name_, std::move(name), entry, identity));
+      }
+    }
+    return absl::OkStatus();
   }
 
-  absl::Status ReadIdentity(const YAML::Node& name, const YAML::Node& node) {
-    ECSM_ASSIGN_OR_RETURN(Fields fields,
-                          ReadFields(node, {"tokens", "certificates", "allow", "grants"}));
+  absl::Status ReadIdentity(std::string_view name, const Node& node) {
+    ECSM_ASSIGN_OR_RETURN(Fields fields, ReadFields(node, {"tokens", "certificates", "allow",
+                                                           "grants", "weight", "rate_limit"}));
     const auto identity = std::make_shared<Identity>();
-    identity->name = name.Scalar();
+    identity->name = name;
     ECSM_ASSIGN_OR_RETURN(identity->allowed,
                           ReadActions(fields["allow"], ActionsWithoutStoredKey()));
-    ECSM_ASSIGN_OR_RETURN(const std::vector<YAML::Node> grants, ReadList(fields["grants"]));
-    for (const YAML::Node& grant : grants) ECSM_RETURN_IF_ERROR(ReadGrant(grant, *identity));
-
-    ECSM_ASSIGN_OR_RETURN(const std::vector<YAML::Node> tokens, ReadTexts(fields["tokens"]));
-    for (const YAML::Node& token : tokens) {
-      std::string hash = absl::AsciiStrToLower(token.Scalar());
-      if (!IsTokenHash(hash)) {
-        return Fault(
-            token.Mark(),
-            "a token is given as its hash, sha256:HEX, as `ecsm-admin new-token` prints it");
-      }
-      if (hash == HashToken("")) return Fault(token.Mark(), "this is the hash of an empty token");
-      ECSM_RETURN_IF_ERROR(Enrol(policy_.by_token_hash_, std::move(hash), token, identity));
+    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> grants, ReadList(fields["grants"]));
+    for (const Node& grant : grants) ECSM_RETURN_IF_ERROR(ReadGrant(grant, identity->grants));
+    if (fields.contains("weight")) {
+      ECSM_ASSIGN_OR_RETURN(const int64_t weight,
+                            ReadCount(fields["weight"], "weight", kMaxWeight));
+      identity->weight = static_cast<int>(weight);
     }
-    ECSM_ASSIGN_OR_RETURN(const std::vector<YAML::Node> names, ReadTexts(fields["certificates"]));
-    for (const YAML::Node& certificate : names) {
-      ECSM_RETURN_IF_ERROR(Enrol(policy_.by_certificate_name_, CertificateKey(certificate.Scalar()),
-                                 certificate, identity));
+    if (fields.contains("rate_limit")) {
+      ECSM_ASSIGN_OR_RETURN(identity->rate_limit, ReadRateLimit(fields["rate_limit"]));
     }
-    return absl::OkStatus();
+    return ReadCredentials(fields, identity);
   }
 
   AccessPolicy policy_;
@@ -214,30 +232,21 @@ class AccessPolicy::Parser {
 };
 
 absl::StatusOr<AccessPolicy> AccessPolicy::Parse(std::string_view yaml) {
-  const std::string text = absl::StrReplaceAll(Absl(yaml), {{"\r\n", "\n"}, {"\r", "\n"}});
-  try {
-    if (HasSecondDocument(text)) {
-      return absl::InvalidArgumentError("holds more than one YAML document");
-    }
-    return Parser().Read(YAML::Load(text));
-  } catch (const YAML::Exception& error) {
-    // What follows a colon in the library's message is taken from the file.
-    return Fault(error.mark, "not valid YAML (", error.msg.substr(0, error.msg.find(':')),
-                 "); indent with spaces, and put a * in quotes");
-  }
+  ECSM_ASSIGN_OR_RETURN(const YamlDocument document, YamlDocument::Parse(yaml));
+  return Parser().Read(document.root());
 }
 
-absl::StatusOr<SharedIdentity> AccessPolicy::ForTokenHash(const std::string& hash) const {
+absl::StatusOr<SharedIdentity> AccessPolicy::ForToken(const Digest& hash) const {
   const auto found = by_token_hash_.find(hash);
   if (found == by_token_hash_.end()) return absl::UnauthenticatedError("the token is not known");
   return found->second;
 }
 
 absl::StatusOr<SharedIdentity> AccessPolicy::ForCertificate(
-    std::span<const std::string> names) const {
+    std::span<const CertificateName> names) const {
   SharedIdentity identity;
-  for (const std::string& name : names) {
-    const auto found = by_certificate_name_.find(CertificateKey(name));
+  for (const CertificateName& name : names) {
+    const auto found = by_certificate_name_.find(name);
     if (found == by_certificate_name_.end()) continue;
     if (identity && identity != found->second) {
       return absl::UnauthenticatedError("the client certificate matches more than one identity");

@@ -1,18 +1,16 @@
 // The policy file: which credentials stand for which identities. docs/security.md has the format.
 #pragma once
 
-#include <memory>
 #include <span>
-#include <string>
 #include <string_view>
-#include <unordered_map>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "access/certificate_name.h"
 #include "access/identity.h"
+#include "access/token.h"
 
 namespace ecsm::server {
-
-using SharedIdentity = std::shared_ptr<const Identity>;
 
 class AccessPolicy {
  public:
@@ -21,20 +19,19 @@ class AccessPolicy {
   static absl::StatusOr<AccessPolicy> Parse(std::string_view yaml);
 
   // Both fail with UNAUTHENTICATED.
-  absl::StatusOr<SharedIdentity> ForTokenHash(const std::string& hash) const;
+  absl::StatusOr<SharedIdentity> ForToken(const Digest& hash) const;
   // `names` are those of a certificate that TLS has verified.
-  absl::StatusOr<SharedIdentity> ForCertificate(std::span<const std::string> names) const;
+  absl::StatusOr<SharedIdentity> ForCertificate(std::span<const CertificateName> names) const;
 
   size_t identities() const { return identities_; }
   bool uses_certificates() const { return !by_certificate_name_.empty(); }
 
  private:
   class Parser;
-  using Index = std::unordered_map<std::string, SharedIdentity>;
 
   size_t identities_ = 0;
-  Index by_token_hash_;
-  Index by_certificate_name_;
+  absl::flat_hash_map<Digest, SharedIdentity> by_token_hash_;
+  absl::flat_hash_map<CertificateName, SharedIdentity> by_certificate_name_;
 };
 
 }  // namespace ecsm::server

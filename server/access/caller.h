@@ -1,22 +1,27 @@
 // An authenticated caller: decides what it may do, and keeps the audit log of what it tried.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "access/access_policy.h"
+#include "access/account.h"
+#include "access/identity.h"
+#include "access/token.h"
 #include "audit/audit_log.h"
 
 namespace ecsm::server {
 
+// Made by Authenticator, which must outlive it. Any thread may use it.
 class Caller {
  public:
-  Caller(SharedIdentity identity, std::string peer, AuditLog& audit)
-      : identity_(std::move(identity)), peer_(std::move(peer)), audit_(&audit) {}
-
-  const Identity& identity() const { return *identity_; }
+  const Identity& identity() const { return *finding_->identity; }
+  Account& account() const { return *finding_->account; }
+  const std::string& peer() const { return peer_; }
 
   // PERMISSION_DENIED, which is audited. Nothing about the key but its name has a say, so a denial
   // cannot tell whether it exists. `key_name` must be a valid name.
@@ -28,7 +33,37 @@ class Caller {
               uint32_t version, const absl::Status& outcome) const;
 
  private:
-  SharedIdentity identity_;
+  friend class Authenticator;
+
+  // The parts of a credential that have a say on this server, with no secret among them.
+  struct Shown {
+    bool from_owner = false;
+    std::optional<Digest> token;
+    std::optional<Digest> chain;
+
+    friend bool operator==(const Shown&, const Shown&) = default;
+  };
+
+  // Whose a credential was found to be. Calls that show the same one share it.
+  struct Finding {
+    uint64_t authenticator = 0;
+    Shown shown;
+    std::string certificate_chain;
+
+    SharedIdentity identity;
+    Account* account = nullptr;
+    bool is_guest = false;
+
+    // It stands until then, and while the files are of these generations.
+    std::chrono::steady_clock::time_point until = std::chrono::steady_clock::time_point::max();
+    uint64_t policy_generation = 0;
+    uint64_t tls_generation = 0;
+  };
+
+  Caller(std::shared_ptr<const Finding> finding, std::string_view peer, AuditLog& audit)
+      : finding_(std::move(finding)), peer_(peer), audit_(&audit) {}
+
+  std::shared_ptr<const Finding> finding_;
   std::string peer_;
   AuditLog* audit_;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "support/text.h"
+
 namespace ecsm::server {
 namespace {
 
@@ -25,27 +27,45 @@ std::string_view Name(Action action) {
 Actions ActionsWithoutStoredKey() { return Span(Action::kGenerateKey, Action::kEcdh); }
 Actions ActionsOnStoredKeys() { return Span(Action::kSign, Action::kHistory); }
 
-Identity Identity::Unrestricted(std::string name) {
-  return {std::move(name), ActionsWithoutStoredKey(), {{{"", true}, ActionsOnStoredKeys()}}};
+void Grants::Add(KeyPattern keys, Actions actions) {
+  if (keys.is_prefix) prefix_lengths_.set(keys.text.size());
+  Granted& granted = by_text_[std::move(keys.text)];
+  (keys.is_prefix ? granted.on_prefix : granted.on_name) |= actions.to_ulong();
 }
 
-bool Identity::May(Action action, std::string_view key_name) const {
-  return std::ranges::any_of(grants, [&](const Grant& grant) {
-    return grant.actions[static_cast<size_t>(action)] && grant.keys.Matches(key_name);
-  });
+bool Grants::Permit(Action action, std::string_view key_name) const {
+  if (key_name.size() > kMaxKeyNameBytes) return false;
+  const auto bit = static_cast<size_t>(action);
+  for (size_t length = 0; length <= key_name.size(); ++length) {
+    const bool whole = length == key_name.size();
+    if (!whole && !prefix_lengths_[length]) continue;
+    const auto found = by_text_.find(Absl(key_name.substr(0, length)));
+    if (found == by_text_.end()) continue;
+    if (Actions(found->second.on_prefix | (whole ? found->second.on_name : 0))[bit]) return true;
+  }
+  return false;
 }
 
-std::vector<KeyPattern> Identity::Listable(std::string_view prefix) const {
+std::vector<KeyPattern> Grants::Within(std::string_view prefix, Action action) const {
+  const auto bit = static_cast<size_t>(action);
   std::vector<KeyPattern> patterns;
-  for (const Grant& grant : grants) {
-    if (!grant.actions[static_cast<size_t>(Action::kList)]) continue;
-    if (grant.keys.text.starts_with(prefix)) {
-      patterns.push_back(grant.keys);
-    } else if (grant.keys.Matches(prefix)) {
-      patterns.push_back({std::string(prefix), true});
+  for (const auto& [text, granted] : by_text_) {
+    const bool on_prefix = Actions(granted.on_prefix)[bit];
+    if (on_prefix && prefix.starts_with(text)) return {{std::string(prefix), true}};
+    if (text.starts_with(prefix) && (on_prefix || Actions(granted.on_name)[bit])) {
+      patterns.push_back({text, on_prefix});
     }
   }
+  std::ranges::sort(patterns, {}, &KeyPattern::text);
   return patterns;
+}
+
+Identity Identity::Unrestricted(std::string name) {
+  Identity identity;
+  identity.name = std::move(name);
+  identity.allowed = ActionsWithoutStoredKey();
+  identity.grants.Add({"", true}, ActionsOnStoredKeys());
+  return identity;
 }
 
 }  // namespace ecsm::server

@@ -3,9 +3,14 @@
 
 #include <bitset>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "access/rate_limiter.h"
+#include "key_formats/key_name.h"
 
 namespace ecsm::server {
 
@@ -45,17 +50,30 @@ Actions ActionsOnStoredKeys();
 
 // One name, or every name with a prefix.
 struct KeyPattern {
-  bool Matches(std::string_view name) const {
-    return is_prefix ? name.starts_with(text) : name == text;
-  }
-
   std::string text;
   bool is_prefix = false;
 };
 
-struct Grant {
-  KeyPattern keys;
-  Actions actions;
+// What an identity may do with which stored keys.
+class Grants {
+ public:
+  // `keys.text` has at most kMaxKeyNameBytes.
+  void Add(KeyPattern keys, Actions actions);
+  // At most one look-up for each byte of the name, however many patterns there are.
+  bool Permit(Action action, std::string_view key_name) const;
+  // The patterns that permit `action`, cut down to the names that start with `prefix`. They are in
+  // order, and can overlap.
+  std::vector<KeyPattern> Within(std::string_view prefix, Action action) const;
+
+ private:
+  static_assert(kActionCount <= 32);
+  struct Granted {  // Each is the bits of an Actions, which is twice the size.
+    uint32_t on_name = 0;
+    uint32_t on_prefix = 0;
+  };
+
+  absl::flat_hash_map<std::string, Granted> by_text_;
+  std::bitset<kMaxKeyNameBytes + 1> prefix_lengths_;
 };
 
 struct Identity {
@@ -63,13 +81,21 @@ struct Identity {
   static Identity Unrestricted(std::string name);
 
   bool May(Action action) const { return allowed[static_cast<size_t>(action)]; }
-  bool May(Action action, std::string_view key_name) const;
+  bool May(Action action, std::string_view key_name) const {
+    return grants.Permit(action, key_name);
+  }
   // The names that start with `prefix` and may be listed. The patterns can overlap.
-  std::vector<KeyPattern> Listable(std::string_view prefix) const;
+  std::vector<KeyPattern> Listable(std::string_view prefix) const {
+    return grants.Within(prefix, Action::kList);
+  }
 
   std::string name;
   Actions allowed;
-  std::vector<Grant> grants;
+  Grants grants;
+  int weight = 1;
+  RateLimit rate_limit;
 };
+
+using SharedIdentity = std::shared_ptr<const Identity>;
 
 }  // namespace ecsm::server

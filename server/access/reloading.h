@@ -6,14 +6,15 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "access/token.h"
 #include "support/files.h"
+#include "support/lock.h"
 
 namespace ecsm::server {
 
@@ -28,7 +29,7 @@ class Reloading {
 
   // Null until a Reload has succeeded. Any thread may ask.
   std::shared_ptr<const Value> current() const {
-    const std::lock_guard lock(mu_);
+    const ReaderLock lock(mu_);
     return current_;
   }
 
@@ -39,21 +40,24 @@ class Reloading {
   // the old value stays.
   std::optional<absl::Status> Reload() {
     std::vector<SecretString> contents;
+    std::vector<Digest> digests;
     absl::Status status;
     for (const std::filesystem::path& file : files_) {
       absl::StatusOr<SecretString> text = ReadTextFile(file);
       status.Update(text.status());
-      if (text.ok()) contents.push_back(*std::move(text));
+      if (!text.ok()) continue;
+      digests.push_back(Sha256(text->Reveal()));
+      contents.push_back(*std::move(text));
     }
-    if (contents == last_contents_ && status == last_read_) return std::nullopt;
-    last_contents_ = std::move(contents);
+    if (digests == last_digests_ && status == last_read_) return std::nullopt;
+    last_digests_ = std::move(digests);
     last_read_ = status;
     if (!status.ok()) return status;
 
-    absl::StatusOr<Value> value = parse_(last_contents_);
+    absl::StatusOr<Value> value = parse_(contents);
     if (!value.ok()) return value.status();
     auto fresh = std::make_shared<const Value>(*std::move(value));
-    const std::lock_guard lock(mu_);
+    const Lock lock(mu_);
     current_.swap(fresh);
     ++generation_;
     return absl::OkStatus();
@@ -62,11 +66,11 @@ class Reloading {
  private:
   const std::vector<std::filesystem::path> files_;
   const Parse parse_;
-  std::vector<SecretString> last_contents_;
+  std::vector<Digest> last_digests_;
   absl::Status last_read_;
   std::atomic<uint64_t> generation_ = 0;
-  mutable std::mutex mu_;
-  std::shared_ptr<const Value> current_;  // Guarded by mu_.
+  mutable absl::Mutex mu_;
+  std::shared_ptr<const Value> current_ ABSL_GUARDED_BY(mu_);
 };
 
 }  // namespace ecsm::server

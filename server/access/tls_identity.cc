@@ -16,7 +16,6 @@
 namespace ecsm::server {
 namespace {
 
-using Certificate = Owned<X509, X509_free>;
 using Pkey = Owned<EVP_PKEY, EVP_PKEY_free>;
 
 template <typename Pointer>
@@ -34,12 +33,6 @@ absl::StatusOr<std::vector<Pointer>> ReadAll(std::string_view pem, const char* l
   }
   if (objects.empty()) return absl::InvalidArgumentError(absl::StrCat("has no ", label));
   return objects;
-}
-
-absl::StatusOr<std::vector<Certificate>> ReadCertificates(const char* flag, std::string_view pem) {
-  auto certificates = ReadAll<Certificate>(pem, "CERTIFICATE", d2i_X509);
-  if (!certificates.ok()) return Prefixed(absl::StrCat(flag, " "), certificates.status());
-  return certificates;
 }
 
 absl::StatusOr<Pkey> ReadKey(std::string_view pem) {
@@ -64,6 +57,13 @@ std::string WritePem(const std::vector<Certificate>& certificates) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<Certificate>> ReadCertificates(const char* source,
+                                                          std::string_view pem) {
+  auto certificates = ReadAll<Certificate>(pem, "CERTIFICATE", d2i_X509);
+  if (!certificates.ok()) return Prefixed(absl::StrCat(source, " "), certificates.status());
+  return certificates;
+}
 
 bool Present(const TlsIdentity& identity, SSL* connection) {
   const auto chain = ReadCertificates("", identity.chain_pem);

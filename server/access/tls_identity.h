@@ -1,13 +1,15 @@
 // The server's certificate and key, and the authorities that vouch for clients.
 #pragma once
 
-#include <openssl/types.h>
+#include <openssl/x509.h>
 
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "support/openssl.h"
 #include "support/text.h"
 
 namespace ecsm::server {
@@ -22,6 +24,11 @@ struct TlsIdentity {
   SecretString key_pem;
   std::string client_authorities_pem;
 };
+
+using Certificate = Owned<X509, X509_free>;
+
+// At least one. An error starts with `source`.
+absl::StatusOr<std::vector<Certificate>> ReadCertificates(const char* source, std::string_view pem);
 
 // Makes a connection present this identity.
 bool Present(const TlsIdentity& identity, SSL* connection);

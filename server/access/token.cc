@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "ecsm/bytes.h"
 #include "support/codecs.h"
+#include "support/openssl.h"
 #include "support/text.h"
 
 namespace ecsm::server {
@@ -22,14 +23,21 @@ absl::StatusOr<std::string> NewToken() {
   return "ecsm_" + ToBase64(AsText(bits), Base64::kUrl).Reveal();
 }
 
-std::string HashToken(std::string_view token) {
-  // Fetched once, since this runs for every call.
+Digest Sha256(std::string_view text) {
+  // This runs for every call. A new context would write to a count that all threads share.
   static const EVP_MD* const sha256 = EVP_MD_fetch(nullptr, "SHA2-256", nullptr);
-  std::array<uint8_t, 32> digest{};
-  if (EVP_Digest(token.data(), token.size(), digest.data(), nullptr, sha256, nullptr) != 1) {
+  thread_local const Owned<EVP_MD_CTX, EVP_MD_CTX_free> context(EVP_MD_CTX_new());
+  Digest digest{};
+  if (!context || EVP_DigestInit_ex2(context.get(), sha256, nullptr) != 1 ||
+      EVP_DigestUpdate(context.get(), text.data(), text.size()) != 1 ||
+      EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) != 1) {
     throw std::bad_alloc();
   }
-  return "sha256:" + absl::BytesToHexString(Absl(AsText(digest)));
+  return digest;
+}
+
+std::string HashToken(std::string_view token) {
+  return "sha256:" + absl::BytesToHexString(Absl(AsText(Sha256(token))));
 }
 
 std::optional<std::string_view> BearerToken(std::string_view header) {

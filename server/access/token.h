@@ -1,6 +1,8 @@
 // Bearer tokens. The server knows only their hashes.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,9 +11,13 @@
 
 namespace ecsm::server {
 
+using Digest = std::array<uint8_t, 32>;
+
 // "ecsm_" and 256 random bits. So many that a fast hash is enough, and a look-up by hash leaks
 // nothing of use through its timing.
 absl::StatusOr<std::string> NewToken();
+
+Digest Sha256(std::string_view text);
 
 // "sha256:" and 64 lower-case hexadecimal digits, as the policy file has it.
 std::string HashToken(std::string_view token);

@@ -45,7 +45,7 @@ void AuditLog::Record(const AuditEvent& event) {
 
   // A flood of denials must not crowd out the changes, so those have room of their own.
   const size_t room = event.event == "change" ? 2 * max_waiting_bytes_ : max_waiting_bytes_;
-  const std::lock_guard lock(mu_);
+  const Lock lock(mu_);
   if (waiting_.size() + text.size() <= room) {
     waiting_ += text;
   } else {
@@ -54,8 +54,12 @@ void AuditLog::Record(const AuditEvent& event) {
 }
 
 absl::Status AuditLog::Flush(std::chrono::seconds patience) {
-  const std::lock_guard flush_lock(flush_mu_);
-  return Explained(appender_.Append([this] { return TakeWaiting(); }, patience));
+  const Lock flush_lock(flush_mu_);
+  const auto take = [this] {
+    flush_mu_.AssertHeld();
+    return TakeWaiting();
+  };
+  return Explained(appender_.Append(take, patience));
 }
 
 absl::Status AuditLog::Check() const { return Explained(appender_.Check()); }
@@ -63,7 +67,7 @@ absl::Status AuditLog::Check() const { return Explained(appender_.Check()); }
 std::string AuditLog::TakeWaiting() {
   std::string lines;
   {
-    const std::lock_guard lock(mu_);
+    const Lock lock(mu_);
     lines.swap(waiting_);
   }
   if (const uint64_t dropped = dropped_; dropped > drops_reported_) {

@@ -5,12 +5,12 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
-#include <mutex>
 #include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "support/appender.h"
+#include "support/lock.h"
 
 namespace ecsm::server {
 
@@ -28,8 +28,8 @@ struct AuditEvent {
 // Safe to share between threads.
 class AuditLog {
  public:
-  // An empty path is standard error. The file is opened for each Flush, so it can be rotated by
-  // renaming it.
+  // An empty path is standard error. The file is opened anew for each Flush, so it can be rotated
+  // by renaming it, with or without a signal.
   explicit AuditLog(std::filesystem::path file, size_t max_waiting_bytes = 32 << 20)
       : max_waiting_bytes_(max_waiting_bytes), appender_(std::move(file)) {}
 
@@ -39,25 +39,25 @@ class AuditLog {
 
   // Writes what is waiting. What it cannot write within `patience` stays for the next time.
   absl::Status Flush(std::chrono::seconds patience = Appender::kPatience);
-  // Whether the file can be opened. Makes it, with mode 0600, if it is missing.
+  // Whether the file can be opened. Makes it, with mode 0600, if it is missing. May block.
   absl::Status Check() const;
 
   uint64_t denials() const { return denials_; }
   uint64_t dropped() const { return dropped_; }
 
  private:
-  std::string TakeWaiting();  // Needs flush_mu_.
+  std::string TakeWaiting() ABSL_EXCLUSIVE_LOCKS_REQUIRED(flush_mu_);
 
   const size_t max_waiting_bytes_;
   std::atomic<uint64_t> denials_ = 0;
   std::atomic<uint64_t> dropped_ = 0;
 
-  std::mutex flush_mu_;          // Taken before mu_.
-  Appender appender_;            // Guarded by flush_mu_.
-  uint64_t drops_reported_ = 0;  // Guarded by flush_mu_.
+  absl::Mutex flush_mu_ ABSL_ACQUIRED_BEFORE(mu_);
+  Appender appender_;  // Its Append needs flush_mu_; its Check does not.
+  uint64_t drops_reported_ ABSL_GUARDED_BY(flush_mu_) = 0;
 
-  std::mutex mu_;
-  std::string waiting_;  // Guarded by mu_.
+  absl::Mutex mu_;
+  std::string waiting_ ABSL_GUARDED_BY(mu_);
 };
 
 }  // namespace ecsm::server

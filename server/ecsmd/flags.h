@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "access/admission.h"
 #include "ecsm/backend.h"
-#include "scheduler/admission.h"
 #include "support/address.h"
 
 namespace ecsm::server {
@@ -20,7 +20,7 @@ struct Flags {
   int network_threads = 0;  // Zero is half the workers.
   Backend backend = Backend::kPortable;
   bool allow_legacy = false;
-  Admission::Amount max_queue;
+  Amount max_queue;
   size_t max_streams = 0;
   size_t max_table_bytes = 0;
   std::chrono::milliseconds max_connection_age{0};

@@ -82,15 +82,18 @@ absl::Status Serve(const Flags& flags) {
   const CpuBudget cpu = CpuBudget::OfThisProcess();
   const int workers = flags.workers > 0 ? flags.workers : cpu.Workers();
   const Capabilities capabilities(*engine, flags.allow_legacy);
-  Admission admission(flags.max_queue);
+  Admission admission(
+      {flags.max_queue.operations, flags.max_queue.bytes, static_cast<int64_t>(flags.max_streams)});
   KeyTables tables(*engine, flags.max_table_bytes);
   Metrics metrics({ECSM_VERSION, std::string(Name(flags.backend)), grpc::Version()}, workers,
-                  admission, tables);
+                  tables);
+  metrics.Include(admission);
   Scheduler scheduler(*engine, {workers, cpu.Spin(workers), &metrics});
   ECSM_RETURN_IF_ERROR(CheckKnownAnswers(*engine, capabilities));
   ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<KeySubsystem> keys,
                         KeySubsystem::Start(capabilities, std::move(key_settings)));
   metrics.Include(*keys);
+  metrics.Include(keys->accounts());
   Calibrate(scheduler, capabilities);
 
   std::atomic<bool> serving = false;
@@ -101,7 +104,6 @@ absl::Status Serve(const Flags& flags) {
   RpcServer::Options options;
   options.address = flags.listen;
   options.network_threads = flags.network_threads > 0 ? flags.network_threads : (workers + 1) / 2;
-  options.max_streams = flags.max_streams;
   options.max_connection_age = flags.max_connection_age;
   options.shutdown_grace = flags.shutdown_grace;
   keys->AddTo(options);

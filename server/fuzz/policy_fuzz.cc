@@ -11,9 +11,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (!absl::IsInvalidArgument(policy.status())) std::abort();
     return 0;
   }
-  const std::string no_name[] = {""};
-  if (policy->ForTokenHash(ecsm::server::HashToken("")).ok() ||
-      policy->ForCertificate(no_name).ok()) {
+  if (policy->ForToken(ecsm::server::Sha256("")).ok() ||
+      policy->ForCertificate(ecsm::server::NamesMeantBy("")).ok()) {
     std::abort();
   }
   return 0;

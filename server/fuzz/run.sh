@@ -38,6 +38,16 @@ identities:
         operations: [sign, get]
   operator: {certificates: operator.example.org, allow: "*", grants: *grants}
 END
+  cat >limits.yaml <<END
+identities:
+  batch:
+    certificates: [Ann@Example.org, "spiffe://u@Example.org:1/A", "::1", 10.0.0.1, Ann Lee, host]
+    weight: 4
+    rate_limit: &limit {per_second: 0.5, burst: 100}
+  web: {weight: 1000, rate_limit: *limit}
+END
+  printf '# JSON\n---\n {"identities": {"a": {"allow": ["sign"], "rate_limit": {"per_second": 1e3}}}}' \
+    >policy.json
 }
 
 fuzz() {

@@ -92,14 +92,16 @@ class KeyCalls::KeyCall final : public Call {
     // Interactive, so that a key can be disabled while batches fill the queue. It counts as no
     // operation, so that calls stuck behind a slow store leave room for signing.
     const auto bytes = static_cast<int64_t>(request_.Length());
-    ECSM_ASSIGN_OR_RETURN(ticket_, Admit({0, bytes}, Priority::kInteractive));
+    ECSM_ASSIGN_OR_RETURN(
+        ticket_, services().admission.Admit(who.account(), {0, bytes}, Priority::kInteractive));
     if (bytes > kSmallRequestBytes) {
-      parked_ = ticket_.Park();
-      if (!parked_) return RefuseToWaitForStore(services().metrics);
+      ECSM_RETURN_IF_ERROR(ticket_.Park());
+      parked_ = true;
     }
+    Account& account = who.account();
     TaskQueue& queue = method_.changes ? service_.changes_ : service_.reads_;
     if (queue.Post([this, who = std::move(who)] { Answer(Handle(who)); })) return absl::OkStatus();
-    return RefuseToWaitForStore(services().metrics);
+    return services().admission.RefuseToWaitForStore(account);
   }
 
   absl::StatusOr<grpc::Slice> Handle(const Caller& who) {
@@ -125,7 +127,7 @@ class KeyCalls::KeyCall final : public Call {
   const KeyMethod& method_;
   grpc::ByteBuffer request_;
   grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{&context_};
-  Admission::Ticket ticket_;
+  Room ticket_;
   bool parked_ = false;
 };
 

@@ -4,6 +4,7 @@
 
 #include "access/token.h"
 #include "key_formats/key_name.h"
+#include "scheduler/job.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -44,22 +45,21 @@ absl::StatusOr<UsableKeys> VersionsFor(SharedKey key, uint32_t number, Operation
 
 class KeyGate::KnownRequester final : public Requester {
  public:
-  KnownRequester(const KeyGate& gate, Credential credential, uint64_t generation, Caller principal)
-      : gate_(gate),
-        credential_(std::move(credential)),
-        generation_(generation),
-        principal_(std::move(principal)) {}
+  KnownRequester(const KeyGate& gate, Caller principal)
+      : gate_(gate), principal_(std::move(principal)) {}
 
   absl::Status Authorize(const Intent& intent) const override {
-    if (PolicyIsUnchanged()) return Permit(principal_, intent);
-    ECSM_ASSIGN_OR_RETURN(const Caller now, gate_.Identify(credential_));
+    if (IsCurrent()) return Permit(principal_, intent);
+    ECSM_ASSIGN_OR_RETURN(const Caller now, gate_.authenticator_.Renew(principal_));
     return Permit(now, intent);
   }
 
+  Account& account() const override { return principal_.account(); }
+
   bool MaySeeTimings() const override {
-    if (PolicyIsUnchanged()) return principal_.identity().May(Action::kSeeExecution);
-    const absl::StatusOr<SharedIdentity> now = gate_.LookUp(credential_);
-    return now.ok() && (*now)->May(Action::kSeeExecution);
+    if (IsCurrent()) return principal_.identity().May(Action::kSeeExecution);
+    const absl::StatusOr<Caller> now = gate_.authenticator_.Renew(principal_);
+    return now.ok() && now->identity().May(Action::kSeeExecution);
   }
 
   std::string_view identity() const override { return principal_.identity().name; }
@@ -88,7 +88,7 @@ class KeyGate::KnownRequester final : public Requester {
   }
 
  private:
-  bool PolicyIsUnchanged() const { return gate_.policy_generation() == generation_; }
+  bool IsCurrent() const { return gate_.authenticator_.IsCurrent(principal_, Clock::now()); }
 
   void RecordUse(KeyName key, Operation operation, const absl::StatusOr<UsableKeys>& keys) const {
     if (!gate_.options_.audit_key_use) return;
@@ -98,75 +98,37 @@ class KeyGate::KnownRequester final : public Requester {
   }
 
   const KeyGate& gate_;
-  const Credential credential_;
-  const uint64_t generation_;  // Of the policy that gave principal_, or of an older one.
   const Caller principal_;
 };
 
 KeyGate::KeyGate(Keyring& keyring, AuditLog& audit, Options options)
-    : keyring_(keyring),
-      audit_(audit),
-      options_(options),
-      anonymous_(std::make_shared<const Identity>(Identity::Unrestricted("anonymous"))) {
-  if (options_.policy == nullptr && !options_.audit_key_use) {
-    anyone_ = std::make_shared<KnownRequester>(*this, Credential(), policy_generation(),
-                                               Caller(anonymous_, "", audit_));
-  }
-}
+    : keyring_(keyring), options_(options), authenticator_(audit, options.access) {}
 
 absl::StatusOr<std::shared_ptr<const Requester>> KeyGate::Authenticate(
     const grpc::ServerContext& context) const {
-  if (anyone_) return anyone_;
-  const uint64_t generation = policy_generation();
-  Credential credential = ReadCredential(context);
-  ECSM_ASSIGN_OR_RETURN(Caller principal, Identify(credential));
-  return std::make_shared<const KnownRequester>(*this, std::move(credential), generation,
-                                                std::move(principal));
+  ECSM_ASSIGN_OR_RETURN(Caller principal, Identify(context));
+  return std::make_shared<const KnownRequester>(*this, std::move(principal));
 }
 
 absl::StatusOr<Caller> KeyGate::Identify(const grpc::ServerContext& context) const {
-  return Identify(ReadCredential(context));
-}
-
-KeyGate::Credential KeyGate::ReadCredential(const grpc::ServerContext& context) const {
-  Credential credential = {context.peer(), std::nullopt, {}};
+  const std::string peer = context.peer();
+  Credential credential = {.peer = peer};
   const auto [first, last] = context.client_metadata().equal_range("authorization");
-  if (options_.policy != nullptr && first != last) {
+  if (first != last) {
     const auto token = BearerToken({first->second.data(), first->second.size()});
-    credential.token_hash = token && std::next(first) == last ? HashToken(*token) : "";
-  } else if (options_.mutual_tls) {
-    // The certificate's alternative names or, if it has none, its common name.
-    for (const grpc::string_ref& name : context.auth_context()->GetPeerIdentity()) {
-      credential.certificate_names.emplace_back(name.data(), name.size());
+    credential.token = token && std::next(first) == last ? *token : "";
+  }
+  std::string chain;
+  if (options_.access.tls != nullptr) {
+    const auto properties = context.auth_context();
+    for (const char* property : {"x509_pem_cert", "x509_pem_cert_chain"}) {
+      for (const grpc::string_ref& pem : properties->FindPropertyValues(property)) {
+        chain.append(pem.data(), pem.size());
+      }
     }
   }
-  return credential;
-}
-
-absl::StatusOr<SharedIdentity> KeyGate::LookUp(const Credential& credential) const {
-  const std::vector<std::string>& names = credential.certificate_names;
-  if (options_.policy == nullptr) {
-    if (names.empty()) return anonymous_;
-    return std::make_shared<const Identity>(Identity::Unrestricted(names.front()));
-  }
-  if (credential.token_hash == "") {
-    return absl::UnauthenticatedError("send one `authorization` header, as \"Bearer TOKEN\"");
-  }
-  const std::shared_ptr<const AccessPolicy> policy = options_.policy->current();
-  if (credential.token_hash) return policy->ForTokenHash(*credential.token_hash);
-  if (!names.empty()) return policy->ForCertificate(names);
-  return absl::UnauthenticatedError("this server needs a bearer token or a client certificate");
-}
-
-absl::StatusOr<Caller> KeyGate::Identify(const Credential& credential) const {
-  absl::StatusOr<SharedIdentity> identity = LookUp(credential);
-  if (identity.ok()) return Caller(*std::move(identity), credential.peer, audit_);
-  audit_.Record({.event = "denied", .peer = credential.peer, .outcome = identity.status()});
-  return identity.status();
-}
-
-uint64_t KeyGate::policy_generation() const {
-  return options_.policy != nullptr ? options_.policy->generation() : 0;
+  credential.certificate_chain = chain;
+  return authenticator_.Authenticate(credential);
 }
 
 }  // namespace ecsm::server

@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "access/caller.h"
-#include "access/reloading.h"
+#include "access/authenticator.h"
 #include "doors/grpc/key_access.h"
 #include "keys/keyring.h"
 
@@ -16,8 +15,7 @@ namespace ecsm::server {
 class KeyGate final : public Gate {
  public:
   struct Options {
-    const Reloading<AccessPolicy>* policy = nullptr;  // Null lets everyone do everything.
-    bool mutual_tls = false;
+    Authenticator::Options access;
     bool audit_key_use = false;
   };
 
@@ -28,25 +26,14 @@ class KeyGate final : public Gate {
       const grpc::ServerContext& context) const override;
   absl::StatusOr<Caller> Identify(const grpc::ServerContext& context) const;
 
+  const Accounts& accounts() const { return authenticator_.accounts(); }
+
  private:
-  // What a call showed. It is kept so that a stream can be held to a newer policy.
-  struct Credential {
-    std::string peer;
-    std::optional<std::string> token_hash;  // Empty if the header was not one bearer token.
-    std::vector<std::string> certificate_names;
-  };
   class KnownRequester;
 
-  Credential ReadCredential(const grpc::ServerContext& context) const;
-  absl::StatusOr<SharedIdentity> LookUp(const Credential& credential) const;
-  absl::StatusOr<Caller> Identify(const Credential& credential) const;
-  uint64_t policy_generation() const;
-
   Keyring& keyring_;
-  AuditLog& audit_;
   const Options options_;
-  const SharedIdentity anonymous_;
-  std::shared_ptr<const Requester> anyone_;  // Set if it never matters who is calling.
+  const Authenticator authenticator_;
 };
 
 }  // namespace ecsm::server

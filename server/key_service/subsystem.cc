@@ -49,8 +49,8 @@ absl::StatusOr<std::unique_ptr<KeySubsystem>> KeySubsystem::Start(const Capabili
   ECSM_RETURN_IF_ERROR(self.audit_.Check());
 
   self.gate_.emplace(*self.keyring_, self.audit_,
-                     KeyGate::Options{self.policy_ ? &*self.policy_ : nullptr,
-                                      chosen.client_certificates != ClientCertificates::kNone,
+                     KeyGate::Options{{self.policy_ ? &*self.policy_ : nullptr,
+                                       self.tls_ ? &*self.tls_ : nullptr, /*insecure=*/true},
                                       chosen.audit_key_use});
   self.calls_.emplace(*self.gate_, KeyHandlers(capabilities, *self.keyring_),
                       [&self] { self.FlushAudit(); });

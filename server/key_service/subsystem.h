@@ -29,6 +29,7 @@ class KeySubsystem final : public prometheus::Collectable {
   void AddTo(HttpServer& metrics_listener);
 
   // Logs where the keys are, and who can use them.
+  const Accounts& accounts() const { return gate_->accounts(); }
   void Announce() const;
 
   std::vector<prometheus::MetricFamily> Collect() const override;

@@ -67,10 +67,9 @@ int64_t ResidentBytes() {
 
 }  // namespace
 
-Metrics::Metrics(Build build, int workers, const Admission& admission, const KeyTables& tables)
+Metrics::Metrics(Build build, int workers, const KeyTables& tables)
     : build_(std::move(build)),
       workers_(workers),
-      admission_(admission),
       tables_(tables),
       series_((AllCurves().size() + 1) * kOperations * kModes * kStrategies) {}
 
@@ -160,27 +159,12 @@ void Metrics::CollectServer(Families& families) const {
   Add(family(Histogram, "ecsm_batch_duration_seconds", "Whole Batch calls."), {},
       batch_duration_.Read());
 
-  MetricFamily& refusals = family(Counter, "ecsm_refusals_total",
-                                  "Calls and stream messages refused, by the limit they met.");
-  Add(refusals, {{"reason", "operations"}}, refusals_[static_cast<size_t>(Refusal::kOperations)]);
-  Add(refusals, {{"reason", "bytes"}}, refusals_[static_cast<size_t>(Refusal::kBytes)]);
-  Add(refusals, {{"reason", "streams"}}, refusals_[static_cast<size_t>(Refusal::kStreams)]);
-  Add(refusals, {{"reason", "key_store"}}, refusals_[static_cast<size_t>(Refusal::kKeyStore)]);
   MetricFamily& drops =
       family(Counter, "ecsm_dropped_total", "Accepted operations that nobody wanted any more.");
   Add(drops, {{"reason", "expired"}}, drops_[static_cast<size_t>(DropReason::kExpired)]);
   Add(drops, {{"reason", "cancelled"}}, drops_[static_cast<size_t>(DropReason::kCancelled)]);
   Add(family(Counter, "ecsm_faults_total", "Results withheld because a self-check failed."), {},
       faults_);
-
-  const Admission::Amount used = admission_.used();
-  const Admission::Amount limit = admission_.limit();
-  Add(family(Gauge, "ecsm_queue_operations", "Operations accepted and not yet answered."), {},
-      used.operations);
-  Add(family(Gauge, "ecsm_queue_bytes", "Memory charged to accepted calls."), {}, used.bytes);
-  Add(family(Gauge, "ecsm_queue_operations_limit", "--max_queue_operations."), {},
-      limit.operations);
-  Add(family(Gauge, "ecsm_queue_bytes_limit", "--max_queue_bytes."), {}, limit.bytes);
 
   const KeyTables::Totals tables = tables_.totals();
   Add(family(Gauge, "ecsm_key_tables", "Public keys that have a table."), {}, tables.tables);
@@ -190,7 +174,6 @@ void Metrics::CollectServer(Families& families) const {
   Add(lookups, {{"result", "hit"}}, tables.hits);
   Add(lookups, {{"result", "miss"}}, tables.misses);
 
-  Add(family(Gauge, "ecsm_streams", "Open Stream calls."), {}, streams_);
   Add(family(Gauge, "ecsm_workers", "Threads that compute."), {}, workers_);
   Add(family(Counter, "ecsm_worker_busy_seconds_total", "Time spent computing, over all threads."),
       {}, static_cast<double>(busy_nanos_) / 1e9);

@@ -13,7 +13,6 @@
 #include "metrics/histogram.h"
 #include "prometheus/collectable.h"
 #include "prometheus/metric_family.h"
-#include "scheduler/admission.h"
 #include "scheduler/key_tables.h"
 #include "scheduler/scheduler.h"
 #include "support/lazy_table.h"
@@ -34,7 +33,7 @@ class Metrics final : public SliceObserver {
     std::string grpc;
   };
 
-  Metrics(Build build, int workers, const Admission& admission, const KeyTables& tables);
+  Metrics(Build build, int workers, const KeyTables& tables);
 
   // An operation that was computed.
   void Answered(OperationLabels labels, const Execution& execution, Clock::time_point arrival,
@@ -44,10 +43,8 @@ class Metrics final : public SliceObserver {
               uint64_t count = 1);
   void SliceRan(Curve curve, Operation operation, const Execution& execution, int lanes) override;
   void BatchAnswered(Nanos time) { batch_duration_.Observe(time); }
-  void Refused(Refusal reason) { ++refusals_[static_cast<size_t>(reason)]; }
   void Dropped(DropReason reason) { ++drops_[static_cast<size_t>(reason)]; }
   void FaultDetected() { ++faults_; }
-  void SetStreams(size_t open) { streams_ = open; }
 
   // Serves another component's metrics beside these. It must last until the last Render.
   void Include(const prometheus::Collectable& more);
@@ -74,15 +71,12 @@ class Metrics final : public SliceObserver {
 
   const Build build_;
   const int workers_;
-  const Admission& admission_;
   const KeyTables& tables_;
 
   LazyTable<Series> series_;
   Histogram batch_duration_;
-  std::array<Count, 4> refusals_{};
   std::array<Count, 2> drops_{};
   Count faults_{0};
-  Count streams_{0};
   Count busy_nanos_{0};
 
   mutable std::mutex mu_;

@@ -1,5 +1,4 @@
 add_library(ecsm_scheduler STATIC
-  admission.cc
   backlog.cc
   costs.cc
   cpu_budget.cc

@@ -46,4 +46,20 @@ class ABSL_SCOPED_LOCKABLE Lock {
   absl::Mutex& mu_;
 };
 
+// Holds a mutex to the end of the scope, beside other readers.
+#if ABSL_LTS_RELEASE_VERSION >= 20250814
+using ReaderLock = absl::ReaderMutexLock;
+#else
+class ABSL_SCOPED_LOCKABLE ReaderLock {
+ public:
+  explicit ReaderLock(absl::Mutex& mu) ABSL_SHARED_LOCK_FUNCTION(mu) : mu_(mu) { mu.ReaderLock(); }
+  ReaderLock(const ReaderLock&) = delete;
+  ReaderLock& operator=(const ReaderLock&) = delete;
+  ~ReaderLock() ABSL_UNLOCK_FUNCTION() { mu_.ReaderUnlock(); }
+
+ private:
+  absl::Mutex& mu_;
+};
+#endif
+
 }  // namespace ecsm::server

@@ -10,5 +10,5 @@ add_library(ecsm_rpc STATIC
   stream_call.cc
   wire.cc)
 target_link_libraries(ecsm_rpc
-  PUBLIC ecsm_doors_operations ecsm_http ecsm_key_formats ecsm_metrics ecsm_proto absl::flat_hash_set gRPC::grpc++_reflection spdlog::spdlog)
+  PUBLIC ecsm_access ecsm_doors_operations ecsm_http ecsm_key_formats ecsm_metrics ecsm_proto absl::flat_hash_set gRPC::grpc++_reflection spdlog::spdlog)
 ecsm_compile_as_one(ecsm_rpc)

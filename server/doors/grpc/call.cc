@@ -21,19 +21,13 @@ Clock::time_point ToSteady(std::chrono::system_clock::time_point deadline, Clock
 absl::Status StreamSet::Add(Drainable& stream) {
   const std::lock_guard lock(mu_);
   if (draining_) return absl::UnavailableError("the server is shutting down");
-  if (open_.size() >= limit_) {
-    metrics_.Refused(Refusal::kStreams);
-    return absl::ResourceExhaustedError("the server has too many open streams (--max_streams)");
-  }
   open_.insert(&stream);
-  metrics_.SetStreams(open_.size());
   return absl::OkStatus();
 }
 
 void StreamSet::Remove(Drainable& stream) {
   const std::lock_guard lock(mu_);
   open_.erase(&stream);
-  metrics_.SetStreams(open_.size());
 }
 
 void StreamSet::DrainAll() {
@@ -79,16 +73,9 @@ absl::Status Call::Authenticate() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Admission::Ticket> Call::Admit(Admission::Amount amount, Priority priority) const {
+absl::StatusOr<Room> Call::Admit(Amount amount, Priority priority) const {
   amount.bytes += amount.operations * kBytesPerAnswer;
-  std::variant<Admission::Ticket, Refusal> outcome = services().admission.Admit(amount, priority);
-  if (auto* ticket = std::get_if<Admission::Ticket>(&outcome)) return std::move(*ticket);
-  const Refusal refusal = std::get<Refusal>(outcome);
-  services().metrics.Refused(refusal);
-  return absl::ResourceExhaustedError(
-      refusal == Refusal::kOperations
-          ? "the queue is full (--max_queue_operations); nothing was computed, so retry later"
-          : "the queue is full (--max_queue_bytes); nothing was computed, so retry later");
+  return services().admission.Admit(origin_.caller->account(), amount, priority);
 }
 
 void UnaryCall::Listen(Method method) {
@@ -97,7 +84,7 @@ void UnaryCall::Listen(Method method) {
 }
 
 absl::Status UnaryCall::TakeRoom(int64_t operations, size_t request_bytes) {
-  absl::StatusOr<Admission::Ticket> ticket =
+  absl::StatusOr<Room> ticket =
       Admit({operations, static_cast<int64_t>(request_bytes) + kBytesPerCall}, origin_.priority);
   if (!ticket.ok()) return ticket.status();
   ticket_ = *std::move(ticket);

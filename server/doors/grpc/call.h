@@ -31,18 +31,14 @@ class Drainable {
   ~Drainable() = default;
 };
 
-// The open streams, bounded in number.
+// The open streams.
 class StreamSet {
  public:
-  StreamSet(size_t limit, Metrics& metrics) : limit_(limit), metrics_(metrics) {}
-
   absl::Status Add(Drainable& stream);
   void Remove(Drainable& stream);
   void DrainAll();
 
  private:
-  const size_t limit_;
-  Metrics& metrics_;
   std::mutex mu_;
   absl::flat_hash_set<Drainable*> open_;  // Guarded by mu_.
   bool draining_ = false;                 // Guarded by mu_.
@@ -75,7 +71,7 @@ class Call {
   // Sets origin_.caller.
   absl::Status Authenticate();
   // RESOURCE_EXHAUSTED if the queue has no room.
-  absl::StatusOr<Admission::Ticket> Admit(Admission::Amount amount, Priority priority) const;
+  absl::StatusOr<Room> Admit(Amount amount, Priority priority) const;
 
   // The call lives until each Hold has had its Release. Only on the queue's thread.
   void Hold() { ++holds_; }
@@ -123,7 +119,7 @@ class UnaryCall : public Call {
 
  private:
   Responder responder_{&context_};
-  Admission::Ticket ticket_;
+  Room ticket_;
 };
 
 // Each makes a call, which owns itself, wait for a request.

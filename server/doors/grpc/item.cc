@@ -65,12 +65,6 @@ absl::StatusOr<SignatureFormat> ReadFormat(int number, Curve curve) {
 
 }  // namespace
 
-absl::Status RefuseToWaitForStore(Metrics& metrics) {
-  metrics.Refused(Refusal::kKeyStore);
-  return absl::ResourceExhaustedError(
-      "too many calls are waiting for the key store; nothing was done, so retry later");
-}
-
 std::optional<Operation> OperationOf(const v1::Operation& request) {
   if (request.has_generate_key()) return Operation::kGenerateKey;
   if (request.has_ecdh()) return Operation::kEcdh;
@@ -105,7 +99,7 @@ bool Item::Prepare(SliceEnd slice_end) {
 }
 
 void Item::WaitForStoredKeys(KeyName key, Operation operation) {
-  if (!origin_.ticket->Park()) return Fail(RefuseToWaitForStore(origin_.services->metrics));
+  if (absl::Status parked = origin_.ticket->Park(); !parked.ok()) return Fail(parked);
   const auto wanted = [this] { return !cancellation->ReasonToDrop(Clock::now()); };
   // The call may end, and drop its caller, before Find returns.
   const std::shared_ptr<const Requester> held = origin_.caller;

@@ -4,11 +4,11 @@
 
 #include <optional>
 
+#include "access/admission.h"
 #include "doors/grpc/key_access.h"
 #include "doors/proto/operations.h"
 #include "ecsm/v1/crypto_service.pb.h"
 #include "metrics/metrics.h"
-#include "scheduler/admission.h"
 #include "scheduler/key_tables.h"
 #include "scheduler/scheduler.h"
 
@@ -31,13 +31,10 @@ struct Origin {
   const Services* services = nullptr;
   std::shared_ptr<const Requester> caller;
   const Cancellation* cancellation = nullptr;
-  Admission::Ticket* ticket = nullptr;
+  Room* ticket = nullptr;
   Clock::time_point arrival;
   Priority priority = Priority::kInteractive;
 };
-
-// Counts the refusal of work that found no room to wait for the key store, and gives its answer.
-absl::Status RefuseToWaitForStore(Metrics& metrics);
 
 // Nothing if the request is not set.
 std::optional<Operation> OperationOf(const v1::Operation& request);

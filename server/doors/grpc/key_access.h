@@ -10,6 +10,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "access/account.h"
 #include "ecsm/keys.h"
 #include "ecsm/operations.h"
 
@@ -49,6 +50,7 @@ class Requester {
 
   // Asked for every operation, before anything else is looked at.
   virtual absl::Status Authorize(const Intent& intent) const = 0;
+  virtual Account& account() const = 0;
   virtual bool MaySeeTimings() const = 0;
   // Callers of one name share their verification tables.
   virtual std::string_view identity() const = 0;

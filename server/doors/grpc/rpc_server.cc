@@ -73,10 +73,7 @@ void RpcServer::ConfigureGrpc() {
 }
 
 RpcServer::RpcServer(const Services& services, Options options)
-    : services_(services),
-      options_(std::move(options)),
-      health_(options_.service_names),
-      streams_(options_.max_streams, services.metrics) {}
+    : services_(services), options_(std::move(options)), health_(options_.service_names) {}
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Services& services,
                                                             Options options) {

@@ -26,7 +26,6 @@ class RpcServer {
     // Those that the health service knows, besides "".
     std::vector<std::string> service_names = {v1::CryptoService::service_full_name()};
     int network_threads = 1;
-    size_t max_streams = 1;
     std::chrono::milliseconds max_connection_age{0};  // Zero is no limit.
     std::chrono::milliseconds shutdown_grace{0};
   };

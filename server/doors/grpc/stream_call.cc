@@ -46,7 +46,7 @@ class StreamCall final : public Call, Drainable {
     InlineArena<1024> arena;
     v1::StreamRequest& request = arena.Make<v1::StreamRequest>();
     v1::StreamResponse& response = arena.Make<v1::StreamResponse>();
-    Admission::Ticket ticket;
+    Room ticket;
     size_t bytes = 0;
   };
 
@@ -78,7 +78,10 @@ class StreamCall final : public Call, Drainable {
   void Begin() override {
     absl::Status status = Authenticate();
     authenticated_at_ = origin_.arrival;
-    if (status.ok()) status = listener_.streams.Add(*this);
+    if (status.ok()) {
+      room_ = Admit({.streams = 1}, Priority::kInteractive);
+      status = room_.ok() ? listener_.streams.Add(*this) : room_.status();
+    }
     Lock lock(mu_);
     if (!status.ok()) End(status);
     ReadIfRoom();
@@ -133,8 +136,8 @@ class StreamCall final : public Call, Drainable {
   }
 
   void Start(std::unique_ptr<Messages> messages) {
-    absl::StatusOr<Admission::Ticket> ticket = Admit(
-        {1, static_cast<int64_t>(messages->bytes) + kBytesPerItem}, messages->origin.priority);
+    absl::StatusOr<Room> ticket = Admit({1, static_cast<int64_t>(messages->bytes) + kBytesPerItem},
+                                        messages->origin.priority);
     if (ticket.ok()) messages->ticket = std::move(*ticket);
     Item& item = *new StreamItem(*this, std::move(messages));
     if (!ticket.ok()) return item.Fail(ticket.status());
@@ -206,6 +209,7 @@ class StreamCall final : public Call, Drainable {
   EventOf<StreamCall, &StreamCall::OnTurn> turn_{this};
   grpc::ByteBuffer incoming_;
   size_t reads_ = 0;
+  absl::StatusOr<Room> room_;
   Clock::time_point authenticated_at_;
 
   std::mutex mu_;  // Guards all that follows.

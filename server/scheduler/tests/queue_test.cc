@@ -1,10 +1,9 @@
-// Fair turns in the backlog, what shares a queue, and the bound on what enters it.
+// Fair turns in the backlog, and what shares a queue.
 #include <gtest/gtest.h>
 
 #include <deque>
 #include <map>
 
-#include "scheduler/admission.h"
 #include "scheduler/backlog.h"
 
 namespace ecsm::server {
@@ -106,34 +105,6 @@ TEST(Kinds, WhatChangesAnOperationsCostChangesItsKind) {
   EXPECT_EQ(signing(true, nullptr), Variant::kDeterministic);
   EXPECT_EQ(signing(true, plain), Variant::kChecked);
   EXPECT_EQ(signing(true, &tabulated), Variant::kTabulated);
-}
-
-using Ticket = Admission::Ticket;
-
-TEST(Admission, RefusesBeyondEitherLimitUntilRoomIsGivenBack) {
-  Admission admission({.operations = 10, .bytes = 1000});
-  {
-    const auto held = admission.Admit({6, 600}, Priority::kInteractive);
-    EXPECT_EQ(std::get<Refusal>(admission.Admit({5, 1}, Priority::kInteractive)),
-              Refusal::kOperations);
-    EXPECT_EQ(std::get<Refusal>(admission.Admit({1, 401}, Priority::kInteractive)),
-              Refusal::kBytes);
-    EXPECT_TRUE(std::holds_alternative<Ticket>(admission.Admit({4, 400}, Priority::kInteractive)));
-  }
-  EXPECT_EQ(admission.used().operations, 0);
-  EXPECT_EQ(admission.used().bytes, 0);
-}
-
-TEST(Admission, KeepsRoomForInteractiveCalls) {
-  Admission admission({.operations = 80, .bytes = 1000});
-  const auto held = admission.Admit({70, 1}, Priority::kBulk);
-  EXPECT_TRUE(std::holds_alternative<Refusal>(admission.Admit({1, 1}, Priority::kBulk)));
-  EXPECT_TRUE(std::holds_alternative<Ticket>(admission.Admit({10, 1}, Priority::kInteractive)));
-}
-
-TEST(Admission, AnEmptyQueueTakesARequestOfAnySize) {
-  Admission admission({.operations = 1, .bytes = 1});
-  EXPECT_TRUE(std::holds_alternative<Ticket>(admission.Admit({4096, 1 << 22}, Priority::kBulk)));
 }
 
 }  // namespace

@@ -29,12 +29,15 @@ constexpr const char* kPolicy = R"(identities:
 )";
 
 absl::StatusOr<SharedIdentity> ForNames(const std::vector<std::string>& names) {
-  return AccessPolicy::Parse(kPolicy).value().ForCertificate(names);
+  std::vector<CertificateName> typed;
+  typed.reserve(names.size());
+  for (const std::string& name : names) typed.push_back(CertificateName::ByForm(name));
+  return AccessPolicy::Parse(kPolicy).value().ForCertificate(typed);
 }
 
 TEST(AccessPolicy, GrantsWhatItSaysAndNothingElse) {
   const SharedIdentity billing =
-      AccessPolicy::Parse(kPolicy).value().ForTokenHash(HashToken("abc")).value();
+      AccessPolicy::Parse(kPolicy).value().ForToken(Sha256("abc")).value();
   for (size_t i = 0; i < kActionCount; ++i) {
     const auto action = static_cast<Action>(i);
     SCOPED_TRACE(Name(action));
@@ -50,8 +53,8 @@ TEST(AccessPolicy, GrantsWhatItSaysAndNothingElse) {
 
 TEST(AccessPolicy, KnowsOnlyItsOwnCredentials) {
   const AccessPolicy policy = AccessPolicy::Parse(kPolicy).value();
-  EXPECT_ERROR(policy.ForTokenHash(HashToken("ABC")), kUnauthenticated, "not known");
-  EXPECT_ERROR(policy.ForTokenHash(HashToken(HashToken("abc"))), kUnauthenticated, "not known");
+  EXPECT_ERROR(policy.ForToken(Sha256("ABC")), kUnauthenticated, "not known");
+  EXPECT_ERROR(policy.ForToken(Sha256(HashToken("abc"))), kUnauthenticated, "not known");
   EXPECT_EQ(ForNames({"other", "billing.EXAMPLE"}).value()->name, "billing");
   EXPECT_TRUE(ForNames({"admin.example"}).value()->May(Action::kDelete, "any"));
   EXPECT_ERROR(ForNames({"spiffe://example/billing"}), kUnauthenticated, "no identity");
@@ -86,7 +89,49 @@ TEST(AccessPolicy, ReadsTheFileAsEditorsSaveIt) {
        }) {
     const auto policy = AccessPolicy::Parse(text);
     ASSERT_SUCCESS(policy) << text;
-    EXPECT_TRUE(policy->ForTokenHash(HashToken("abc")).value()->May(Action::kSign, "shared"));
+    EXPECT_TRUE(policy->ForToken(Sha256("abc")).value()->May(Action::kSign, "shared"));
+  }
+}
+
+TEST(AccessPolicy, ReadsJsonAsEditorsSaveIt) {
+  const std::string json = "{\n\t\"identities\": {\"a\": {},\n\"b\": {}}\n}\n";
+  for (const char* above :
+       {"", "\xEF\xBB\xBF", "\n  ", "# Who\n\n", "---\n", "--- ", "#\n---\n  "}) {
+    const auto policy = AccessPolicy::Parse(above + json);
+    ASSERT_SUCCESS(policy) << above;
+    EXPECT_EQ(policy->identities(), 2U);
+  }
+}
+
+TEST(AccessPolicy, ABurstIsOneSecondsWorthUnlessGiven) {
+  const auto read = [](const std::string& fields) {
+    return AccessPolicy::Parse("identities: {a: {certificates: a, " + fields + "}}")
+        .value()
+        .ForCertificate(NamesMeantBy("a"))
+        .value();
+  };
+  EXPECT_EQ(read("rate_limit: {per_second: 200}")->rate_limit, (RateLimit{200, 200}));
+  EXPECT_EQ(read("rate_limit: {per_second: 0.5}")->rate_limit, (RateLimit{0.5, 1}));
+  EXPECT_EQ(read("rate_limit: {per_second: 2, burst: 9}")->rate_limit, (RateLimit{2, 9}));
+  EXPECT_EQ(read("weight: 7")->rate_limit, RateLimit());
+  EXPECT_EQ(read("weight: 7")->weight, 7);
+}
+
+TEST(Grants, AgreeWithTryingEveryPattern) {
+  std::vector<std::string> texts = {""};
+  for (size_t i = 0; texts[i].size() < 3; ++i) {
+    for (const char* letter : {"a", "b"}) texts.push_back(texts[i] + letter);
+  }
+  for (const std::string& exact : texts) {
+    for (const std::string& prefix : texts) {
+      Grants grants;
+      grants.Add({exact, false}, Actions().set(static_cast<size_t>(Action::kSign)));
+      grants.Add({prefix, true}, Actions().set(static_cast<size_t>(Action::kGet)));
+      for (const std::string& name : texts) {
+        EXPECT_EQ(grants.Permit(Action::kSign, name), name == exact);
+        EXPECT_EQ(grants.Permit(Action::kGet, name), name.starts_with(prefix));
+      }
+    }
   }
 }
 
@@ -112,6 +157,18 @@ TEST(AccessPolicy, AMistakeIsRefusedWithItsLineAndWithoutQuotingTheFile) {
       {a + "grants: [{keys: [a*b], operations: [sign]}]", "key pattern"},
       {a + "grants: [{keys: [k], operations: [pin_strategy]}]", "expected one of: sign"},
       {a + "certificates: [x]\n  b:\n    certificates: [X]", "line 5: this credential already"},
+      {a + "weight: 0", "line 3: `weight` is a whole number from 1 to 1000"},
+      {a + "weight: 1.5", "`weight` is a whole number"},
+      {a + "weight:", "`weight` is a whole number"},
+      {a + "rate_limit: 5", "line 3: expected a mapping with: per_second, burst"},
+      {a + "rate_limit: {burst: 5}", "needs `per_second`"},
+      {a + "rate_limit: {per_second: hunter2}", "`per_second` is a number from 0.001 to 10000000"},
+      {a + "rate_limit: {per_second: nan}", "`per_second` is a number"},
+      {a + "rate_limit: {per_second: 0}", "`per_second` is a number"},
+      {a + "rate_limit: {per_second: 1, burst: 0}", "`burst` is a whole number"},
+      {"identities: &all\n  a: *all", "unknown field"},
+      {"# JSON\n---\n{\"identities\":\n{\"a\": 1}}", "line 4: expected a mapping"},
+      {"{identities: {}}\n---\n{}", "more than one YAML document"},
       {a + "grants: " + std::string(100'000, '['), "not valid YAML"},
   };
   for (const auto& [text, cause] : cases) {

@@ -1,0 +1,128 @@
+#include "access/authenticator.h"
+
+#include <array>
+#include <atomic>
+
+#include "absl/strings/str_cat.h"
+#include "support/status_macros.h"
+
+namespace ecsm::server {
+namespace {
+
+constexpr size_t kFindingsPerThread = 32;
+
+std::atomic<uint64_t> authenticators_made = 0;
+
+std::unique_ptr<ChainChecker> CheckerFor(const Reloading<TlsIdentity>* tls) {
+  if (tls == nullptr || tls->current()->client_authorities_pem.empty()) return nullptr;
+  return std::make_unique<ChainChecker>(*tls);
+}
+
+// Another local user, where there is no policy.
+Identity Guest() {
+  Identity guest;
+  guest.name = "guest";
+  guest.allowed = ActionsWithoutStoredKey();
+  return guest;
+}
+
+}  // namespace
+
+Authenticator::Authenticator(AuditLog& audit, Options options)
+    : audit_(audit),
+      options_(options),
+      id_(++authenticators_made),
+      chains_(CheckerFor(options.tls)) {}
+
+absl::StatusOr<Caller> Authenticator::Authenticate(const Credential& credential) const {
+  Shown shown;
+  shown.from_owner = asks_for_owner() && credential.from_owner;
+  if (options_.policy != nullptr && credential.token) {
+    if (credential.token->empty()) {
+      return Refuse(credential.peer, absl::UnauthenticatedError(
+                                         "send one `authorization` header, as \"Bearer TOKEN\""));
+    }
+    shown.token = Sha256(*credential.token);
+  }
+  const std::string_view chain = chains_ ? credential.certificate_chain : "";
+  if (chain.size() > kMaxChainBytes) {
+    return Refuse(credential.peer,
+                  absl::UnauthenticatedError(absl::StrCat("the client's chain is larger than ",
+                                                          kMaxChainBytes >> 10, " KiB of PEM")));
+  }
+  if (!chain.empty()) shown.chain = Sha256(chain);
+  return Recognize(shown, chain, credential.peer);
+}
+
+absl::StatusOr<Caller> Authenticator::Renew(const Caller& caller) const {
+  return Recognize(caller.finding_->shown, caller.finding_->certificate_chain, caller.peer_);
+}
+
+absl::StatusOr<Caller> Authenticator::Recognize(const Shown& shown, std::string_view chain,
+                                                std::string_view peer) const {
+  // Each thread has findings of its own, so that threads do not even share a reference count.
+  thread_local std::array<std::shared_ptr<const Finding>, kFindingsPerThread> recent;
+  const size_t place = (shown.from_owner ? 1 : 0) + (shown.token ? shown.token->front() : 0) +
+                       (shown.chain ? shown.chain->front() : 0);
+  std::shared_ptr<const Finding>& known = recent[place % recent.size()];
+  if (!known || known->authenticator != id_ || known->shown != shown ||
+      !Stands(*known, std::chrono::steady_clock::now())) {
+    auto finding = std::make_shared<Finding>();
+    finding->authenticator = id_;
+    finding->shown = shown;
+    finding->certificate_chain = chain;
+    if (absl::Status found = Identify(*finding); !found.ok()) return Refuse(peer, std::move(found));
+    known = std::move(finding);
+  }
+  return Caller(known, peer, audit_);
+}
+
+absl::Status Authenticator::Identify(Finding& finding) const {
+  std::shared_ptr<const ChainVerdict> verdict;
+  std::span<const CertificateName> names;
+  if (finding.shown.chain) {
+    verdict = chains_->Check(finding.certificate_chain, *finding.shown.chain);
+    ECSM_RETURN_IF_ERROR(verdict->status);
+    finding.until = verdict->until;
+    finding.tls_generation = verdict->generation;
+    names = verdict->names;
+  }
+  if (options_.policy != nullptr) return IdentifyByPolicy(names, finding);
+
+  if (chains_) {
+    if (!verdict) return absl::UnauthenticatedError("this server needs a client certificate");
+    finding.identity = std::make_shared<const Identity>(
+        Identity::Unrestricted(names.empty() ? "anonymous" : names.front().text));
+    finding.account = &accounts_.OfUnlisted(finding.identity->name);
+    return absl::OkStatus();
+  }
+  finding.is_guest = asks_for_owner() && !finding.shown.from_owner;
+  finding.identity = std::make_shared<const Identity>(
+      finding.is_guest ? Guest()
+                       : Identity::Unrestricted(options_.insecure ? "anonymous" : "owner"));
+  finding.account = &accounts_.Of(*finding.identity, 0);
+  return absl::OkStatus();
+}
+
+absl::Status Authenticator::IdentifyByPolicy(std::span<const CertificateName> names,
+                                             Finding& finding) const {
+  // The generation first: a reload in between then only makes the finding stale.
+  finding.policy_generation = options_.policy->generation();
+  const std::shared_ptr<const AccessPolicy> policy = options_.policy->current();
+  if (finding.shown.token) {
+    ECSM_ASSIGN_OR_RETURN(finding.identity, policy->ForToken(*finding.shown.token));
+  } else if (finding.shown.chain) {
+    ECSM_ASSIGN_OR_RETURN(finding.identity, policy->ForCertificate(names));
+  } else {
+    return absl::UnauthenticatedError("this server needs a bearer token or a client certificate");
+  }
+  finding.account = &accounts_.Of(*finding.identity, finding.policy_generation);
+  return absl::OkStatus();
+}
+
+absl::Status Authenticator::Refuse(std::string_view peer, absl::Status why) const {
+  audit_.Record({.event = "denied", .peer = peer, .outcome = why});
+  return why;
+}
+
+}  // namespace ecsm::server
