@@ -33,12 +33,35 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of operations fail through no fault of the caller"
 
+      # An identity's own rate limit says nothing of the server.
       - alert: EcsmRefusingWork
-        expr: rate(ecsm_refusals_total[2m]) > 0
+        expr: rate(ecsm_refusals_total{reason!="rate"}[2m]) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} is at its limit of {{ $labels.reason }}"
+
+      # A server that has room to spare may well have one main caller.
+      - alert: EcsmHeavyCaller
+        expr: |
+          rate(ecsm_identity_worker_seconds_total[5m])
+            / ignoring (identity) group_left
+              sum without (identity) (rate(ecsm_identity_worker_seconds_total[5m])) > 0.5
+          and on (job, instance) (
+            rate(ecsm_worker_busy_seconds_total[5m]) / ecsm_workers > 0.8
+              or rate(ecsm_refusals_total{reason=~"operations|bytes"}[2m]) > 0
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.identity }} takes {{ $value | humanizePercentage }} of the work of {{ $labels.instance }}, which is full"
+
+      - alert: EcsmCallerRefused
+        expr: rate(ecsm_identity_refusals_total{identity!="(others)"}[2m]) > 0
+        for: 10m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.identity }} keeps meeting the limit of {{ $labels.reason }} on {{ $labels.instance }}"
 
       - alert: EcsmDeadlinesExpiring
         expr: rate(ecsm_dropped_total{reason="expired"}[2m]) > 0

@@ -63,12 +63,47 @@ tests:
     input_series:
       - {series: 'ecsm_refusals_total{instance="full", reason="bytes"}', values: 0+10x15}
       - {series: 'ecsm_refusals_total{instance="burst", reason="bytes"}', values: 0x3 9000x12}
+      - {series: 'ecsm_refusals_total{instance="quota", reason="rate"}', values: 0+10x15}
     alert_rule_test:
       - alertname: EcsmRefusingWork
         eval_time: 9m
         exp_alerts:
           - exp_labels: {severity: warning, instance: full, reason: bytes}
             exp_annotations: {summary: full is at its limit of bytes}
+
+  - name: the heavy caller of a full server is named, and that of an idle one is not
+    interval: 1m
+    input_series:
+      - {series: 'ecsm_identity_worker_seconds_total{instance="busy", identity="etl"}', values: 0+81x15}
+      - {series: 'ecsm_identity_worker_seconds_total{instance="busy", identity="web"}', values: 0+27x15}
+      - {series: 'ecsm_worker_busy_seconds_total{instance="busy"}', values: 0+108x15}
+      - {series: 'ecsm_workers{instance="busy"}', values: 2x15}
+      - {series: 'ecsm_identity_worker_seconds_total{instance="queued", identity="etl"}', values: 0+6x15}
+      - {series: 'ecsm_refusals_total{instance="queued", reason="bytes"}', values: 0+10x15}
+      - {series: 'ecsm_identity_worker_seconds_total{instance="idle", identity="etl"}', values: 0+30x15}
+      - {series: 'ecsm_worker_busy_seconds_total{instance="idle"}', values: 0+30x15}
+      - {series: 'ecsm_workers{instance="idle"}', values: 2x15}
+      - {series: 'ecsm_refusals_total{instance="idle", reason="rate"}', values: 0+10x15}
+    alert_rule_test:
+      - alertname: EcsmHeavyCaller
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: busy, identity: etl}
+            exp_annotations: {summary: "etl takes 75% of the work of busy, which is full"}
+          - exp_labels: {severity: warning, instance: queued, identity: etl}
+            exp_annotations: {summary: "etl takes 100% of the work of queued, which is full"}
+
+  - name: a caller who is steadily refused is named, and one burst is not
+    interval: 1m
+    input_series:
+      - {series: 'ecsm_identity_refusals_total{instance="a", identity="etl", reason="rate"}', values: 0+10x15}
+      - {series: 'ecsm_identity_refusals_total{instance="a", identity="web", reason="rate"}', values: 0x3 90x12}
+    alert_rule_test:
+      - alertname: EcsmCallerRefused
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {severity: info, instance: a, identity: etl, reason: rate}
+            exp_annotations: {summary: etl keeps meeting the limit of rate on a}
 
   - name: expired work alerts, and cancelled work does not
     interval: 1m

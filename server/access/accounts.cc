@@ -122,7 +122,7 @@ std::vector<prometheus::MetricFamily> Accounts::Collect() const {
     AddSample(operations, {{"identity", name}}, usage.operations);
     AddSample(seconds, {{"identity", name}}, static_cast<double>(usage.worker_nanos) / 1e9);
     for (size_t i = 0; i < kLimitNames.size(); ++i) {
-      if (usage.refusals[i] == 0) continue;
+      if (usage.refusals[i] == 0 && name != kOthers) continue;
       AddSample(refusals, {{"identity", name}, {"reason", std::string(kLimitNames[i])}},
                 usage.refusals[i]);
     }

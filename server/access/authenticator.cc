@@ -98,8 +98,7 @@ absl::Status Authenticator::Identify(Finding& finding) const {
   }
   finding.is_guest = asks_for_owner() && !finding.shown.from_owner;
   finding.identity = std::make_shared<const Identity>(
-      finding.is_guest ? Guest()
-                       : Identity::Unrestricted(options_.insecure ? "anonymous" : "owner"));
+      finding.is_guest ? Guest() : Identity::Unrestricted("anonymous"));
   finding.account = &accounts_.Of(*finding.identity, 0);
   return absl::OkStatus();
 }

@@ -1,6 +1,5 @@
 """Tokens, the policy and the audit log."""
 
-import hashlib
 import json
 import os
 import queue
@@ -11,13 +10,13 @@ import pytest
 from ecsm.v1 import crypto_service_pb2, key_service_pb2
 from harness.ecsmd import Server, StartError
 from harness.key_api import CODES, MESSAGE, Api, admin, audit_lines, code_of, refused, signing
+from harness.policy import EVERYTHING, as_, write_policy
 from harness.server_load import metric, wait_until
 
 ON_KEYS = "sign verify ecdh create import get list rotate promote disable enable delete publish"
 WITHOUT_KEYS = "generate_key sign verify ecdh pin_strategy see_execution"
 # Each permission, as the fields of an identity would grant it.
 PERMISSIONS = [*ON_KEYS.split(), *(f"allow:{name}" for name in WITHOUT_KEYS.split())]
-EVERYTHING = {"allow": "*", "grants": {"keys": "*", "operations": "*"}}
 
 SCALAR = {"curve": "CURVE_P256", "scalar": (1).to_bytes(32, "big")}
 POINT = {
@@ -34,20 +33,6 @@ def identity(permissions, keys="team/*"):
         "allow": allowed,
         "grants": [{"keys": keys, "operations": operations}] * bool(operations),
     }
-
-
-def token_of(name):
-    return f"secret-{name}"
-
-
-def write_policy(file, identities):
-    """An identity's token is token_of its name. JSON is YAML too."""
-    for name in identities:
-        digest = hashlib.sha256(token_of(name).encode()).hexdigest()
-        identities[name] = identities[name] | {"tokens": f"sha256:{digest}"}
-    file.with_suffix(".new").write_text(json.dumps({"identities": identities}))
-    file.with_suffix(".new").replace(file)
-    return f"--policy_file={file}"
 
 
 def calls(name):
@@ -98,10 +83,6 @@ def guarded(tmp_path_factory):
     server = Server(folder, write_policy(folder / "policy.yaml", identities))
     yield server
     assert server.stop() == 0
-
-
-def as_(server, name):
-    return Api(server.channel, token_of(name))
 
 
 def outcome(api, via, rpc, fields):

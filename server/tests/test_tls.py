@@ -1,59 +1,17 @@
 """TLS, mutual TLS, and what a server demands before it listens beyond loopback."""
 
-import datetime
 import json
 import ssl
 import subprocess
 import sys
 from pathlib import Path
 
-import grpc
 import pytest
 from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from harness.certificates import AUTHORITY, STRANGER, Party, connect, install, who
 from harness.ecsmd import StartError
 from harness.key_api import Api, admin, audit_lines, code_of, fetch, need_namespaces
-
-
-class Party:
-    """A key and its certificate. Without an issuer, it is an authority."""
-
-    def __init__(self, common_name, issuer=None, names=()):
-        self.key = ec.generate_private_key(ec.SECP256R1())
-        self.name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, common_name)])
-        now, day = datetime.datetime.now(datetime.timezone.utc), datetime.timedelta(days=1)
-        signer, serial = issuer or self, x509.random_serial_number()
-        builder = x509.CertificateBuilder(
-            signer.name, self.name, self.key.public_key(), serial, now - day, now + day
-        ).add_extension(x509.BasicConstraints(issuer is None, None), critical=True)
-        if names:
-            builder = builder.add_extension(x509.SubjectAlternativeName(names), critical=False)
-        self.pem = builder.sign(signer.key, hashes.SHA256()).public_bytes(Encoding.PEM)
-        self.key_pem = self.key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-
-
-AUTHORITY, STRANGER = Party("authority"), Party("stranger")
-
-
-def install(folder, authority):
-    """Writes a server's files as Windows would save them, and returns their flags."""
-    server = Party("server", authority, [x509.DNSName("localhost")])
-    for name, pem in {"cert": server.pem, "key": server.key_pem}.items():
-        (folder / name).write_bytes(b"\xef\xbb\xbf" + pem.replace(b"\n", b"\r\n"))
-    return [f"--tls_cert_file={folder}/cert", f"--tls_key_file={folder}/key"]
-
-
-def connect(server, client=None, token=None, trust=AUTHORITY):
-    pair = (client.key_pem, client.pem) if client else ()
-    options = [
-        ("grpc.ssl_target_name_override", "localhost"),
-        ("grpc.use_local_subchannel_pool", 1),
-    ]
-    credentials = grpc.ssl_channel_credentials(trust.pem, *pair)
-    return Api(grpc.secure_channel(server.target, credentials, options), token)
 
 
 @pytest.fixture
@@ -76,13 +34,6 @@ def policy(tmp_path):
     }
     (tmp_path / "policy").write_text(json.dumps({"identities": identities}))
     return f"--policy_file={tmp_path}/policy"
-
-
-def who(api):
-    """The identity that a denial names, or else the status."""
-    error = api.start("GetKey", name="a").exception()
-    denied = error.code() == grpc.StatusCode.PERMISSION_DENIED
-    return error.details().split('"')[1] if denied else error.code().name
 
 
 def test_mutual_tls_alone_admits_the_authoritys_clients(start_server, mutual):
@@ -142,7 +93,7 @@ def test_certificates_reload_and_a_broken_file_changes_nothing(start_server, mut
     install(tmp_path, STRANGER)
     server.wait_for_log("reloaded the certificates")
     check(STRANGER)
-    early.sign("a")
+    assert code_of(early.sign, "a") == "UNAUTHENTICATED"
     retired = connect(server, Party("app", AUTHORITY), trust=STRANGER)
     assert code_of(retired.sign, "a") == "UNAVAILABLE"
 

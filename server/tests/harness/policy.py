@@ -1,0 +1,32 @@
+"""Policies in which each identity has a token."""
+
+import hashlib
+import json
+
+from harness.key_api import Api
+
+EVERYTHING = {"allow": "*", "grants": {"keys": "*", "operations": "*"}}
+
+
+def token_of(name):
+    return f"secret-{name}"
+
+
+def hash_of(name):
+    return f"sha256:{hashlib.sha256(token_of(name).encode()).hexdigest()}"
+
+
+def replace_file(file, text):
+    file.with_suffix(".new").write_text(text)
+    file.with_suffix(".new").replace(file)
+
+
+def write_policy(file, identities):
+    """An identity's token is token_of its name, unless it has its own. JSON is YAML too."""
+    identities = {name: {"tokens": hash_of(name)} | fields for name, fields in identities.items()}
+    replace_file(file, json.dumps({"identities": identities}))
+    return f"--policy_file={file}"
+
+
+def as_(server, name):
+    return Api(server.channel, token_of(name))
