@@ -18,10 +18,8 @@ if(ECSM_BUILD_SERVER)
   pkg_check_modules(sqlite3 REQUIRED IMPORTED_TARGET sqlite3)
   pkg_check_modules(yaml-cpp REQUIRED IMPORTED_TARGET yaml-cpp)
 
-  # Upstream and conda-forge ship a CMake package; Debian ships only a pkg-config file.
-  find_package(httplib CONFIG QUIET)
-  if(NOT httplib_FOUND)
-    pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
-    add_library(httplib::httplib ALIAS PkgConfig::httplib)
-  endif()
+  # conda-forge's package of Boost's headers comes without a CMake package.
+  find_path(BOOST_HEADERS boost/beast.hpp REQUIRED)
+  add_library(Boost::headers INTERFACE IMPORTED)
+  target_include_directories(Boost::headers INTERFACE ${BOOST_HEADERS})
 endif()

@@ -3,6 +3,7 @@
 
 #include <openssl/x509.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,9 @@
 #include "support/text.h"
 
 namespace ecsm::server {
+
+// What a listener asks of its clients.
+enum class ClientCertificates : uint8_t { kNone, kOptional, kRequired };
 
 // Clean PEM that OpenSSL has accepted as a whole, so that no listener can choke on it.
 struct TlsIdentity {

@@ -9,9 +9,9 @@
 
 #include "doors/grpc/health_listener.h"
 #include "doors/grpc/rpc_server.h"
+#include "doors/http/probe.h"
 #include "ecsm/self_test.h"
 #include "ecsmd/flags.h"
-#include "http/http_server.h"
 #include "key_service/subsystem.h"
 #include "scheduler/cpu_budget.h"
 #include "support/core_dumps.h"
@@ -55,14 +55,15 @@ void Calibrate(Scheduler& scheduler, const Capabilities& capabilities) {
   scheduler.Calibrate(curves, Clock::now() + kCalibrationTime);
 }
 
-void AddRoutes(HttpServer& http, const Metrics& metrics, const std::atomic<bool>& serving) {
-  http.Get("/metrics", [&](const auto& /*groups*/) {
-    return HttpResponse{200, "text/plain; version=0.0.4; charset=utf-8", metrics.Render()};
-  });
-  http.Get("/healthz", [&](const auto& /*groups*/) {
-    return serving ? HttpResponse{.body = "SERVING\n"}
-                   : HttpResponse{.status = 503, .body = "NOT_SERVING\n"};
-  });
+void AddPages(Pages& pages, const Metrics& metrics, const std::atomic<bool>& serving) {
+  pages.Add({.path = "/metrics", .slowly = [&](std::string_view) {
+               return HttpResponse{200, "text/plain; version=0.0.4; charset=utf-8",
+                                   metrics.Render()};
+             }});
+  pages.Add({.path = "/healthz", .at_once = [&](std::string_view) {
+               return serving ? HttpResponse{.body = "SERVING\n"}
+                              : HttpResponse{.status = 503, .body = "NOT_SERVING\n"};
+             }});
 }
 
 absl::Status Serve(const Flags& flags) {
@@ -97,9 +98,10 @@ absl::Status Serve(const Flags& flags) {
   Calibrate(scheduler, capabilities);
 
   std::atomic<bool> serving = false;
-  HttpServer http;
-  AddRoutes(http, metrics, serving);
-  keys->AddTo(http);
+  metrics.Include(keys->http_metrics());
+  Pages pages;
+  AddPages(pages, metrics, serving);
+  keys->AddTo(pages);
 
   RpcServer::Options options;
   options.address = flags.listen;
@@ -109,8 +111,9 @@ absl::Status Serve(const Flags& flags) {
   keys->AddTo(options);
   // Both ports are tried before either serves.
   if (absl::Status free = flags.listen.CheckBindable(); !free.ok()) return free;
-  const absl::StatusOr<Address> http_address = http.Start(flags.metrics_listen);
-  if (!http_address.ok()) return http_address.status();
+  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<HttpServer> http,
+                        HttpServer::Start({.name = "metrics", .address = flags.metrics_listen},
+                                          pages.Router(), keys->http_metrics()));
   const absl::StatusOr<std::unique_ptr<RpcServer>> rpc = RpcServer::Start(
       {capabilities, keys->gate(), admission, tables, scheduler, metrics}, std::move(options));
   if (!rpc.ok()) return rpc.status();
@@ -122,7 +125,7 @@ absl::Status Serve(const Flags& flags) {
   serving = true;
   spdlog::info("ecsmd {}: {} workers, {} back end", ECSM_VERSION, workers, Name(flags.backend));
   keys->Announce();
-  spdlog::info("metrics on http://{}/metrics", http_address->ToString());
+  spdlog::info("metrics on {}/metrics", http->Url());
   spdlog::info("listening on {}", (*rpc)->address().ToString());
 
   int signal = 0;

@@ -1,6 +1,6 @@
 #include "key_service/subsystem.h"
 
-#include "key_service/jwks.h"
+#include "doors/jwks/jwks.h"
 #include "prometheus/metric_family.h"
 #include "support/status_macros.h"
 
@@ -99,10 +99,11 @@ void KeySubsystem::ReportReload(const char* what, const std::optional<absl::Stat
 
 absl::Status KeySubsystem::StartJwksListener() {
   if (!settings_.jwks_listen) return absl::OkStatus();
-  HttpServer::PresentCertificate present;
-  if (tls_) present = [this](SSL* connection) { return Present(*tls_->current(), connection); };
-  AddJwksRoute(jwks_listener_.emplace(std::move(present)), *keyring_);
-  ECSM_ASSIGN_OR_RETURN(jwks_address_, jwks_listener_->Start(*settings_.jwks_listen));
+  jwks_pages_.Add(JwksPage(*keyring_));
+  ECSM_ASSIGN_OR_RETURN(jwks_listener_, HttpServer::Start({.name = "jwks",
+                                                           .address = *settings_.jwks_listen,
+                                                           .tls = tls_ ? &*tls_ : nullptr},
+                                                          jwks_pages_.Router(), http_metrics_));
   return absl::OkStatus();
 }
 
@@ -113,8 +114,8 @@ void KeySubsystem::AddTo(RpcServer::Options& options) {
   options.service_names.emplace_back(v1::KeyService::service_full_name());
 }
 
-void KeySubsystem::AddTo(HttpServer& metrics_listener) {
-  if (settings_.jwks_beside_metrics) AddJwksRoute(metrics_listener, *keyring_);
+void KeySubsystem::AddTo(Pages& beside_metrics) {
+  if (settings_.jwks_beside_metrics) beside_metrics.Add(JwksPage(*keyring_));
 }
 
 void KeySubsystem::Announce() const {
@@ -129,9 +130,8 @@ void KeySubsystem::Announce() const {
   if (!tls_ && !settings_.loopback) {
     spdlog::warn("there is no TLS: tokens, keys and shared secrets cross the network in the clear");
   }
-  if (jwks_address_) {
-    spdlog::info("published keys on {}://{}/v1/keys/NAME/jwks.json", tls_ ? "https" : "http",
-                 jwks_address_->ToString());
+  if (jwks_listener_) {
+    spdlog::info("published keys on {}/v1/keys/NAME/jwks.json", jwks_listener_->Url());
   }
 }
 

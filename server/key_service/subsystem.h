@@ -6,7 +6,8 @@
 #include <optional>
 
 #include "doors/grpc/rpc_server.h"
-#include "http/http_server.h"
+#include "doors/http/http_server.h"
+#include "doors/http/pages.h"
 #include "key_service/calls.h"
 #include "key_service/gate.h"
 #include "key_service/settings.h"
@@ -26,7 +27,8 @@ class KeySubsystem final : public prometheus::Collectable {
 
   const Gate& gate() const { return *gate_; }
   void AddTo(RpcServer::Options& options);
-  void AddTo(HttpServer& metrics_listener);
+  void AddTo(Pages& beside_metrics);
+  HttpMetrics& http_metrics() { return http_metrics_; }
 
   // Logs where the keys are, and who can use them.
   const Accounts& accounts() const { return gate_->accounts(); }
@@ -56,8 +58,9 @@ class KeySubsystem final : public prometheus::Collectable {
   std::unique_ptr<Keyring> keyring_;
   std::optional<KeyGate> gate_;
   std::optional<KeyCalls> calls_;
-  std::optional<HttpServer> jwks_listener_;
-  std::optional<Address> jwks_address_;
+  HttpMetrics http_metrics_;
+  Pages jwks_pages_;
+  std::unique_ptr<HttpServer> jwks_listener_;
   std::vector<std::unique_ptr<Repeater>> chores_;
 };
 

@@ -11,8 +11,6 @@
 
 namespace ecsm::server {
 
-enum class ClientCertificates : uint8_t { kNone, kOptional, kRequired };
-
 // For one listener. `identity` must have loaded, and must outlive the listener.
 std::shared_ptr<grpc::ServerCredentials> TlsCredentials(const Reloading<TlsIdentity>& identity,
                                                         ClientCertificates clients);

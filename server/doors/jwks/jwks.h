@@ -1,11 +1,11 @@
 // GET /v1/keys/NAME/jwks.json. It needs no credential, so it tells nothing of unpublished keys.
 #pragma once
 
-#include "http/http_server.h"
+#include "doors/http/pages.h"
 #include "keys/keyring.h"
 
 namespace ecsm::server {
 
-void AddJwksRoute(HttpServer& http, Keyring& keyring);
+Page JwksPage(Keyring& keyring);
 
 }  // namespace ecsm::server
