@@ -17,6 +17,9 @@ target_link_libraries(ecsm_access
   PRIVATE absl::flat_hash_set PkgConfig::yaml-cpp)
 ecsm_compile_as_one(ecsm_access)
 
+add_executable(ecsm-access-bench EXCLUDE_FROM_ALL access_bench.cc)
+target_link_libraries(ecsm-access-bench PRIVATE ecsm_access)
+
 if(ECSM_BUILD_TESTS)
   ecsm_add_test(access_test
     SOURCES tests/admission_test.cc tests/authenticator_test.cc tests/policy_test.cc

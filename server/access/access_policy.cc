@@ -186,8 +186,8 @@ class AccessPolicy::Parser {
       return node.Fault("a grant needs both `keys` and `operations`");
     }
     for (const Node& key : keys) {
-      ECSM_ASSIGN_OR_RETURN(KeyPattern pattern, ReadPattern(key));
-      grants.Add(std::move(pattern), actions);
+      ECSM_ASSIGN_OR_RETURN(const KeyPattern pattern, ReadPattern(key));
+      grants.Add(pattern, actions);
     }
     return absl::OkStatus();
   }

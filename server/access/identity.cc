@@ -27,9 +27,9 @@ std::string_view Name(Action action) {
 Actions ActionsWithoutStoredKey() { return Span(Action::kGenerateKey, Action::kEcdh); }
 Actions ActionsOnStoredKeys() { return Span(Action::kSign, Action::kHistory); }
 
-void Grants::Add(KeyPattern keys, Actions actions) {
+void Grants::Add(const KeyPattern& keys, Actions actions) {
   if (keys.is_prefix) prefix_lengths_.set(keys.text.size());
-  Granted& granted = by_text_[std::move(keys.text)];
+  Granted& granted = by_text_[keys.text];
   (keys.is_prefix ? granted.on_prefix : granted.on_name) |= actions.to_ulong();
 }
 

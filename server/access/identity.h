@@ -58,7 +58,7 @@ struct KeyPattern {
 class Grants {
  public:
   // `keys.text` has at most kMaxKeyNameBytes.
-  void Add(KeyPattern keys, Actions actions);
+  void Add(const KeyPattern& keys, Actions actions);
   // At most one look-up for each byte of the name, however many patterns there are.
   bool Permit(Action action, std::string_view key_name) const;
   // The patterns that permit `action`, cut down to the names that start with `prefix`. They are in

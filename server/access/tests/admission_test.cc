@@ -21,8 +21,9 @@ constexpr Amount kDefaultLimits = {65536, 64 << 20, 1024};
 struct Tenant {
   bool Take(Admission& admission, Amount amount, Priority priority = kInteractive) {
     absl::StatusOr<Room> room = admission.Admit(account, amount, priority);
-    if (room.ok()) rooms.push_back(*std::move(room));
-    return room.ok();
+    if (!room.ok()) return false;
+    rooms.push_back(*std::move(room));
+    return true;
   }
   void Flood(Admission& admission, Amount amount, Priority priority = kInteractive) {
     while (Take(admission, amount, priority)) {
@@ -147,9 +148,9 @@ TEST(Admission, RacingCallsAndChangesOfWeightLeaveNothingBehind) {
   Admission admission({.operations = 1024});
   std::array<Account, 2> accounts;
   {
-    std::vector<std::jthread> threads;
+    std::array<std::jthread, 4> threads;
     for (int t = 0; t < 4; ++t) {
-      threads.emplace_back([&admission, &account = accounts[t % 2]] {
+      threads[t] = std::jthread([&admission, &account = accounts[t % 2]] {
         for (int i = 0; i < 20'000; ++i) {
           account.share.weight = 1 + i % kMaxWeight;
           std::ignore = admission.Admit(account, {.operations = 1 + i % 500}, kInteractive);
