@@ -90,16 +90,16 @@ void Metrics::SliceRan(Curve curve, Operation operation, const Execution& execut
   Series& series = series_.Get(IndexOf({operation, curve}, &execution));
   const Nanos time = execution.end - execution.start;
   series.compute.Observe(time, execution.batch_size);
-  ++series.decisions;
-  busy_nanos_ += time.count() * execution.threads;
+  series.decisions.Add();
+  busy_nanos_.Add(time.count() * execution.threads);
   if (lanes > 1) {
-    series.lanes_filled += execution.batch_size;
-    series.lanes += static_cast<uint64_t>((execution.batch_size + lanes - 1) / lanes) * lanes;
+    series.lanes_filled.Add(execution.batch_size);
+    series.lanes.Add(static_cast<uint64_t>((execution.batch_size + lanes - 1) / lanes) * lanes);
   }
 }
 
 void Metrics::Include(const prometheus::Collectable& more) {
-  const std::lock_guard lock(mu_);
+  const Lock lock(mu_);
   included_.push_back(&more);
 }
 
@@ -107,7 +107,7 @@ std::string Metrics::Render() const {
   Families families;
   CollectSeries(families);
   CollectServer(families);
-  const std::lock_guard lock(mu_);
+  const Lock lock(mu_);
   for (const auto& more : included_) {
     for (MetricFamily& family : more->Collect()) families.push_back(std::move(family));
   }
@@ -137,13 +137,13 @@ void Metrics::CollectSeries(Families& families) const {
       Add(operations, with_code, read.sample_count);
       Add(request, with_code, read);
     });
-    if (series.decisions == 0) return;
+    if (series.decisions.value() == 0) return;
     Add(queue, labels, series.queue.Read());
     Add(compute, labels, series.compute.Read());
-    Add(decisions, labels, series.decisions);
-    if (series.lanes == 0) return;
-    Add(filled, {labels[0], labels[1]}, series.lanes_filled);
-    Add(lanes, {labels[0], labels[1]}, series.lanes);
+    Add(decisions, labels, series.decisions.value());
+    if (series.lanes.value() == 0) return;
+    Add(filled, {labels[0], labels[1]}, series.lanes_filled.value());
+    Add(lanes, {labels[0], labels[1]}, series.lanes.value());
   });
   for (MetricFamily* family :
        {&operations, &request, &queue, &compute, &decisions, &lanes, &filled}) {
@@ -161,8 +161,9 @@ void Metrics::CollectServer(Families& families) const {
 
   MetricFamily& drops =
       family(Counter, "ecsm_dropped_total", "Accepted operations that nobody wanted any more.");
-  Add(drops, {{"reason", "expired"}}, drops_[static_cast<size_t>(DropReason::kExpired)]);
-  Add(drops, {{"reason", "cancelled"}}, drops_[static_cast<size_t>(DropReason::kCancelled)]);
+  Add(drops, {{"reason", "expired"}}, drops_[static_cast<size_t>(DropReason::kExpired)].value());
+  Add(drops, {{"reason", "cancelled"}},
+      drops_[static_cast<size_t>(DropReason::kCancelled)].value());
   Add(family(Counter, "ecsm_faults_total", "Results withheld because a self-check failed."), {},
       faults_);
 
@@ -176,7 +177,7 @@ void Metrics::CollectServer(Families& families) const {
 
   Add(family(Gauge, "ecsm_workers", "Threads that compute."), {}, workers_);
   Add(family(Counter, "ecsm_worker_busy_seconds_total", "Time spent computing, over all threads."),
-      {}, static_cast<double>(busy_nanos_) / 1e9);
+      {}, static_cast<double>(busy_nanos_.value()) / 1e9);
   Add(family(Gauge, "ecsm_build_info", "Always 1."),
       {{"version", build_.version},
        {"backend", build_.backend},

@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +15,8 @@
 #include "scheduler/key_tables.h"
 #include "scheduler/scheduler.h"
 #include "support/lazy_table.h"
+#include "support/lock.h"
+#include "support/sharded.h"
 
 namespace ecsm::server {
 
@@ -43,7 +44,7 @@ class Metrics final : public SliceObserver {
               uint64_t count = 1);
   void SliceRan(Curve curve, Operation operation, const Execution& execution, int lanes) override;
   void BatchAnswered(Nanos time) { batch_duration_.Observe(time); }
-  void Dropped(DropReason reason) { ++drops_[static_cast<size_t>(reason)]; }
+  void Dropped(DropReason reason) { drops_[static_cast<size_t>(reason)].Add(); }
   void FaultDetected() { ++faults_; }
 
   // Serves another component's metrics beside these. It must last until the last Render.
@@ -61,9 +62,9 @@ class Metrics final : public SliceObserver {
     LazyTable<Histogram> request_by_code{kCodes};
     Histogram queue;
     Histogram compute;
-    Count decisions{0};
-    Count lanes{0};
-    Count lanes_filled{0};
+    ShardedCounter decisions;
+    ShardedCounter lanes;
+    ShardedCounter lanes_filled;
   };
 
   void CollectSeries(Families& families) const;
@@ -75,12 +76,12 @@ class Metrics final : public SliceObserver {
 
   LazyTable<Series> series_;
   Histogram batch_duration_;
-  std::array<Count, 2> drops_{};
+  std::array<ShardedCounter, 2> drops_;
   Count faults_{0};
-  Count busy_nanos_{0};
+  ShardedCounter busy_nanos_;
 
-  mutable std::mutex mu_;
-  std::vector<const prometheus::Collectable*> included_;  // Guarded by mu_.
+  mutable absl::Mutex mu_;
+  std::vector<const prometheus::Collectable*> included_ ABSL_GUARDED_BY(mu_);
 };
 
 }  // namespace ecsm::server

@@ -1,4 +1,4 @@
-// Sorts operations into kinds.
+// Sorts operations into classes of like cost.
 #include "scheduler/cost_class.h"
 
 namespace ecsm::server {

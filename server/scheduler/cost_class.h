@@ -20,6 +20,7 @@ enum class Variant : uint8_t {
   kChecked,        // A signature that is always verified before release.
   kTabulated,      // A verification, or such a check, against a key that has a table.
 };
+inline constexpr size_t kVariants = static_cast<size_t>(Variant::kTabulated) + 1;
 
 struct CostClass {
   Curve curve = Curve::kP256;
@@ -28,14 +29,18 @@ struct CostClass {
 
   static CostClass Of(Curve curve, const AnyOp& op);
 
+  static size_t Count() { return (AllCurves().size() + 1) * kAllOperations.size() * kVariants; }
+  // Below Count().
+  size_t index() const {
+    const size_t pair =
+        static_cast<size_t>(curve) * kAllOperations.size() + static_cast<size_t>(operation);
+    return pair * kVariants + static_cast<size_t>(variant);
+  }
+
   // The methods worth measuring.
   std::vector<Method> Methods(const Engine& engine) const;
 
   friend bool operator==(CostClass, CostClass) = default;
-  template <typename State>
-  friend State AbslHashValue(State state, CostClass kind) {
-    return State::combine(std::move(state), kind.curve, kind.operation, kind.variant);
-  }
 };
 
 }  // namespace ecsm::server

@@ -14,66 +14,109 @@ Nanos Scaled(Nanos time, double factor) { return std::chrono::duration_cast<Nano
 }  // namespace
 
 Costs::Costs(std::span<const Method> methods, int max_threads) {
-  for (const Method& method : methods) {
-    for (int n = method.min_threads; n <= std::min(method.max_threads, max_threads); ++n) {
-      expected_.push_back({.strategy = method.strategy, .threads = n, .lanes = method.lanes});
-      records_.emplace_back().quiet = expected_.back();
+  Ways shapes;
+  for (int threads = 1; threads <= std::min(max_threads, kMaxThreads); ++threads) {
+    for (const Method& method : methods) {
+      if (threads < method.min_threads || threads > method.max_threads) continue;
+      shapes.push_back({.strategy = method.strategy, .threads = threads, .lanes = method.lanes});
     }
   }
+  conclusions_ = std::vector<Conclusion>(shapes.size());
+  for (size_t i = 0; i < shapes.size(); ++i) conclusions_[i].shape = shapes[i];
+  evidence_.resize(shapes.size());
 }
 
-std::span<const Way> Costs::Expected(Clock::time_point now, Nanos wake) {
-  for (size_t i = 0; i < records_.size(); ++i) {
-    const Record& record = records_[i];
-    const bool live = record.team_samples >= kTeamSamples && !record.TeamLapsed(now);
-    Way& way = expected_[i];
-    way.first = live ? record.team_time.value() : Scaled(record.quiet.first, slowdown_.value());
-    way.further = Scaled(record.quiet.further, slowdown_.value());
+Way Costs::Conclusion::Quiet() const {
+  Way way = shape;
+  way.first = first;  // Stored last, so a way that is measured has both.
+  way.further = further;
+  return way;
+}
+
+Ways Costs::Expected(Clock::time_point now, int threads, Nanos wake) const {
+  const double slowdown = slowdown_;
+  Ways ways;
+  for (const Conclusion& conclusion : conclusions_) {
+    if (conclusion.shape.threads > threads) break;
+    Way& way = ways.emplace_back(conclusion.Quiet());
+    const bool live = now < conclusion.team_time_lapses.load();
+    way.first = live ? conclusion.team_time.load() : Scaled(way.first, slowdown);
+    way.further = Scaled(way.further, slowdown);
     way.wake = live ? Nanos(0) : wake;  // Live timings include the waking.
   }
-  return expected_;
+  return ways;
+}
+
+bool Costs::TrialDue(Clock::time_point now, int threads) const {
+  return next_trial_[std::min(threads, kMaxThreads) - 1].load() <= now;
 }
 
 std::optional<Way> Costs::TakeTrial(Clock::time_point now, int threads) {
-  Record* due = nullptr;
-  for (Record& record : records_) {
-    if (record.quiet.threads > threads || record.next_trial > now) continue;
-    if (due == nullptr || record.next_trial < due->next_trial) due = &record;
+  const Lock lock(mu_);
+  std::optional<size_t> due;
+  for (size_t i = 0; i < evidence_.size() && conclusions_[i].shape.threads <= threads; ++i) {
+    if (evidence_[i].next_trial > now) continue;
+    if (!due || evidence_[i].next_trial < evidence_[*due].next_trial) due = i;
   }
-  if (due == nullptr) return std::nullopt;
-  due->next_trial = now + due->pause;
-  due->pause = std::min(due->pause * 3, kLongestPause);
-  return due->quiet;
+  if (!due) return std::nullopt;
+  Evidence& evidence = evidence_[*due];
+  evidence.next_trial = now + evidence.pause;
+  evidence.pause = std::min(evidence.pause * 3, kLongestPause);
+
+  Clock::time_point earliest = Clock::time_point::max();
+  for (size_t i = 0, team = 1; team <= next_trial_.size(); ++team) {
+    for (; i < evidence_.size() && std::cmp_equal(conclusions_[i].shape.threads, team); ++i) {
+      earliest = std::min(earliest, evidence_[i].next_trial);
+    }
+    next_trial_[team - 1] = earliest;
+  }
+  return conclusions_[*due].Quiet();
 }
 
 void Costs::AddTrial(const Way& way, TrialTimes times) {
-  Record& record = *Find(way);
-  TrialTimes& best = record.best;
+  const size_t index = IndexOf(way);
+  const Lock lock(mu_);
+  TrialTimes& best = evidence_[index].best;
   best = {std::min(best.one, times.one), std::min(best.several, times.several)};
-  record.quiet.first = best.one;
   // Noise must not make further vectors look free, or dearer than the first.
-  record.quiet.further =
+  conclusions_[index].further =
       std::clamp((best.several - best.one) / (TrialTimes::kSeveral - 1), best.one / 4, best.one);
+  conclusions_[index].first = best.one;
 }
 
 void Costs::AddLive(const Plan& plan, Nanos time, Clock::time_point now) {
-  Record* record = Find(plan.way);
-  if (record == nullptr || !record->quiet.measured()) return;
+  if (plan.way.threads == 1 && now < next_sample_.load()) return;
+  const size_t index = IndexOf(plan.way);
+  if (index == conclusions_.size()) return;
+  Conclusion& conclusion = conclusions_[index];
+  const Way quiet = conclusion.Quiet();
+  if (!quiet.measured()) return;
+  const double slowdown =
+      std::max(std::chrono::duration<double>(time) / quiet.Cost(plan.operations), kLeastSlowdown);
+
+  const Lock lock(mu_);
   if (plan.way.threads == 1) {
-    slowdown_.Add(std::chrono::duration<double>(time) / record->quiet.Cost(plan.operations));
+    next_sample_ = now + kSamplePause;
+    slowdowns_.Add(std::min(slowdown, kMostSlowdown));
+    slowdown_ = slowdowns_.value();
     return;
   }
-  if (record->TeamLapsed(now)) record->team_samples = 0;
-  record->team_time.Add(time);
-  record->team_samples = std::min(record->team_samples + 1, kTeamSamples);
-  record->team_last_ran = now;
+  // No upper bound here: a team that looks slow is only left unused, until its timings lapse.
+  Evidence& evidence = evidence_[index];
+  if (now - evidence.team_last_ran > kTeamMemory) evidence.team_samples = 0;
+  evidence.team_time.Add(Scaled(quiet.first, slowdown));
+  evidence.team_samples = std::min(evidence.team_samples + 1, kTeamSamples);
+  evidence.team_last_ran = now;
+  if (evidence.team_samples < kTeamSamples) return;
+  conclusion.team_time = evidence.team_time.value();
+  conclusion.team_time_lapses = now + kTeamMemory;
 }
 
-Costs::Record* Costs::Find(const Way& way) {
-  const auto found = std::ranges::find_if(records_, [&](const Record& record) {
-    return record.quiet.strategy == way.strategy && record.quiet.threads == way.threads;
+size_t Costs::IndexOf(const Way& way) const {
+  const auto found = std::ranges::find_if(conclusions_, [&](const Conclusion& conclusion) {
+    return conclusion.shape.strategy == way.strategy && conclusion.shape.threads == way.threads;
   });
-  return found == records_.end() ? nullptr : &*found;
+  return static_cast<size_t>(found - conclusions_.begin());
 }
 
 }  // namespace ecsm::server

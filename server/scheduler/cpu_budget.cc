@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ctime>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -83,6 +84,12 @@ int CpuBudget::Workers() const {
 std::chrono::microseconds CpuBudget::Spin(int workers) const {
   const bool roomy = workers > 1 && workers <= std::min<double>(cpus, quota.value_or(cpus));
   return std::chrono::microseconds(roomy ? 200 : 0);
+}
+
+std::chrono::nanoseconds ThreadCpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 }  // namespace ecsm::server

@@ -1,4 +1,4 @@
-// How much processor this process may use.
+// How much processor this process may use, and has used.
 #pragma once
 
 #include <chrono>
@@ -19,6 +19,9 @@ struct CpuBudget {
   // since spinning would use up the time of the thread that it waits for.
   std::chrono::microseconds Spin(int workers) const;
 };
+
+// The processor time that the calling thread has had.
+std::chrono::nanoseconds ThreadCpuTime();
 
 // Reads cgroup v1 or v2, through `root`/proc/self.
 std::optional<double> ReadCgroupQuota(const std::filesystem::path& root);

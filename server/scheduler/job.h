@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "ecsm/curve.h"
@@ -26,7 +27,7 @@ inline std::string_view Name(Mode mode) {
   return mode == Mode::kAuto ? "auto" : mode == Mode::kLatency ? "latency" : "throughput";
 }
 
-// Interactive work goes first, but cannot starve bulk work.
+// A share's interactive work goes first, but cannot starve its bulk work.
 enum class Priority : uint8_t { kInteractive, kBulk };
 
 // A caller's wishes, already checked against the engine's methods.
@@ -71,8 +72,11 @@ class Work {
   Share* share = nullptr;  // Whose time it takes. Null is the server's own.
 
  private:
-  friend class Backlog;
-  Work* next_ = nullptr;
+  friend class WorkList;
+  Work* next_ = nullptr;  // In its bundle. The rest is kept by the first of a bundle.
+  Work* next_bundle_ = nullptr;
+  size_t bundle_bytes_ = 0;
+  int bundle_size_ = 0;
 };
 
 // Anything too slow for a thread that serves the network, such as decoding a key. Must not block.
@@ -81,7 +85,7 @@ class Task : public Work {
   virtual void Run() = 0;
 };
 
-// One operation of the core. Both callbacks run on a worker, must not block, and may submit work.
+// One operation of the core. Both callbacks must not block, and may submit work.
 class Job : public Work {
  public:
   // The outputs of `op` are ready.
@@ -99,5 +103,8 @@ class Job : public Work {
   size_t bytes_to_hash = 0;
   const Cancellation* cancellation = nullptr;  // Required.
 };
+
+// Calls Dropped on the jobs that have expired or were cancelled. Returns the others, in order.
+std::span<Job* const> DropUnwanted(std::span<Job*> jobs);
 
 }  // namespace ecsm::server

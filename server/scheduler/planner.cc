@@ -9,6 +9,9 @@
 namespace ecsm::server {
 namespace {
 
+// A hand-off to a worker costs about this much in waking and cold caches.
+constexpr Nanos kHandOff = std::chrono::microseconds(40);
+
 // Another thread must save a twentieth of the time. Less is noise, and not worth a second core.
 bool Pays(Nanos with_more_threads, Nanos without) { return with_more_threads * 20 < without * 19; }
 
@@ -63,6 +66,16 @@ Plan ForPinned(const Schedule& schedule, std::span<const Way> ways, int gathered
 
 }  // namespace
 
+bool IsCheap(const Way& way) { return way.threads == 1 && way.measured() && way.first < kHandOff; }
+
+int Grain(const Schedule& schedule, std::span<const Way> ways) {
+  if (schedule.mode == Mode::kLatency || schedule.strategy) return 1;
+  constexpr int kPlenty = Engine::kFullBatch;
+  if (IsCheap(ForLatency(ways, 0, 0).way))
+    return ForThroughput(ways, kPlenty, 4 * kHandOff).operations;
+  return schedule.mode == Mode::kAuto ? 1 : ForThroughput(ways, kPlenty, kSlice).way.lanes;
+}
+
 Plan Decide(const Schedule& schedule, std::span<const Way> ways, const Load& load) {
   if (schedule.strategy) return ForPinned(schedule, ways, load.gathered);
   if (schedule.mode == Mode::kThroughput) return ForThroughput(ways, load.gathered, kSlice);
@@ -71,10 +84,11 @@ Plan Decide(const Schedule& schedule, std::span<const Way> ways, const Load& loa
   const int free_workers = load.idle + 1;
   const int helpers = std::max(free_workers / load.backlog - 1, 0);
   const Plan alone = ForLatency(ways, helpers, load.awake);
-  if (schedule.mode == Mode::kLatency || load.backlog <= free_workers) return alone;
+  const int least = std::min(load.grain, load.gathered);
+  if (schedule.mode == Mode::kLatency || (load.backlog <= free_workers && least == 1)) return alone;
 
   // A backlog. Leave the other free workers their part of it, and keep within the first deadline.
-  const int part = (load.gathered + free_workers - 1) / free_workers;
+  const int part = std::max((load.gathered + free_workers - 1) / free_workers, least);
   const Plan together = ForThroughput(ways, part, std::min(kSlice, load.time_left / 2));
   return together.way.Cost(together.operations) > load.time_left ? alone : together;
 }

@@ -24,11 +24,12 @@ struct Way {
 
 // What a worker sees as it turns to a queue.
 struct Load {
-  int gathered = 1;                // Operations in this queue, which could run together.
-  int backlog = 1;                 // All waiting work, this queue's included.
+  int gathered = 1;                // Waiting operations that could run together.
+  int backlog = 1;                 // The workers that all waiting work is worth, this included.
   int idle = 0;                    // Other workers with nothing to do,
   int awake = 0;                   // and how many of them need no waking.
   Nanos time_left = Nanos::max();  // Until the first operation's deadline.
+  int grain = 1;                   // See Grain.
 };
 
 struct Plan {
@@ -40,6 +41,13 @@ struct Plan {
 // The most that a worker computes before it looks at the queues again, unless a single vector takes
 // longer. It bounds how long an interactive call waits behind bulk work.
 inline constexpr Nanos kSlice = std::chrono::microseconds(750);
+
+// Whether an operation is quicker to run than to hand to another thread.
+bool IsCheap(const Way& way);
+
+// How many operations are worth a worker of their own: one, unless they are cheap or in throughput
+// mode. Spreading those any thinner would only empty the lanes and cost wake-ups.
+int Grain(const Schedule& schedule, std::span<const Way> ways);
 
 // `ways` starts with kSequential. A way that is not measured runs only if it is pinned, except that
 // kSequential is the last resort.

@@ -1,288 +1,248 @@
-// The workers' loop: take a turn from the backlog, ask the policy, compute, answer.
+// The workers' loop: take a turn from the backlog, ask the planner, compute, answer, charge.
 #include "scheduler/scheduler.h"
 
 #include <pthread.h>
 
 #include <algorithm>
 
-#include "scheduler/trial.h"
+#include "scheduler/cpu_budget.h"
 
 namespace ecsm::server {
 namespace {
 
-// Hashing this much takes a good part of a slice, so a slice takes no more jobs after it.
-constexpr size_t kBytesToASlice = 256 << 10;
-// Jobs that hash more than this, on average, say little about the cost of their arithmetic.
-constexpr size_t kSmallMessage = 2 << 10;
-// A hand-off to a worker costs about this much in waking and cold caches.
-constexpr Nanos kHandOff = std::chrono::microseconds(40);
+// What a task, or a job whose way is not measured, is charged until it has run.
+constexpr Nanos kGuess = std::chrono::microseconds(100);
+
+// Divides the time of a turn among its shares, as their estimates do.
+void Apportion(Nanos time, Backlog::Turn& turn) {
+  Nanos estimate{0};
+  for (const Backlog::Portion& portion : turn) estimate += portion.estimate;
+  const double scale = std::chrono::duration<double>(time) / estimate;
+  for (Backlog::Portion& portion : turn) {
+    portion.cost = std::chrono::duration_cast<Nanos>(portion.estimate * scale);
+    portion.account->worker_nanos.fetch_add(portion.cost.count(), std::memory_order_relaxed);
+  }
+}
 
 }  // namespace
 
 Scheduler::Scheduler(Engine engine, Options options)
-    : engine_(std::move(engine)),
-      options_(options),
-      workers_(static_cast<size_t>(options.workers)) {
-  for (Worker& worker : workers_) idle_.push_back(&worker);
-  for (Worker& worker : workers_) threads_.emplace_back([this, &worker] { Loop(worker); });
+    : options_(options), calculator_(std::move(engine), options.workers, options.observer) {
+  const Lock lock(mu_);
+  for (int i = 0; i < options.workers; ++i) {
+    Worker& worker =
+        workers_.emplace_back(options.spin, options.dedicated_cores && i < options.spare_cpus);
+    idle_.Add(worker);
+    threads_.emplace_back([this, &worker] { Loop(worker); });
+  }
 }
 
 Scheduler::~Scheduler() {
-  Lock lock(mu_);
-  stopping_ = true;
-  UnlockAndRouse(lock);
+  {
+    const Lock lock(mu_);
+    stopping_ = true;
+    Rouse(Publish());
+  }
   threads_.clear();
 }
 
 void Scheduler::Calibrate(std::span<const Curve> curves, Clock::time_point deadline) {
-  Lock lock(mu_);
+  Assignment trial;
   for (const Curve curve : curves) {
     for (const Operation operation : kAllOperations) {
       // One trial for each way. This thread stands in for a worker.
-      size_t ways = CostsOf({curve, operation}).Expected(deadline, {}).size();
+      size_t ways = CostsOf({curve, operation}).Expected({}, workers()).size();
       while (ways-- > 0 && Clock::now() < deadline) {
-        RunTrial(lock, {curve, operation}, options_.workers);
+        {
+          const Lock lock(mu_);
+          if (!AssignTrial({curve, operation}, workers(), trial)) break;
+        }
+        Perform(trial);
+        const Lock lock(mu_);
+        Conclude(trial);
       }
     }
   }
 }
 
-void Scheduler::Submit(std::span<Job* const> jobs) {
-  Lock lock(mu_);
-  for (Job* job : jobs) backlog_.Push(*job);
-  UnlockAndRouse(lock);
-}
-
-void Scheduler::Submit(Task& task, Priority priority) {
-  Lock lock(mu_);
-  backlog_.Push(task, priority);
-  UnlockAndRouse(lock);
-}
-
-void Scheduler::RunOrSubmit(Job& job) {
-  Lock lock(mu_);
-  int threads = 1;
-  if (backlog_.size() == 0 && !idle_.empty()) {
-    const Clock::time_point now = Clock::now();
-    const CostClass cost_class = job.cost_class();
-    const int others = static_cast<int>(idle_.size()) - 1;
-    const std::span<const Way> ways = CostsOf(cost_class).Expected(now, wake_time_.value());
-    const Plan alone = Decide(job.schedule, ways, {});
-    if (alone.way.threads == 1 && alone.way.measured() && alone.way.first < kHandOff &&
-        job.bytes_to_hash <= kSmallMessage && !job.cancellation->ReasonToDrop(now)) {
-      lock.unlock();
-      Team team;
-      Job* const jobs[] = {&job};
-      const Execution execution = Compute(jobs, alone, team);
-      job.Done(execution);
-      lock.lock();
-      CostsOf(cost_class).AddLive(alone, execution.end - execution.start, execution.end);
-      return;
-    }
-    // The helpers that this job will want wake up alongside its worker, not after it.
-    threads = Decide(job.schedule, ways, {.idle = others, .awake = others}).way.threads;
-  }
-  backlog_.Push(job);
-  UnlockAndRouse(lock, threads);
-}
-
 void Scheduler::Loop(Worker& self) {
   pthread_setname_np(pthread_self(), "ecsm-worker");
-  Desk desk;
-  Lock lock(mu_);
-  Rest(lock, self);
-  for (;;) {
-    if (backlog_.size() > 0) {
-      Serve(lock, desk);
-    } else if (stopping_) {
-      return;
-    } else if (!recently_used_.empty()) {
-      const CostClass cost_class = recently_used_.back();
-      recently_used_.pop_back();
-      if (RunTrial(lock, cost_class, static_cast<int>(idle_.size()) + 1)) NoteUse(cost_class);
+  Assignment assignment;
+  for (bool resting = true, stopped = false; !stopped;) {
+    if (resting) {
+      self.Rest();
     } else {
-      idle_.push_back(&self);
-      Rest(lock, self);
+      self.BeginWork();
+      Perform(assignment);
     }
+    WorkerList roused;
+    {
+      const Lock lock(mu_);
+      if (self.lent()) continue;
+      if (resting) {
+        idle_.Remove(self);
+        if (!self.polls()) wake_time_ = self.wake_time();
+      }
+      Conclude(assignment);
+      resting = !Assign(assignment);
+      stopped = resting && stopping_;
+      if (resting && !stopped) idle_.Add(self);
+      roused = Publish();
+    }
+    Rouse(roused);
   }
 }
 
-// Returns when there is something to do, with the worker out of idle_.
-void Scheduler::Rest(Lock& lock, Worker& self) {
-  // A worker that was roused and finds no work is about to be asked for help.
-  for (bool expecting = false;; expecting = true) {
-    lock.unlock();
-    self.Rest(options_.spin, expecting && !self.lent());
-    lock.lock();
-    self.ClearRouse();
-    if (const Nanos time = self.TakeWakeTime(); time > Nanos(0)) wake_time_.Add(time);
-    if (!self.lent() && (backlog_.size() > 0 || stopping_)) break;
+// False if there is nothing to do.
+bool Scheduler::Assign(Assignment& next) {
+  if (backlog_.empty()) {
+    for (; !trials_due_.empty() && !in_trial_ && !stopping_; trials_due_.pop_back()) {
+      if (AssignTrial(trials_due_.back(), idle_.size() + 1, next)) return true;
+    }
+    return false;
   }
-  std::erase(idle_, &self);
-}
-
-void Scheduler::Serve(Lock& lock, Desk& desk) {
-  Backlog::Queue& queue = backlog_.Next();
-  if (!queue.holds_tasks()) return ServeJobs(lock, desk, queue);
-  Task& task = static_cast<Task&>(backlog_.Pop(queue));
-  UnlockAndRouse(lock);
-  const Clock::time_point start = Clock::now();
-  task.Run();
-  const Nanos time = Clock::now() - start;
-  lock.lock();
-  backlog_.Charge(queue, time);
-}
-
-void Scheduler::ServeJobs(Lock& lock, Desk& desk, Backlog::Queue& queue) {
-  const Job& first = queue.first_job();
-  const CostClass cost_class = first.cost_class();
-  const Schedule schedule = first.schedule;
+  const Backlog::Head head = backlog_.Next();
+  if (head.kind.holds_tasks()) {
+    next.task = true;
+    backlog_.Take(1, kGuess, next.turn);
+    return true;
+  }
   // Trials wait for idle time, but a backlog may never leave any, and needs the costs most.
-  if (queue.size() > 1 && RunTrial(lock, cost_class, 1)) return;
-
-  const Clock::time_point now = Clock::now();
-  const Load load{.gathered = queue.size(),
-                  .backlog = backlog_.size(),
-                  .idle = static_cast<int>(idle_.size()),
-                  .awake = static_cast<int>(std::ranges::count_if(idle_, &Worker::awake)),
-                  .time_left = first.cancellation->deadline > now
-                                   ? first.cancellation->deadline - now
-                                   : Nanos::max()};
-  Plan plan = Decide(schedule, CostsOf(cost_class).Expected(now, wake_time_.value()), load);
-
-  desk.jobs.clear();
-  desk.dropped.clear();
-  size_t bytes = 0;
-  while (queue.size() > 0 && std::ssize(desk.jobs) < plan.operations && bytes < kBytesToASlice &&
-         desk.dropped.size() < Engine::kFullBatch) {
-    Job& job = static_cast<Job&>(backlog_.Pop(queue));
-    if (const std::optional<DropReason> reason = job.cancellation->ReasonToDrop(now)) {
-      desk.dropped.emplace_back(&job, *reason);
-    } else {
-      desk.jobs.push_back(&job);
-      bytes += job.bytes_to_hash;
-    }
+  if (head.gathered == 1 || !AssignTrial(static_cast<Job&>(head.first).cost_class(), 1, next)) {
+    AssignJobs(head, next);
   }
-  plan.operations = static_cast<int>(desk.jobs.size());
-  const int helper_count = desk.jobs.empty() ? 0 : plan.way.threads - 1;
-  const Workers borrowed = Borrow(helper_count);
-  NoteUse(cost_class);
-  UnlockAndRouse(lock);
-
-  for (const auto& [job, reason] : desk.dropped) job->Dropped(reason);
-  if (desk.jobs.empty()) return lock.lock();
-
-  // Only a pinned strategy asks for more helpers than there are idle workers.
-  absl::InlinedVector<Helper*, kMaxThreads> helpers(borrowed.begin(), borrowed.end());
-  if (std::ssize(helpers) < helper_count && !desk.spare_threads) {
-    desk.spare_threads = std::make_unique<HelperPool>(kMaxThreads - 1, std::chrono::seconds(0));
-  }
-  for (size_t i = 0; std::ssize(helpers) < helper_count; ++i) {
-    helpers.push_back(desk.spare_threads->helpers()[i]);
-  }
-  Team team(helpers, TeamOptions(schedule.strategy.has_value()));
-  const Execution execution = Compute(desk.jobs, plan, team);
-  if (!borrowed.empty()) {
-    lock.lock();
-    GiveBack(borrowed);
-    UnlockAndRouse(lock);
-  }
-  for (Job* job : desk.jobs) job->Done(execution);
-
-  lock.lock();
-  const Nanos time = execution.end - execution.start;
-  backlog_.Charge(queue, time * plan.way.threads);
-  const bool typical = bytes <= kSmallMessage * desk.jobs.size() && !schedule.strategy;
-  if (typical) CostsOf(cost_class).AddLive(plan, time, execution.end);
-}
-
-// Runs one trial of this kind on at most `threads`, if one is due.
-bool Scheduler::RunTrial(Lock& lock, CostClass cost_class, int threads) {
-  const std::optional<Way> way = CostsOf(cost_class).TakeTrial(Clock::now(), threads);
-  if (!way) return false;
-  const Workers borrowed = Borrow(way->threads - 1);
-  UnlockAndRouse(lock);
-  const absl::InlinedVector<Helper*, kMaxThreads> helpers(borrowed.begin(), borrowed.end());
-  Team team(helpers, TeamOptions(true));
-  const std::optional<TrialTimes> times = TimeTrial(engine_, cost_class, *way, team);
-  lock.lock();
-  if (times) CostsOf(cost_class).AddTrial(*way, *times);
-  GiveBack(borrowed);
-  UnlockAndRouse(lock);
-  lock.lock();
   return true;
 }
 
-void Scheduler::NoteUse(CostClass cost_class) {
-  if (std::ranges::find(recently_used_, cost_class) == recently_used_.end()) {
-    recently_used_.push_back(cost_class);
+// False unless a trial on at most `threads` is due. They run one at a time, to leave the other
+// workers to the callers.
+bool Scheduler::AssignTrial(CostClass cost_class, int threads, Assignment& next) {
+  Costs& costs = CostsOf(cost_class);
+  const Clock::time_point now = Clock::now();
+  if (in_trial_ || !costs.TrialDue(now, threads)) return false;
+  const std::optional<Way> way = costs.TakeTrial(now, threads);
+  if (!way) return false;
+  in_trial_ = true;
+  next.trial = cost_class;
+  next.plan.way = *way;
+  next.helpers = idle_.Borrow(way->threads - 1);
+  return true;
+}
+
+void Scheduler::AssignJobs(const Backlog::Head& head, Assignment& next) {
+  const CostClass cost_class = static_cast<Job&>(head.first).cost_class();
+  const Clock::time_point now = Clock::now();
+  if (CostsOf(cost_class).TrialDue(now, workers()) &&
+      std::ranges::find(trials_due_, cost_class) == trials_due_.end()) {
+    trials_due_.push_back(cost_class);
   }
+  next.plan = PlanFor(head, now, idle_.awake());
+  const auto& [mode, way, operations] = next.plan;
+  const Nanos each = way.measured() ? way.Cost(operations) / operations : kGuess;
+  backlog_.Take(operations, each * way.threads, next.turn);
+  next.helpers = idle_.Borrow(way.threads - 1);
 }
 
-Costs& Scheduler::CostsOf(CostClass cost_class) {
-  if (const auto found = costs_.find(cost_class); found != costs_.end()) return found->second;
-  return costs_.try_emplace(cost_class, cost_class.Methods(engine_), options_.workers)
-      .first->second;
+Plan Scheduler::PlanFor(const Backlog::Head& head, Clock::time_point now, int awake) {
+  const Job& first = static_cast<Job&>(head.first);
+  const Clock::time_point deadline = first.cancellation->deadline;
+  // A network thread that leads a team takes the place of one worker.
+  const Load load{.gathered = head.gathered,
+                  .backlog = backlog_.demand(),
+                  .idle = std::min(idle_.size(), workers() - 1),
+                  .awake = awake,
+                  .time_left = deadline > now ? deadline - now : Nanos::max(),
+                  .grain = head.grain};
+  const int threads = first.schedule.strategy ? first.schedule.threads : load.idle + 1;
+  const Ways ways = CostsOf(first.cost_class()).Expected(now, threads, wake_time_);
+  return Decide(first.schedule, ways, load);
 }
 
-// Up to `count` idle workers, those that are awake first.
-Scheduler::Workers Scheduler::Borrow(int count) {
-  Workers borrowed;
-  while (std::ssize(borrowed) < count && !idle_.empty()) {
-    const auto awake = std::ranges::find_if(idle_, &Worker::awake);
-    const auto chosen = awake != idle_.end() ? awake : idle_.end() - 1;
-    (*chosen)->set_lent(true);
-    borrowed.push_back(*chosen);
-    idle_.erase(chosen);
+void Scheduler::Conclude(Assignment& done) {
+  if (done.trial) in_trial_ = false;
+  done.trial.reset();
+  done.task = false;
+  idle_.GiveBack(done.helpers);
+  backlog_.Settle(done.turn);
+}
+
+WorkerList Scheduler::Publish(int at_least) {
+  const bool has_room = backlog_.empty() && idle_.size() > 0;
+  if (has_room_.load(std::memory_order_relaxed) != has_room) {
+    has_room_.store(has_room, std::memory_order_relaxed);
   }
-  return borrowed;
+  return idle_.Call(stopping_ ? workers() : std::max(backlog_.demand(), at_least));
 }
 
-void Scheduler::GiveBack(const Workers& borrowed) {
-  for (Worker* worker : borrowed) {
-    worker->set_lent(false);
-    idle_.push_back(worker);
+void Scheduler::Rouse(const WorkerList& workers, bool for_team) {
+  for (Worker* worker : workers) worker->Rouse(for_team);
+}
+
+void Scheduler::Perform(Assignment& assignment) {
+  if (assignment.trial) {
+    const absl::InlinedVector<Helper*, kMaxThreads> helpers(assignment.helpers.begin(),
+                                                            assignment.helpers.end());
+    Team team(helpers, {.wait_for_helpers = true, .spin = options_.spin});
+    return calculator_.RunTrial(*assignment.trial, assignment.plan.way, team);
   }
-}
-
-// Sees that an idle worker is on its way for each piece of waiting work. The slow part, waking
-// them, happens after the lock is released.
-void Scheduler::UnlockAndRouse(Lock& lock, int at_least) {
-  int wanted = stopping_ ? options_.workers : std::max(backlog_.size(), at_least);
-  if (wanted == 0 || idle_.empty()) return lock.unlock();
-  wanted -= static_cast<int>(std::ranges::count_if(idle_, &Worker::roused));
-  Workers roused;
-  for (auto it = idle_.rbegin(); it != idle_.rend() && std::ssize(roused) < wanted; ++it) {
-    if ((*it)->Rouse()) roused.push_back(*it);
+  // Processor time, so that no share pays for a turn in which the thread was preempted.
+  const Nanos start = ThreadCpuTime();
+  Nanos helpers_time{0};
+  if (assignment.task) {
+    static_cast<Task&>(assignment.turn.front().work.front()).Run();
+  } else {
+    helpers_time = PerformJobs(assignment);
   }
-  lock.unlock();
-  for (Worker* worker : roused) worker->Wake();
+  Apportion(ThreadCpuTime() - start + helpers_time, assignment.turn);
 }
 
-Execution Scheduler::Compute(std::span<Job* const> jobs, const Plan& plan, Team& team) const {
+// Returns the time for which it held helpers, summed over them.
+Nanos Scheduler::PerformJobs(Assignment& assignment) {
+  absl::InlinedVector<Job*, Engine::kFullBatch> taken;
+  for (const Backlog::Portion& portion : assignment.turn) {
+    portion.work.ForEach([&](Work& work) { taken.push_back(&static_cast<Job&>(work)); });
+  }
+  const std::span<Job* const> jobs = DropUnwanted({taken.data(), taken.size()});
+  if (jobs.empty()) return Nanos(0);
+
+  // With fewer jobs than were planned for, another way may be quicker.
+  Plan& plan = assignment.plan;
   const Job& first = *jobs.front();
-  Execution execution{.mode = plan.mode,
-                      .strategy = plan.way.strategy,
-                      .batch_size = static_cast<int>(jobs.size()),
-                      .start = Clock::now(),
-                      .end = {}};
-  std::visit(
-      [&]<typename Op>(const Op&) {
-        absl::InlinedVector<Op*, Engine::kFullBatch> ops;
-        for (Job* job : jobs) ops.push_back(&std::get<Op>(job->op));
-        engine_.Run<Op>(first.curve, plan.way.strategy, team, ops);
-      },
-      first.op);
-  execution.end = Clock::now();
-  execution.threads = team.threads_used();
-  if (options_.observer != nullptr) {
-    options_.observer->SliceRan(first.curve, first.operation(), execution, plan.way.lanes);
+  if (std::ssize(jobs) < plan.operations && !first.schedule.strategy) {
+    plan = Decide({Mode::kThroughput, std::nullopt},
+                  CostsOf(first.cost_class()).Expected(Clock::now()),
+                  {.gathered = static_cast<int>(jobs.size())});
   }
-  return execution;
-}
 
-Team::Options Scheduler::TeamOptions(bool wait_for_helpers) const {
-  return {.wait_for_helpers = wait_for_helpers, .spin = options_.spin};
+  // Only a pinned strategy asks for more helpers than there are idle workers.
+  const int helper_count = plan.way.threads - 1;
+  absl::InlinedVector<Helper*, kMaxThreads> helpers(assignment.helpers.begin(),
+                                                    assignment.helpers.end());
+  if (std::ssize(helpers) < helper_count && !assignment.spare_threads) {
+    assignment.spare_threads =
+        std::make_unique<HelperPool>(kMaxThreads - 1, std::chrono::seconds(0));
+  }
+  for (size_t i = 0; std::ssize(helpers) < helper_count; ++i) {
+    helpers.push_back(assignment.spare_threads->helpers()[i]);
+  }
+  Team team(helpers,
+            {.wait_for_helpers = first.schedule.strategy.has_value(), .spin = options_.spin});
+  computing_.fetch_add(1, std::memory_order_relaxed);
+  const Execution execution = calculator_.Compute(jobs, plan, team);
+  computing_.fetch_sub(1, std::memory_order_relaxed);
+
+  // Before the answer, so that the caller's next request finds the helpers idle.
+  if (!assignment.helpers.empty()) {
+    WorkerList roused;
+    {
+      const Lock lock(mu_);
+      idle_.GiveBack(assignment.helpers);
+      roused = Publish();
+    }
+    Rouse(roused);
+  }
+  for (Job* job : jobs) job->Done(execution);
+  return (execution.end - execution.start) * helper_count;
 }
 
 }  // namespace ecsm::server

@@ -1,32 +1,28 @@
 // Runs jobs and tasks on a fixed set of workers, which also serve as each other's helpers.
+//
+// One lock guards the backlog and the idle workers. A thread takes it once to hand over any number
+// of jobs and once for each turn, and never for cheap jobs that it runs itself.
 #pragma once
 
+#include <atomic>
+#include <deque>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <thread>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
-#include "absl/container/node_hash_map.h"
 #include "ecsm/engine.h"
 #include "ecsm/helper_pool.h"
 #include "scheduler/backlog.h"
-#include "scheduler/costs.h"
+#include "scheduler/calculator.h"
+#include "scheduler/idle_workers.h"
 #include "scheduler/job.h"
 #include "scheduler/planner.h"
-#include "scheduler/worker.h"
+#include "support/lock.h"
+#include "support/sharded.h"
 
 namespace ecsm::server {
-
-// Told of each decision after it has run, from any thread.
-class SliceObserver {
- public:
-  virtual ~SliceObserver() = default;
-  virtual void SliceRan(Curve curve, Operation operation, const Execution& execution,
-                        int lanes) = 0;
-};
 
 class Scheduler {
  public:
@@ -35,7 +31,9 @@ class Scheduler {
     // The longest that any thread spins while it waits for another.
     std::chrono::microseconds spin{0};
     SliceObserver* observer = nullptr;
-    bool dedicated_cores = false;  // Idle workers poll instead of sleeping.
+    // Idle workers poll instead of sleeping: as many as there are CPUs that nobody else polls on.
+    bool dedicated_cores = false;
+    int spare_cpus = 1;
   };
 
   Scheduler(Engine engine, Options options);
@@ -50,54 +48,75 @@ class Scheduler {
 
   void Submit(std::span<Job* const> jobs);
   void Submit(Task& task, Priority priority);
-  // As Submit, but if the server has room and the job costs less than handing it to a worker, it
-  // runs on this thread, and its Done is called before this returns.
-  void RunOrSubmit(Job& job);
-  // For a network thread, with the jobs of all the calls that were ready together.
-  void RunOrSubmit(std::span<Job* const> jobs) {
-    jobs.size() == 1 ? RunOrSubmit(*jobs.front()) : Submit(jobs);
-  }
+  // For a network thread, with the jobs of all the calls that were ready together. As Submit, but
+  // those that are better not handed over run on this thread, for a slice at most, and their Done
+  // is called before this returns.
+  void RunOrSubmit(std::span<Job* const> jobs);
+  void RunOrSubmit(Job& job) { RunOrSubmit(std::array{&job}); }
+
+  // Counts time that was spent for a share outside its jobs and tasks, such as on a large parse.
+  void Charge(Share* share, Nanos time);
 
   int workers() const { return options_.workers; }
+  Costs& CostsOf(CostClass cost_class) { return calculator_.CostsOf(cost_class); }
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
-  using Workers = absl::InlinedVector<Worker*, kMaxThreads>;
-  // What a thread that computes keeps to itself.
-  struct Desk {
-    std::unique_ptr<HelperPool> spare_threads;
-    std::vector<Job*> jobs;
-    std::vector<std::pair<Job*, DropReason>> dropped;
+  using Deliveries = absl::InlinedVector<Backlog::Delivery, 4>;
+
+  // What a thread has undertaken to do next: a trial, a turn, or nothing.
+  struct Assignment {
+    std::optional<CostClass> trial;
+    Backlog::Turn turn;
+    bool task = false;
+    Plan plan;
+    WorkerList helpers;
+    std::unique_ptr<HelperPool> spare_threads;  // Kept for the next pinned strategy.
   };
 
-  // All of these need mu_. Those given the lock release it while they compute or wake a worker.
-  void Loop(Worker& self);
-  void Rest(Lock& lock, Worker& self);
-  void Serve(Lock& lock, Desk& desk);
-  void ServeJobs(Lock& lock, Desk& desk, Backlog::Queue& queue);
-  bool RunTrial(Lock& lock, CostClass cost_class, int threads);
-  void NoteUse(CostClass cost_class);
-  Costs& CostsOf(CostClass cost_class);
-  Workers Borrow(int count);
-  void GiveBack(const Workers& borrowed);
-  void UnlockAndRouse(Lock& lock, int at_least = 0);
+  // hand_over.cc: on the thread that brings the work.
+  void Deliver(std::span<const Backlog::Delivery> deliveries) ABSL_LOCKS_EXCLUDED(mu_);
+  void AddDeliveries(std::span<Job* const> jobs, WorkKind kind, Deliveries& deliveries);
+  std::optional<Nanos> CostIfCheap(std::span<Job* const> jobs, Clock::time_point now);
+  void RunCheap(std::span<Job* const> jobs);
+  void RunOrSubmitLone(Job& job) ABSL_LOCKS_EXCLUDED(mu_);
+  bool ServesOneCaller() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void NoteCompany();
 
-  // These two need no lock.
-  Execution Compute(std::span<Job* const> jobs, const Plan& plan, Team& team) const;
-  Team::Options TeamOptions(bool wait_for_helpers) const;
+  // scheduler.cc: turns and trials.
+  void Loop(Worker& self) ABSL_LOCKS_EXCLUDED(mu_);
+  bool Assign(Assignment& next) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  bool AssignTrial(CostClass cost_class, int threads, Assignment& next)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void AssignJobs(const Backlog::Head& head, Assignment& next) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  Plan PlanFor(const Backlog::Head& head, Clock::time_point now, int awake)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void Conclude(Assignment& done) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  // Ends every change to what mu_ guards. The workers returned are to be roused after unlocking.
+  [[nodiscard]] WorkerList Publish(int at_least = 0) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  static void Rouse(const WorkerList& workers, bool for_team = false);
 
-  const Engine engine_;
+  void Perform(Assignment& assignment) ABSL_LOCKS_EXCLUDED(mu_);
+  Nanos PerformJobs(Assignment& assignment) ABSL_LOCKS_EXCLUDED(mu_);
+
   const Options options_;
+  Calculator calculator_;
+  Share own_share_;
 
-  std::mutex mu_;  // Guards all that follows.
-  Backlog backlog_;
-  absl::node_hash_map<CostClass, Costs> costs_;
-  std::vector<CostClass> recently_used_;  // These may have a trial due.
-  std::vector<Worker*> idle_;             // Neither working nor lent. The last is the warmest.
-  RecentMedian<Nanos> wake_time_{std::chrono::microseconds(50)};
-  bool stopping_ = false;
+  // Hints, which are read without the lock and written only when they change.
+  alignas(kCacheLine) std::atomic<bool> has_room_{true};  // Nothing waits, and a worker is idle.
+  std::atomic<int> lone_calls_{0};                        // Since a call last had company.
+  // Turns whose jobs have not been answered yet.
+  alignas(kCacheLine) std::atomic<int> computing_{0};
 
-  std::vector<Worker> workers_;
+  alignas(kCacheLine) absl::Mutex mu_;
+  Backlog backlog_ ABSL_GUARDED_BY(mu_);
+  IdleWorkers idle_ ABSL_GUARDED_BY(mu_);
+  std::vector<CostClass> trials_due_ ABSL_GUARDED_BY(mu_);  // Among the classes in use.
+  Nanos wake_time_ ABSL_GUARDED_BY(mu_) = Worker::kUsualWakeTime;
+  bool in_trial_ ABSL_GUARDED_BY(mu_) = false;
+  bool stopping_ ABSL_GUARDED_BY(mu_) = false;
+
+  std::deque<Worker> workers_;
   std::vector<std::jthread> threads_;
 };
 

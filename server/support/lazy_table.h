@@ -18,10 +18,13 @@ class LazyTable {
     for (std::atomic<T*>& slot : slots_) delete slot.load();
   }
 
+  // Null if the entry is not there yet.
+  T* Find(size_t index) const { return slots_[index].load(std::memory_order_acquire); }
+
   // Makes the entry from `args` if it is not there yet.
   template <typename... Args>
   T& Get(size_t index, const Args&... args) {
-    T* entry = slots_[index].load(std::memory_order_acquire);
+    T* entry = Find(index);
     if (entry != nullptr) return *entry;
     auto made = std::make_unique<T>(args...);
     return slots_[index].compare_exchange_strong(entry, made.get()) ? *made.release() : *entry;
@@ -31,7 +34,7 @@ class LazyTable {
   template <typename Visit>
   void ForEach(const Visit& visit) const {
     for (size_t i = 0; i < slots_.size(); ++i) {
-      if (const T* entry = slots_[i].load(std::memory_order_acquire)) visit(i, *entry);
+      if (const T* entry = Find(i)) visit(i, *entry);
     }
   }
 

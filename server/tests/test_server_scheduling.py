@@ -2,6 +2,7 @@
 
 import itertools
 import queue
+import signal
 import time
 
 import grpc
@@ -43,6 +44,56 @@ def test_each_item_of_a_batch_follows_its_own_mode(server):
     assert {(e.mode, e.threads) for e in throughput} == {(schedule_pb2.MODE_THROUGHPUT, 1)}
     assert schedule_pb2.MODE_THROUGHPUT in {e.mode for e in auto}
     assert schedule_pb2.MODE_AUTO not in {e.mode for e in auto}
+
+
+def test_concurrent_unary_calls_reach_the_lanes(start_server):
+    own = start_server("--workers=1")
+    if (
+        metric(own, "ecsm_build_info", backend="avx2")
+        + metric(own, "ecsm_build_info", backend="ifma")
+        == 0
+    ):
+        pytest.skip("this processor has no lanes")
+    pair = own.crypto.GenerateKey(generate().generate_key)
+    request = api.SignRequest(private_key=pair.private_key, message=b"m")
+    signatures = []
+
+    def some_ran_in_lanes():
+        # While the server is stopped, the calls gather in its socket.
+        own.process.send_signal(signal.SIGSTOP)
+        try:
+            calls = [own.crypto.Sign.future(request) for _ in range(64)]
+            time.sleep(0.05)
+        finally:
+            own.process.send_signal(signal.SIGCONT)
+        answers = [call.result() for call in calls]
+        lanes = [a for a in answers if a.execution.strategy == schedule_pb2.STRATEGY_LANES]
+        signatures[:] = [answer.signature for answer in lanes]
+        return len(lanes) >= 32
+
+    wait_until(some_ran_in_lanes)
+    for signature in signatures:
+        check = api.VerifyRequest(public_key=pair.public_key, message=b"m", signature=signature)
+        assert own.crypto.Verify(check).valid
+
+
+def test_malformed_signatures_do_not_lengthen_a_slice(start_server):
+    own = start_server(*SLOW)
+    pair = own.crypto.GenerateKey(generate("CURVE_B571").generate_key)
+    signature = own.crypto.Sign(api.SignRequest(private_key=pair.private_key, message=b"m"))
+    empty = api.VerifyRequest(public_key=pair.public_key, message=b"m")
+    good = api.VerifyRequest(
+        public_key=pair.public_key, message=b"m", signature=signature.signature
+    )
+
+    def largest_slice():
+        batch = api.BatchRequest(operations=[api.Operation(verify=good)] * 24)
+        return max(r.verify.execution.batch_size for r in own.crypto.Batch(batch).results)
+
+    before = largest_slice()
+    for _ in range(9):
+        assert not own.crypto.Verify(empty).valid
+    assert largest_slice() <= 2 * before < 24
 
 
 def test_a_pinned_strategy_gets_its_threads_on_one_worker(start_server):

@@ -4,6 +4,9 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <thread>
+
+#include "scheduler/calculator.h"
 
 namespace ecsm::server {
 namespace {
@@ -22,11 +25,14 @@ class MeasuredCosts : public testing::Test {
     costs_.AddTrial(Expected(2), {.one = 70us});
   }
 
-  Way Expected(size_t way, Nanos later = {}) { return costs_.Expected(kStart + later, 40us)[way]; }
+  Way Expected(size_t way, Nanos later = {}) { return costs_.Expected(now_ + later, 2, 40us)[way]; }
   void Live(size_t way, Nanos time, int times) {
-    while (times-- > 0) costs_.AddLive({Mode::kLatency, Expected(way), 1}, time, kStart);
+    while (times-- > 0) {
+      costs_.AddLive({Mode::kLatency, Expected(way), 1}, time, now_ += Costs::kSamplePause);
+    }
   }
 
+  Clock::time_point now_ = kStart;
   Costs costs_{kMethods, 2};
 };
 
@@ -48,10 +54,19 @@ TEST_F(MeasuredCosts, FollowASlowerHostInEveryWayAlike) {
   EXPECT_EQ(Expected(1).first, 400us);
 }
 
+TEST_F(MeasuredCosts, StayNearTheTrialsWhateverLiveTimingsSay) {
+  Live(0, 1us, 100);
+  Live(2, 1us, 100);
+  EXPECT_EQ(Expected(0).first, 80us);
+  EXPECT_EQ(Expected(2).first, 56us);
+  Live(0, 1s, 100);
+  EXPECT_EQ(Expected(0).first, 400us);
+}
+
 TEST_F(MeasuredCosts, DropATeamThatLosesAndTryItAgainLater) {
   const auto threads = [&](Nanos later) {
     const Load one_awake{.idle = 1, .awake = 1};
-    return Decide({}, costs_.Expected(kStart + later, 40us), one_awake).way.threads;
+    return Decide({}, costs_.Expected(now_ + later, 2, 40us), one_awake).way.threads;
   };
   EXPECT_EQ(threads(0s), 2);
   Live(2, 130us, 9);
@@ -67,6 +82,8 @@ TEST(Trials, CoverEveryTeamThatFitsAndThenGrowRare) {
     ++trials;
   }
   EXPECT_EQ(trials, 4);
+  EXPECT_FALSE(costs.TrialDue(kStart, 3));
+  EXPECT_TRUE(costs.TrialDue(kStart, 4));
 
   trials = 0;
   for (Nanos later = 0s; later < 10min; later += 10ms) {
@@ -74,6 +91,65 @@ TEST(Trials, CoverEveryTeamThatFitsAndThenGrowRare) {
   }
   EXPECT_GT(trials, 2 * 10);
   EXPECT_LT(trials, 2 * 20);
+}
+
+TEST(CostClasses, WhatChangesAnOperationsCostChangesItsClass) {
+  const Engine engine;
+  GenerateKeyOp pair;
+  engine.Run(Curve::kP256, pair);
+  const PublicKey* plain = &pair.public_key.value();
+  const PublicKey tabulated = engine.Tabulate(*plain);
+  const auto verifying = [](const PublicKey* key) {
+    VerifyOp op;
+    op.key = key;
+    return CostClass::Of(Curve::kP256, op).variant;
+  };
+  const auto signing = [](bool deterministic, const PublicKey* check_against) {
+    SignOp op;
+    op.deterministic = deterministic;
+    op.check_against = check_against;
+    return CostClass::Of(Curve::kP256, op).variant;
+  };
+  EXPECT_EQ(verifying(plain), Variant::kPlain);
+  EXPECT_EQ(verifying(&tabulated), Variant::kTabulated);
+  EXPECT_EQ(signing(false, plain), Variant::kPlain);
+  EXPECT_EQ(signing(true, nullptr), Variant::kDeterministic);
+  EXPECT_EQ(signing(true, plain), Variant::kChecked);
+  EXPECT_EQ(signing(true, &tabulated), Variant::kTabulated);
+}
+
+class VerifyJob final : public Job {
+  void Done(const Execution& /*execution*/) override {}
+  void Dropped(DropReason /*reason*/) override {}
+};
+
+TEST(Learning, TakesOnlyWorkThatReachedAKernel) {
+  const Engine engine;
+  GenerateKeyOp pair;
+  engine.Run(Curve::kP256, pair);
+  SignOp sign;
+  sign.key = &pair.private_key.value();
+  engine.Run(Curve::kP256, sign);
+
+  Calculator calculator(engine, 1, nullptr);
+  Costs& costs = calculator.CostsOf({Curve::kP256, Operation::kVerify});
+  costs.AddTrial({}, {1000s, 3000s});  // Any real timing is far below this.
+  const auto cost_after = [&](ByteView signature, bool is_digest) {
+    VerifyJob job;
+    VerifyOp& verify = job.op.emplace<VerifyOp>();
+    verify.key = &pair.public_key.value();
+    verify.signature = signature;
+    verify.data.is_digest = is_digest;
+    for (int i = 0; i < 6; ++i) {
+      Team alone;
+      calculator.Compute(std::array<Job*, 1>{&job}, {}, alone);
+      std::this_thread::sleep_for(Costs::kSamplePause);
+    }
+    return costs.Expected(Clock::now()).front().first;
+  };
+  EXPECT_EQ(cost_after({}, false), 1000s);
+  EXPECT_EQ(cost_after(sign.signature.view(), true), 1000s);  // An empty digest.
+  EXPECT_EQ(cost_after(sign.signature.view(), false), 800s);
 }
 
 }  // namespace

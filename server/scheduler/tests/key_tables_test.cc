@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <thread>
+
 namespace ecsm::server {
 namespace {
 
@@ -94,6 +96,27 @@ TEST_F(KeyTableCache, OneTableIsBuiltAtATime) {
     }
   }
   EXPECT_EQ(builds, 1);
+}
+
+TEST_F(KeyTableCache, ThreadsGetTheirOwnKeysWhileTablesComeAndGo) {
+  constexpr int kUses = 20 * kEnough;
+  {
+    std::vector<std::jthread> threads;
+    for (const PublicKey* key : {&first_, &second_, &third_, &first_}) {
+      threads.emplace_back([this, key] {
+        for (int i = 0; i < kUses; ++i) {
+          const KeyTables::Found found =
+              tables_.Use("a", *key, now_ + i / (2 * kEnough) * 20 * KeyTables::kHalfLife);
+          if (found.build != nullptr) found.build->Run();
+          ASSERT_EQ(found.tabulated.value_or(*key), *key);
+        }
+      });
+    }
+  }
+  const KeyTables::Totals totals = tables_.totals();
+  EXPECT_EQ(totals.hits + totals.misses, 4U * kUses);
+  EXPECT_EQ(totals.bytes, totals.tables * engine_.TableBytes(kCurve));
+  EXPECT_TRUE(totals.tables >= 1 && totals.tables <= kRoom);
 }
 
 }  // namespace

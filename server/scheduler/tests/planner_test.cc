@@ -114,6 +114,17 @@ TEST_P(Workers, APinnedStrategyRunsAsAsked) {
   EXPECT_EQ(Decide({Mode::kThroughput, kLanes, 1}, Heavy(), Lone()).way.strategy, kLanes);
 }
 
+TEST_P(Workers, CheapRequestsStayTogetherThoughWorkersAreFree) {
+  const int grain = Grain(In(Mode::kAuto), Light());
+  EXPECT_EQ(grain, 48);
+  const Plan plan = Decide(In(Mode::kAuto), Light(),
+                           {.gathered = 16, .backlog = 1, .idle = others(), .grain = grain});
+  EXPECT_EQ(plan.way.strategy, kLanes);
+  EXPECT_EQ(plan.operations, 16);
+  EXPECT_EQ(Grain(In(Mode::kLatency), Light()), 1);
+  EXPECT_EQ(Grain(In(Mode::kAuto), Heavy()), 1);
+}
+
 TEST(Policy, AHelperThatIsAwakePaysSoonerThanOneAsleep) {
   EXPECT_EQ(Decide(In(Mode::kAuto), Light(), {.idle = 1, .awake = 0}).way.threads, 1);
   EXPECT_EQ(Decide(In(Mode::kAuto), Light(), {.idle = 1, .awake = 1}).way.threads, 2);

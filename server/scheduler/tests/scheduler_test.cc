@@ -5,9 +5,11 @@
 #include <gtest/gtest.h>
 
 #include <deque>
+#include <functional>
 #include <latch>
 
 #include "harness/staller.h"
+#include "scheduler/cpu_budget.h"
 
 namespace ecsm::server {
 namespace {
@@ -41,10 +43,14 @@ class EcdhJob final : public Job {
   Cancellation own_patience;
   Execution execution;
   std::optional<DropReason> dropped;
+  std::thread::id answered_on;
+  std::function<void()> when_done = [] {};
 
  private:
   void Done(const Execution& done) override {
     execution = done;
+    answered_on = std::this_thread::get_id();
+    when_done();
     ended_.count_down();
   }
   void Dropped(DropReason reason) override {
@@ -69,14 +75,40 @@ class Barrier final : public Task {
   std::latch opened{1};
 };
 
+class Errand final : public Task {
+ public:
+  explicit Errand(std::function<void()> run) : run_(std::move(run)) {}
+  void Run() override { run_(); }
+
+ private:
+  std::function<void()> run_;
+};
+
+void BurnCpu(Nanos time) {
+  for (const Nanos end = ThreadCpuTime() + time; ThreadCpuTime() < end;) RelaxCpu();
+}
+
 class Scheduling : public testing::Test {
  protected:
   void Start(int workers, std::chrono::microseconds spin = 0us) {
     scheduler_.emplace(Engine(), Scheduler::Options{workers, spin});
     scheduler_->Calibrate(std::array{kCurve}, Clock::time_point::max());
   }
+  // With no trials to come. One operation costs `alone`; a vector of lanes or a team, less.
+  void StartWithCosts(Scheduler::Options options, Nanos alone) {
+    scheduler_.emplace(Engine(), options);
+    Costs& costs = scheduler_->CostsOf({kCurve, Operation::kEcdh});
+    const Clock::time_point tomorrow = Clock::now() + 24h;
+    while (const std::optional<Way> way = costs.TakeTrial(tomorrow, kMaxThreads)) {
+      const Nanos one = way->threads > 1 ? alone / 10 : way->lanes > 1 ? alone * 9 / 10 : alone;
+      costs.AddTrial(*way, {one, 3 * one});
+    }
+  }
   void StartBlocked() {
     Start(1);
+    Block();
+  }
+  void Block() {
     scheduler_->Submit(barrier_, Priority::kBulk);
     barrier_.reached.wait();
   }
@@ -88,11 +120,26 @@ class Scheduling : public testing::Test {
     scheduler_->Submit(std::array<Job*, 1>{&job});
     return job;
   }
+  // Says how many of them ran on this thread.
+  int HandOver(int count, Schedule schedule = {}, Share* share = nullptr) {
+    std::vector<Job*> together;
+    for (int i = 0; i < count; ++i) together.emplace_back(&Make(schedule))->share = share;
+    scheduler_->RunOrSubmit(together);
+    int here = 0;
+    for (Job* each : together) {
+      auto& job = static_cast<EcdhJob&>(*each);
+      job.Wait();
+      EXPECT_TRUE(job.IsRight());
+      here += job.answered_on == std::this_thread::get_id() ? 1 : 0;
+    }
+    return here;
+  }
   void OpenAndFinish() {
     barrier_.opened.count_down();
     scheduler_.reset();
   }
 
+  Share noisy_, quiet_;
   Barrier barrier_;
   std::deque<EcdhJob> jobs_;
   std::optional<Scheduler> scheduler_;
@@ -139,6 +186,123 @@ TEST_F(Scheduling, ExpiredAndCancelledJobsAreNotComputed) {
   EXPECT_EQ(wanted.execution.batch_size, 1);
 }
 
+TEST_F(Scheduling, CheapJobsRunTogetherOnTheThreadThatBringsThem) {
+  StartWithCosts({.workers = 2}, 1us);
+  EXPECT_EQ(HandOver(1, {}, &quiet_), 1);
+  EXPECT_EQ(HandOver(8, {}, &noisy_), 8);
+  EXPECT_EQ(jobs_.back().execution.batch_size, 8);
+  EXPECT_GT(quiet_.worker_nanos, 0);
+  EXPECT_GT(noisy_.worker_nanos, 0);
+  EXPECT_EQ(HandOver(8, {Mode::kLatency, std::nullopt}), 8);
+  EXPECT_EQ(jobs_.back().execution.batch_size, 1);
+}
+
+TEST_F(Scheduling, ManyCheapJobsGoToWorkers) {
+  StartWithCosts({.workers = 2}, 30us);
+  EXPECT_EQ(HandOver(64), 0);
+}
+
+TEST_F(Scheduling, ALongJobNeverHoldsTheThreadThatBringsIt) {
+  StartWithCosts({.workers = 2}, 2 * kSlice);
+  for (int i = 0; i < 20; ++i) EXPECT_EQ(HandOver(1), 0);
+}
+
+TEST_F(Scheduling, TheOnlyCallersSlowJobsRunOnTheThreadThatBringsThem) {
+  StartWithCosts({.workers = 2}, 100us);
+  for (int i = 0; i < 8; ++i) EXPECT_EQ(HandOver(1), 0);
+  EXPECT_EQ(HandOver(1), 1);
+  EXPECT_EQ(HandOver(2), 0);
+  EXPECT_EQ(HandOver(1), 0);
+}
+
+TEST_F(Scheduling, AQuietSharesCheapJobDoesNotWaitForABusyWorker) {
+  StartWithCosts({.workers = 1}, 1us);
+  barrier_.share = &noisy_;
+  Block();
+  EcdhJob& noisy = Make();
+  noisy.share = &noisy_;
+  scheduler_->RunOrSubmit(std::array<Job*, 1>{&noisy});
+  EXPECT_EQ(HandOver(1, {}, &quiet_), 1);
+  OpenAndFinish();
+  EXPECT_NE(noisy.answered_on, std::this_thread::get_id());
+}
+
+TEST_F(Scheduling, JobsOfDifferentSharesRunTogether) {
+  StartWithCosts({.workers = 1}, 1us);
+  Block();
+  std::deque<Share> shares(8);
+  for (Share& share : shares) {
+    Job& job = Make();
+    job.share = &share;
+    scheduler_->Submit(std::array{&job});
+  }
+  OpenAndFinish();
+  for (const EcdhJob& job : jobs_) EXPECT_EQ(job.execution.batch_size, 8);
+  for (const Share& share : shares) EXPECT_GT(share.worker_nanos, 0);
+}
+
+TEST_F(Scheduling, TasksAndAnswersAreChargedAndCostTheirShareItsTurns) {
+  StartBlocked();
+  std::string order;
+  std::deque<Errand> errands;
+  for (const char name : {'n', 'n', 'q', 'q'}) {
+    Errand& errand = errands.emplace_back([&order, name] {
+      order += name;
+      if (name == 'n') BurnCpu(50ms);
+    });
+    errand.share = name == 'n' ? &noisy_ : &quiet_;
+    scheduler_->Submit(errand, name == 'n' ? Priority::kInteractive : Priority::kBulk);
+  }
+  Share third;
+  EcdhJob& job = Make();
+  job.share = &third;
+  job.when_done = [] { BurnCpu(5ms); };
+  scheduler_->Submit(std::array<Job*, 1>{&job});
+  OpenAndFinish();
+  EXPECT_EQ(order, "nqqn");
+  EXPECT_GE(Nanos(noisy_.worker_nanos), 100ms);
+  EXPECT_GE(Nanos(third.worker_nanos), 5ms);
+}
+
+TEST_F(Scheduling, HelpersTimeIsCharged) {
+  Start(2);
+  HandOver(1, {Mode::kLatency, Strategy::kPartition, 4}, &noisy_);
+  scheduler_.reset();
+  const Execution& execution = jobs_.back().execution;
+  EXPECT_GE(Nanos(noisy_.worker_nanos), 3 * (execution.end - execution.start));
+}
+
+TEST_F(Scheduling, TheLastAnswerMayDestroyItsShare) {
+  StartWithCosts({.workers = 2}, 1us);
+  std::vector<std::weak_ptr<TimeAccount>> accounts;
+  std::deque<Errand> errands;
+  const auto new_share = [&] {
+    auto* share = new Share;
+    accounts.push_back(share->account);
+    return share;
+  };
+  for (int i = 0; i < 30; ++i) {
+    Share* share = new_share();
+    errands.emplace_back([share] { delete share; }).share = share;
+    scheduler_->Submit(errands.back(), Priority::kBulk);
+
+    EcdhJob& job = Make();
+    job.share = new_share();
+    job.when_done = [&job] { delete job.share; };
+    const std::array<Job*, 1> one = {&job};
+    i % 2 == 0 ? scheduler_->Submit(one) : scheduler_->RunOrSubmit(one);
+  }
+  scheduler_.reset();
+  for (const std::weak_ptr<TimeAccount>& account : accounts) EXPECT_TRUE(account.expired());
+}
+
+TEST_F(Scheduling, PollingWorkersServeAndHelp) {
+  StartWithCosts({.workers = 3, .spin = 50us, .dedicated_cores = true, .spare_cpus = 2}, 100us);
+  for (int i = 0; i < 20; ++i) HandOver(1 + i / 16);
+  HandOver(1, {Mode::kLatency, Strategy::kPartition, 3});
+  EXPECT_EQ(jobs_.back().execution.threads, 3);
+}
+
 class AnyWorkers : public Scheduling, public testing::WithParamInterface<int> {};
 INSTANTIATE_TEST_SUITE_P(Scheduling, AnyWorkers, testing::Values(1, 2, 4, 16),
                          testing::PrintToStringParamName());
@@ -162,7 +326,8 @@ TEST_P(AnyWorkers, EveryScheduleAtOnceGetsItsThreadsAndTheRightAnswerThoughThrea
   for (size_t first = 0; first < kCallers; ++first) {
     callers.emplace_back([this, first] {
       for (size_t i = first; i < jobs_.size(); i += kCallers) {
-        scheduler_->RunOrSubmit(jobs_[i]);
+        jobs_[i].share = i % 2 == 0 ? &noisy_ : &quiet_;
+        scheduler_->RunOrSubmit(std::array<Job*, 1>{&jobs_[i]});
         jobs_[i].Wait();
       }
     });
