@@ -3,32 +3,21 @@ package signer_test
 import (
 	"crypto/rand"
 	"crypto/tls"
-	"os"
+	"encoding/pem"
+	"strings"
 	"testing"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-
+	"ecsm"
 	ecsmv1 "ecsm/gen/ecsm/v1"
 	"ecsm/internal/loopback"
+	"ecsm/internal/testserver"
 	"ecsm/signer"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testserver.Must
 
 func TestHandshake(t *testing.T) {
-	target := os.Getenv("ECSM_TARGET")
-	if target == "" {
-		t.Skip("ECSM_TARGET names no server; make test starts one")
-	}
-	conn, err := grpc.NewClient(target, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	must(t, err)
-	defer conn.Close()
+	conn := testserver.Start(t).Plain()
 	keys := ecsmv1.NewKeyServiceClient(conn)
 
 	for _, curve := range []ecsmv1.Curve{
@@ -65,4 +54,45 @@ func TestHandshake(t *testing.T) {
 			must(t, err)
 		})
 	}
+}
+
+func TestATLSServerThatRestartsAfterARotationStillMatchesItsCertificate(t *testing.T) {
+	ctx := t.Context()
+	client, err := ecsm.Config{Target: testserver.Start(t).Target}.Dial()
+	must(t, err)
+	defer client.Close()
+	_, err = client.CreateKey(ctx, "web", ecsm.P256, ecsm.ForSigning)
+	must(t, err)
+	key, err := signer.New(ctx, client, "web")
+	must(t, err)
+	issued, err := loopback.SelfSigned(key)
+	must(t, err)
+	file := testserver.File(t, "subject=web\n%s", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issued.Leaf.Raw}))
+	_, err = client.RotateKey(ctx, "web", ecsm.Promoted())
+	must(t, err)
+
+	loaded, err := signer.LoadCertificate(ctx, client, "web", file)
+	must(t, err)
+	_, err = loopback.Handshake(ctx, loaded, tls.VersionTLS13)
+	must(t, err)
+	for version, options := range map[uint32][]signer.Option{1: {signer.Version(1)}, 2: nil} {
+		key, err := signer.New(ctx, client, "web", options...)
+		must(t, err)
+		issued.PrivateKey = key
+		if _, err := loopback.Handshake(ctx, issued, tls.VersionTLS13); key.Version() != version || (err == nil) != (version == 1) {
+			t.Errorf("version %d, wanted as %d: %v", key.Version(), version, err)
+		}
+	}
+
+	refused := func(phrase string) {
+		t.Helper()
+		if _, err := signer.LoadCertificate(ctx, client, "web", file); err == nil || !strings.Contains(err.Error(), phrase) {
+			t.Errorf("got %v, want %q", err, phrase)
+		}
+	}
+	_, err = client.DisableKey(ctx, "web", 1)
+	must(t, err)
+	refused(`version 1 of key "web" is not enabled`)
+	must(t, client.DeleteKey(ctx, "web", 1))
+	refused("has no version with that public key")
 }

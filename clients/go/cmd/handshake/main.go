@@ -10,15 +10,13 @@ import (
 	"os"
 	"time"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-
+	"ecsm"
 	"ecsm/internal/loopback"
 	"ecsm/signer"
 )
 
 func main() {
-	target := flag.String("target", cmp.Or(os.Getenv("ECSM_TARGET"), "127.0.0.1:50051"), "the ecsm server")
+	target := flag.String("target", "", "the ecsm server, in place of ECSM_TARGET")
 	name := flag.String("key", "tls", "the stored key, made with: ecsm keys create NAME")
 	flag.Parse()
 	if err := run(*target, *name); err != nil {
@@ -28,8 +26,12 @@ func main() {
 }
 
 func run(target, name string) error {
-	// Beyond loopback, pass credentials.NewTLS here.
-	conn, err := grpc.NewClient(target, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	config, err := ecsm.ConfigFromEnv()
+	if err != nil {
+		return err
+	}
+	config.Target = cmp.Or(target, config.Target)
+	conn, err := config.Dial()
 	if err != nil {
 		return err
 	}
