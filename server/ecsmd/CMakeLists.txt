@@ -4,7 +4,7 @@ target_link_libraries(ecsm_store_flags PUBLIC ecsm_keys PRIVATE absl::flags)
 
 add_executable(ecsmd flags.cc main.cc)
 target_compile_definitions(ecsmd PRIVATE ECSM_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ecsmd PRIVATE ecsm_key_service absl::flags absl::flags_parse)
+target_link_libraries(ecsmd PRIVATE ecsm_allocator ecsm_key_service absl::flags absl::flags_parse)
 ecsm_compile_as_one(ecsmd)
 
 if(ECSM_BUILD_TESTS)

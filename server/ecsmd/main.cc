@@ -14,6 +14,8 @@
 #include "ecsmd/flags.h"
 #include "key_service/subsystem.h"
 #include "scheduler/cpu_budget.h"
+#include "support/allocator.h"
+#include "support/background.h"
 #include "support/core_dumps.h"
 #include "support/log_sink.h"
 #include "support/status_macros.h"
@@ -72,6 +74,7 @@ absl::Status Serve(const Flags& flags) {
   // Only now, since it starts a thread.
   spdlog::set_default_logger(spdlog::create<LogSink>("serving"));
   ForbidCoreDumps();
+  const Repeater trimmer(absl::Seconds(1), ReturnFreeMemory);
   RpcServer::ConfigureGrpc();
   ECSM_ASSIGN_OR_RETURN(KeySettings key_settings,
                         KeySettings::FromFlags(flags.listen, flags.metrics_listen));

@@ -136,7 +136,10 @@ __attribute__((section(".preinit_array"), used)) auto* avoid_huge_pages = AvoidH
 
 size_t LargeBlockBytes() { return large_blocks.bytes.load(std::memory_order_relaxed); }
 
-void ReturnFreeMemory() { mi_collect(/*force=*/true); }
+void ReturnFreeMemory() {
+  mi_thread_init();  // On a thread that has never allocated, collecting does nothing.
+  mi_collect(/*force=*/true);
+}
 
 }  // namespace ecsm::server
 

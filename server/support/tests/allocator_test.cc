@@ -133,7 +133,7 @@ TEST(Allocator, GivesMemoryBackAfterABurst) {
   std::vector<std::vector<char>> burst(128 << 10, std::vector<char>(1000, kMark));
   ASSERT_GT(ResidentBytes(), before + 100 * kMiB);
   burst.clear();
-  ReturnFreeMemory();
+  std::thread(ReturnFreeMemory).join();
   EXPECT_LT(ResidentBytes(), before + 20 * kMiB);
 }
 
