@@ -9,11 +9,18 @@
 #ifdef ABSL_HAVE_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
 #define ECSM_TELL_SANITIZER(event, mu) __tsan_##event(&(mu))
+// Under the sanitizer its header also leaves this to the library, whose release build lacks it.
+#if ABSL_LTS_RELEASE_VERSION >= 20240116
+inline void absl::Mutex::Dtor() {}
+#endif
 #else
 #define ECSM_TELL_SANITIZER(event, mu)
 #endif
 
 namespace ecsm::server {
+
+// For the benchmark that times how long locks are held. It is set before any thread starts.
+inline void (*lock_watcher)(const absl::Mutex& mu, bool acquired) = nullptr;
 
 // Abseil has renamed these two, and Debian's has only the old names.
 inline void Acquire(absl::Mutex& mu) ABSL_EXCLUSIVE_LOCK_FUNCTION(mu) {
@@ -23,9 +30,15 @@ inline void Acquire(absl::Mutex& mu) ABSL_EXCLUSIVE_LOCK_FUNCTION(mu) {
   mu.Lock();
 #endif
   ECSM_TELL_SANITIZER(acquire, mu);
+  if (lock_watcher != nullptr) [[unlikely]] {
+    lock_watcher(mu, true);
+  }
 }
 
 inline void Relinquish(absl::Mutex& mu) ABSL_UNLOCK_FUNCTION(mu) {
+  if (lock_watcher != nullptr) [[unlikely]] {
+    lock_watcher(mu, false);
+  }
   ECSM_TELL_SANITIZER(release, mu);
 #if ABSL_LTS_RELEASE_VERSION >= 20250814
   mu.unlock();
