@@ -1,28 +1,31 @@
 # C++ code for proto/ecsm/v1, included as "ecsm/v1/NAME.pb.h" and "ecsm/v1/NAME.grpc.pb.h",
-# and for gRPC's health protocol.
+# and for the messages of gRPC's health and reflection protocols.
 #   ecsm_generated  runs protoc and compiles nothing
 #   ecsm_messages   the messages, without gRPC
 #   ecsm_proto      the messages and the services
 
 set(proto_root ${PROJECT_SOURCE_DIR}/proto)
-set(health_root ${PROJECT_SOURCE_DIR}/server/doors/grpc)
-set(health_proto grpc/health/v1/health.proto)
+set(grpc_root ${PROJECT_SOURCE_DIR}/server/doors/grpc)
+set(grpc_protos grpc/health/v1/health.proto grpc/reflection/v1/reflection.proto)
 set(generated_root ${PROJECT_BINARY_DIR}/generated)
 file(GLOB protos CONFIGURE_DEPENDS RELATIVE ${proto_root} ${proto_root}/ecsm/v1/*.proto)
 file(MAKE_DIRECTORY ${generated_root})
 
-foreach(proto IN LISTS protos health_proto)
+foreach(proto IN LISTS protos grpc_protos)
   string(REGEX REPLACE "\\.proto$" "" stem ${generated_root}/${proto})
   list(APPEND generated ${stem}.pb.cc ${stem}.pb.h ${stem}.grpc.pb.cc ${stem}.grpc.pb.h)
   list(APPEND message_sources ${stem}.pb.cc)
-  list(APPEND service_sources ${stem}.grpc.pb.cc)
+  if(proto IN_LIST protos)
+    list(APPEND service_sources ${stem}.grpc.pb.cc)
+  endif()
 endforeach()
 list(TRANSFORM protos PREPEND ${proto_root}/)
-list(APPEND protos ${health_root}/${health_proto})
+list(TRANSFORM grpc_protos PREPEND ${grpc_root}/)
+list(APPEND protos ${grpc_protos})
 
 add_custom_command(
   OUTPUT ${generated}
-  COMMAND protobuf::protoc --proto_path=${proto_root} --proto_path=${health_root}
+  COMMAND protobuf::protoc --proto_path=${proto_root} --proto_path=${grpc_root}
           --cpp_out=${generated_root}
           --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>
           --grpc_out=${generated_root} ${protos}

@@ -3,19 +3,18 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <atomic>
 #include <csignal>
 #include <thread>
 
-#include "doors/grpc/health_listener.h"
-#include "doors/grpc/rpc_server.h"
 #include "doors/http/probe.h"
 #include "ecsm/self_test.h"
+#include "ecsmd/access_files.h"
+#include "ecsmd/audit_writer.h"
+#include "ecsmd/doors.h"
 #include "ecsmd/flags.h"
-#include "key_service/subsystem.h"
 #include "scheduler/cpu_budget.h"
+#include "service/service.h"
 #include "support/allocator.h"
-#include "support/background.h"
 #include "support/core_dumps.h"
 #include "support/log_sink.h"
 #include "support/status_macros.h"
@@ -25,20 +24,27 @@ namespace {
 
 constexpr Nanos kCalibrationTime = std::chrono::milliseconds(250);
 
-// Threads inherit the mask, so the signals reach only the sigwait in Serve.
-sigset_t BlockStopSignals() {
+// Threads inherit the mask, so the signals reach only the sigwait in AwaitStop.
+sigset_t BlockSignals() {
   sigset_t signals;
   sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
 }
 
-absl::Status CheckKnownAnswers(const Engine& engine, const Capabilities& capabilities) {
-  for (const CurveInfo& curve : AllCurves()) {
-    if (!capabilities.Has(curve)) continue;
-    if (const std::optional<std::string> fault = SelfTest(engine, curve.id)) {
+void AwaitStop(const sigset_t& signals, AccessFiles& files, AuditWriter& audit) {
+  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
+    files.Reload();
+    audit.Reopen();
+    spdlog::info("SIGHUP: read the files again, and reopened the audit log");
+  }
+}
+
+absl::Status CheckKnownAnswers(const Capabilities& capabilities) {
+  const Engine& engine = capabilities.engine();
+  for (const Curve curve : capabilities.Curves()) {
+    if (const std::optional<std::string> fault = SelfTest(engine, curve)) {
       return absl::InternalError("the self-test failed on the " +
                                  std::string(Name(engine.backend())) + " back end: " + *fault);
     }
@@ -47,96 +53,66 @@ absl::Status CheckKnownAnswers(const Engine& engine, const Capabilities& capabil
 }
 
 void Calibrate(Scheduler& scheduler, const Capabilities& capabilities) {
-  std::vector<Curve> curves;
-  for (const CurveInfo& curve : AllCurves()) {
-    if (capabilities.Has(curve)) curves.push_back(curve.id);
-  }
+  std::vector<Curve> curves = capabilities.Curves();
   // Time may run out, and few callers use the binary curves.
   std::ranges::stable_partition(
       curves, [](Curve curve) { return curve < Curve::kB163 || curve > Curve::kK571; });
   scheduler.Calibrate(curves, Clock::now() + kCalibrationTime);
 }
 
-void AddPages(Pages& pages, const Metrics& metrics, const std::atomic<bool>& serving) {
-  pages.Add({.path = "/metrics", .slowly = [&](std::string_view) {
-               return HttpResponse{200, "text/plain; version=0.0.4; charset=utf-8",
-                                   metrics.Render()};
-             }});
-  pages.Add({.path = "/healthz", .at_once = [&](std::string_view) {
-               return serving ? HttpResponse{.body = "SERVING\n"}
-                              : HttpResponse{.status = 503, .body = "NOT_SERVING\n"};
-             }});
-}
-
+// Each part uses those above it, and so is destroyed before them.
 absl::Status Serve(const Flags& flags) {
-  const sigset_t stop_signals = BlockStopSignals();
+  const sigset_t signals = BlockSignals();
   std::signal(SIGPIPE, SIG_IGN);
+  ForbidCoreDumps();
+  GrpcDoor::ConfigureGrpc();
   // Only now, since it starts a thread.
   spdlog::set_default_logger(spdlog::create<LogSink>("serving"));
-  ForbidCoreDumps();
   const Repeater trimmer(absl::Seconds(1), ReturnFreeMemory);
-  RpcServer::ConfigureGrpc();
-  ECSM_ASSIGN_OR_RETURN(KeySettings key_settings,
-                        KeySettings::FromFlags(flags.listen, flags.metrics_listen));
 
   const Result<Engine> engine = Engine::Create(flags.backend);
   if (!engine) {
     return absl::InternalError("the core cannot start: " + std::string(engine.error().cause));
   }
+  const Capabilities capabilities(*engine, flags.allow_legacy);
+  ECSM_RETURN_IF_ERROR(CheckKnownAnswers(capabilities));
+
+  AuditWriter audit(flags.audit_file);
+  ECSM_ASSIGN_OR_RETURN(const auto files, AccessFiles::Load(flags.access, audit.log()));
+  const Authenticator authenticator(audit.log(),
+                                    {files->policy(), files->tls(), flags.access.insecure});
+  Admission admission(flags.max_queue);
+
   const CpuBudget cpu = CpuBudget::OfThisProcess();
   const int workers = flags.workers > 0 ? flags.workers : cpu.Workers();
-  const Capabilities capabilities(*engine, flags.allow_legacy);
-  Admission admission(
-      {flags.max_queue.operations, flags.max_queue.bytes, static_cast<int64_t>(flags.max_streams)});
+  const int network_threads = flags.network_threads > 0 ? flags.network_threads : (workers + 1) / 2;
   KeyTables tables(*engine, flags.max_table_bytes);
-  Metrics metrics({ECSM_VERSION, std::string(Name(flags.backend)), grpc::Version()}, workers,
-                  tables);
-  metrics.Include(admission);
-  Scheduler scheduler(*engine, {workers, cpu.Spin(workers), &metrics});
-  ECSM_RETURN_IF_ERROR(CheckKnownAnswers(*engine, capabilities));
-  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<KeySubsystem> keys,
-                        KeySubsystem::Start(capabilities, std::move(key_settings)));
-  metrics.Include(*keys);
-  metrics.Include(keys->accounts());
+  Metrics metrics({ECSM_VERSION, std::string(Name(flags.backend)), GrpcDoor::GrpcVersion()},
+                  workers, tables);
+  Scheduler scheduler(*engine, {.workers = workers,
+                                .spin = cpu.Spin(workers),
+                                .observer = &metrics,
+                                .dedicated_cores = flags.dedicated_cores,
+                                .spare_cpus = std::max(1, cpu.cpus - network_threads)});
+
+  ECSM_ASSIGN_OR_RETURN(const auto keyring, Keyring::Open(*engine, flags.store, flags.keyring));
+  ECSM_RETURN_IF_ERROR(audit.log().Check());
+  KeyAdmin key_admin(capabilities, *keyring, [&audit] { audit.Flush(); });
   Calibrate(scheduler, capabilities);
 
-  std::atomic<bool> serving = false;
-  metrics.Include(keys->http_metrics());
-  Pages pages;
-  AddPages(pages, metrics, serving);
-  keys->AddTo(pages);
-
-  RpcServer::Options options;
-  options.address = flags.listen;
-  options.network_threads = flags.network_threads > 0 ? flags.network_threads : (workers + 1) / 2;
-  options.max_connection_age = flags.max_connection_age;
-  options.shutdown_grace = flags.shutdown_grace;
-  keys->AddTo(options);
-  // Both ports are tried before either serves.
-  if (absl::Status free = flags.listen.CheckBindable(); !free.ok()) return free;
-  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<HttpServer> http,
-                        HttpServer::Start({.name = "metrics", .address = flags.metrics_listen},
-                                          pages.Router(), keys->http_metrics()));
-  const absl::StatusOr<std::unique_ptr<RpcServer>> rpc = RpcServer::Start(
-      {capabilities, keys->gate(), admission, tables, scheduler, metrics}, std::move(options));
-  if (!rpc.ok()) return rpc.status();
-  HealthListener health;
-  if (std::optional<Address> address = flags.health_listen) {
-    if (absl::Status started = health.Start(*address); !started.ok()) return started;
-    spdlog::info("health probes on {}", address->ToString());
+  for (const prometheus::Collectable* part : std::initializer_list<const prometheus::Collectable*>{
+           &admission, &authenticator.accounts(), &audit, files.get(), keyring.get()}) {
+    metrics.Include(*part);
   }
-  serving = true;
+  const Service service({capabilities, authenticator, admission, *keyring, key_admin, tables,
+                         scheduler, metrics, flags.audit_key_use});
+  ECSM_ASSIGN_OR_RETURN(const auto doors, Doors::Open(flags, service, *files, network_threads));
   spdlog::info("ecsmd {}: {} workers, {} back end", ECSM_VERSION, workers, Name(flags.backend));
-  keys->Announce();
-  spdlog::info("metrics on {}/metrics", http->Url());
-  spdlog::info("listening on {}", (*rpc)->address().ToString());
+  doors->Announce();
 
-  int signal = 0;
-  sigwait(&stop_signals, &signal);
+  AwaitStop(signals, *files, audit);
   spdlog::info("stopping: finishing the accepted calls");
-  serving = false;
-  health.ReportNotServing();
-  (*rpc)->ReportNotServing();
+  doors->BeginStopping();
   std::this_thread::sleep_for(flags.shutdown_delay);
   return absl::OkStatus();
 }
@@ -144,9 +120,8 @@ absl::Status Serve(const Flags& flags) {
 absl::Status Run(int argc, char** argv) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt("ecsmd"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
-  const absl::StatusOr<Flags> flags = ParseFlags(argc, argv);
-  if (!flags.ok()) return flags.status();
-  return flags->health_check ? HttpProbe(flags->metrics_listen, "/healthz") : Serve(*flags);
+  ECSM_ASSIGN_OR_RETURN(const Flags flags, ParseFlags(argc, argv));
+  return flags.health_check ? HttpProbe(flags.metrics_listen, "/healthz") : Serve(flags);
 }
 
 }  // namespace

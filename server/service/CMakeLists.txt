@@ -1,3 +1,11 @@
+# The service knows no wire format. Those libraries' headers lie beside the ones that it needs, so
+# the one that each of them always includes is hidden behind an error here.
+foreach(header boost/config.hpp google/protobuf/port_def.inc grpc/support/port_platform.h)
+  file(CONFIGURE OUTPUT forbidden/${header}
+       CONTENT "#error service/ must not use protobuf, gRPC or HTTP\n")
+endforeach()
+include_directories(BEFORE ${CMAKE_CURRENT_BINARY_DIR}/forbidden)
+
 add_library(ecsm_requests STATIC capabilities.cc sent_key.cc)
 target_link_libraries(ecsm_requests PUBLIC ecsm_key_formats ecsm_scheduler)
 ecsm_compile_as_one(ecsm_requests)
@@ -5,3 +13,7 @@ ecsm_compile_as_one(ecsm_requests)
 add_library(ecsm_key_admin STATIC fair_queue.cc key_admin.cc)
 target_link_libraries(ecsm_key_admin PUBLIC ecsm_access ecsm_keys ecsm_requests)
 ecsm_compile_as_one(ecsm_key_admin)
+
+add_library(ecsm_service STATIC batch.cc pending.cc pending_inputs.cc pending_outcome.cc service.cc)
+target_link_libraries(ecsm_service PUBLIC ecsm_key_admin ecsm_metrics)
+ecsm_compile_as_one(ecsm_service)

@@ -65,9 +65,10 @@ class Pending : private Job {
   // pending.cc: the way to the scheduler.
   Fate Prepare(KeyFinder& finder, Clock::time_point now, SliceEnd slice_end);
   absl::Status Authorize(Clock::time_point now);
-  absl::StatusOr<Selection> Select(const StoredKey& key) const;
+  absl::Status SelectVersions(const StoredKey& key);
   void WaitForStoredKey();
-  Fate TakeStoredKey(SharedKey key, absl::StatusOr<Selection> versions, SliceEnd slice_end);
+  Fate TakeStoredKey(SharedKey key, SliceEnd slice_end);
+  void RecordUse(const absl::Status& look_up) const;
   Fate ReadOrQueue(SliceEnd slice_end);
   Fate ReadNow();
   void Submit();

@@ -44,11 +44,13 @@ class Service {
 
   // UNAUTHENTICATED, which is audited.
   absl::StatusOr<Caller> Authenticate(const Credential& credential) const;
+  // Whether a door needs to find out Credential::from_owner.
+  bool AsksForOwner() const { return parts_.authenticator.asks_for_owner(); }
   // For a caller that is kept, as on a stream: holds it to the policy and the authorities of `now`.
   absl::Status Reauthenticate(Caller& caller, Clock::time_point now) const;
 
   // Gives the call room in the queue, or RESOURCE_EXHAUSTED. `amount.bytes` is what the door holds
-  // for it; room for the answers is added here.
+  // for it; room for the answers is added here. Any room that the call had is given back first.
   absl::Status Admit(Call& call, Amount amount) const;
 
   // Both take operations of any admitted calls. Each gets its Finished, perhaps before they return.

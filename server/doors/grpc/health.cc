@@ -1,123 +1,89 @@
-#include "doors/grpc/health.h"
-
-#include <algorithm>
+// gRPC's health service. The library's own uses the callback API, whose threads take turns with
+// ours at reading every socket, and so add a hand-off to most calls.
 #include <optional>
 
-#include "doors/grpc/event.h"
-#include "doors/grpc/wire.h"
+#include "doors/grpc/handlers.h"
+#include "doors/grpc/network_thread.h"
+#include "grpc/health/v1/health.pb.h"
 
 namespace ecsm::server {
+namespace {
 
-// One Check or Watch. It owns itself, and lives until each of its events has fired.
-class Health::Probe {
+using HealthResponse = grpc::health::v1::HealthCheckResponse;
+
+// SERVING for as long as the door answers. A restart cures no lost store or master key, and would
+// destroy the last copy of a lost one, so this is what a supervisor should ask for.
+constexpr std::string_view kLiveness = "liveness";
+
+HealthResponse::ServingStatus HealthOf(std::string_view service, const DoorState& door) {
+  if (service == kLiveness) return HealthResponse::SERVING;
+  if (!service.empty() && service != "ecsm.v1.CryptoService" && service != "ecsm.v1.KeyService") {
+    return HealthResponse::SERVICE_UNKNOWN;
+  }
+  return door.serving ? HealthResponse::SERVING : HealthResponse::NOT_SERVING;
+}
+
+grpc::Slice Report(HealthResponse::ServingStatus status) {
+  HealthResponse response;
+  response.set_status(status);
+  return Serialize(response);
+}
+
+class HealthHandler final : public RpcHandler {
  public:
-  // This and Report need the lock.
-  Probe(Health& health, grpc::ServerCompletionQueue& queue, bool watch)
-      : health_(health), queue_(queue), watch_(watch) {
-    health.probes_.insert(this);
-    context_.AsyncNotifyWhenDone(closed_.tag());
-    if (watch) {
-      health.service_.RequestWatch(&context_, &request_, &writer_, &queue, &queue, begun_.tag());
-    } else {
-      health.service_.RequestCheck(&context_, &request_, &responder_, &queue, &queue, begun_.tag());
+  HealthHandler(Rpc& rpc, bool watch) : RpcHandler(rpc), watch_(watch) {}
+
+ private:
+  void Begin() override {
+    const absl::Status admitted = rpc_.AdmitWithoutCredential();
+    admitted.ok() ? rpc_.Read() : rpc_.Finish(admitted);
+  }
+
+  void OnRead(bool ok) override {
+    const absl::Status read = ok ? ReadOpenRequest(rpc_, request_) : NoRequest();
+    if (!read.ok()) return rpc_.Finish(read);
+    if (watch_) {
+      rpc_.MakeLasting();
+      return OnChange();
+    }
+    const auto status = HealthOf(request_.service(), rpc_.thread().door());
+    if (status == HealthResponse::SERVICE_UNKNOWN) {
+      return rpc_.Finish(absl::NotFoundError("service: not served here"));
+    }
+    const grpc::Slice response = Report(status);
+    rpc_.Respond({&response, 1});
+  }
+
+  void OnWritten(bool /*ok*/) override {
+    busy_ = false;
+    OnChange();
+  }
+
+  // A watch hears of every change, and only then ends.
+  void OnChange() override {
+    if (busy_) return;
+    const DoorState& door = rpc_.thread().door();
+    const bool ends = rpc_.cancellation().cancelled || door.draining;
+    const auto status = HealthOf(request_.service(), door);
+    busy_ = ends || status != reported_;
+    if (status != reported_) {
+      reported_ = status;
+      rpc_.Write(Report(status), /*more_follow=*/false);
+    } else if (ends) {
+      rpc_.Finish(ShuttingDown());
     }
   }
 
-  // Sends the status, unless the caller has it already.
-  void Report() {
-    const Status status = !known_            ? Response::SERVICE_UNKNOWN
-                          : health_.serving_ ? Response::SERVING
-                                             : Response::NOT_SERVING;
-    if (!open_ || sending_ || status == reported_) return;
-    reported_ = status;
-    Response response;
-    response.set_status(status);
-    const grpc::Slice bytes = Serialize(response);
-    sending_ = true;
-    if (watch_) return writer_.Write({&bytes, 1}, sent_.tag());
-    open_ = false;
-    responder_.Finish({&bytes, 1}, grpc::Status::OK, sent_.tag());
-  }
-
- private:
-  using Response = grpc::health::v1::HealthCheckResponse;
-  using Status = Response::ServingStatus;
-
-  void OnBegun(bool ok) {
-    const std::lock_guard lock(health_.mu_);
-    if (!ok) return Leave();  // The server has stopped, and closed_ will not fire.
-    new Probe(health_, queue_, watch_);
-    begun_fired_ = true;
-    if (closed_fired_) return Leave();
-
-    grpc::health::v1::HealthCheckRequest request;
-    const absl::Status parsed = Parse(View(Flatten(request_)), request, "request");
-    request_.Clear();
-    if (!parsed.ok()) return Refuse(parsed);
-    known_ = request.service().empty() || std::ranges::count(health_.services_, request.service());
-    if (!known_ && !watch_) return Refuse(absl::NotFoundError("service: not served here"));
-    open_ = true;
-    Report();
-  }
-
-  void Refuse(const absl::Status& status) {
-    sending_ = true;
-    if (watch_) return writer_.Finish(ToGrpc(status), sent_.tag());
-    responder_.FinishWithError(ToGrpc(status), sent_.tag());
-  }
-
-  void OnSent(bool /*ok*/) {
-    const std::lock_guard lock(health_.mu_);
-    sending_ = false;
-    closed_fired_ ? Leave() : Report();
-  }
-
-  void OnClosed(bool /*ok*/) {
-    const std::lock_guard lock(health_.mu_);
-    closed_fired_ = true;
-    open_ = false;
-    if (begun_fired_ && !sending_) Leave();
-  }
-
-  void Leave() {
-    health_.probes_.erase(this);
-    if (health_.probes_.empty()) health_.none_left_.notify_all();
-    delete this;
-  }
-
-  Health& health_;
-  grpc::ServerCompletionQueue& queue_;
   const bool watch_;
-  grpc::ServerContext context_;
-  grpc::ByteBuffer request_;
-  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{&context_};
-  grpc::ServerAsyncWriter<grpc::ByteBuffer> writer_{&context_};
-  EventOf<Probe, &Probe::OnBegun> begun_{this};
-  EventOf<Probe, &Probe::OnSent> sent_{this};
-  EventOf<Probe, &Probe::OnClosed> closed_{this};
-
-  std::optional<Status> reported_;
-  bool known_ = false;
-  bool open_ = false;  // It may be sent a status.
-  bool sending_ = false;
-  bool begun_fired_ = false;
-  bool closed_fired_ = false;
+  grpc::health::v1::HealthCheckRequest request_;
+  std::optional<HealthResponse::ServingStatus> reported_;
+  bool busy_ = false;  // It is writing, or has finished.
 };
 
-void Health::Listen(grpc::ServerCompletionQueue& queue) {
-  const std::lock_guard lock(mu_);
-  for (const bool watch : {false, true}) new Probe(*this, queue, watch);
-}
+}  // namespace
 
-void Health::ReportNotServing() {
-  const std::lock_guard lock(mu_);
-  serving_ = false;
-  for (Probe* probe : probes_) probe->Report();
-}
-
-void Health::AwaitLastCall() {
-  std::unique_lock lock(mu_);
-  none_left_.wait(lock, [this] { return probes_.empty(); });
+std::unique_ptr<RpcHandler> MakeHealthHandler(Rpc& rpc, bool watch) {
+  return std::make_unique<HealthHandler>(rpc, watch);
 }
 
 }  // namespace ecsm::server

@@ -4,3 +4,7 @@ target_link_libraries(ecsm_doors_operations PUBLIC ecsm_messages ecsm_requests)
 add_library(ecsm_doors_key_methods STATIC key_message.cc key_methods.cc)
 target_link_libraries(ecsm_doors_key_methods PUBLIC ecsm_doors_operations ecsm_key_admin)
 ecsm_compile_as_one(ecsm_doors_key_methods)
+
+add_library(ecsm_doors_exchange STATIC batch_exchange.cc exchange.cc key_exchange.cc wire.cc)
+target_link_libraries(ecsm_doors_exchange PUBLIC ecsm_doors_key_methods ecsm_service)
+ecsm_compile_as_one(ecsm_doors_exchange)

@@ -16,6 +16,9 @@
 
 namespace ecsm::server {
 
+// What a door and its library hold for a unary call, besides its request.
+inline constexpr int64_t kBytesPerCall = 24 << 10;
+
 struct UnaryMethod {
   enum class Type : uint8_t { kOperation, kBatch, kCapabilities, kKeys };
 

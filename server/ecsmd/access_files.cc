@@ -1,0 +1,67 @@
+#include "ecsmd/access_files.h"
+
+#include <spdlog/spdlog.h>
+
+#include "support/metric.h"
+#include "support/status_macros.h"
+
+namespace ecsm::server {
+namespace {
+
+constexpr absl::Duration kReloadInterval = absl::Milliseconds(500);
+
+absl::StatusOr<TlsIdentity> ParseTlsFiles(std::span<const SecretString> files) {
+  std::optional<std::string_view> authorities;
+  if (files.size() > 2) authorities = files[2].Reveal();
+  return TlsIdentity::Parse(files[0].Reveal(), files[1].Reveal(), authorities);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<AccessFiles>> AccessFiles::Load(const AccessFlags& flags,
+                                                               AuditLog& audit) {
+  std::unique_ptr<AccessFiles> files(new AccessFiles(audit));
+  if (const std::filesystem::path& file = flags.policy_file; !file.empty()) {
+    files->policy_.emplace(std::vector{file}, [file](std::span<const SecretString> texts) {
+      absl::StatusOr<AccessPolicy> policy = AccessPolicy::Parse(texts[0].Reveal());
+      if (!policy.ok()) policy = Prefixed(file.string() + ": ", policy.status());
+      return policy;
+    });
+    ECSM_RETURN_IF_ERROR(files->policy_->Reload().value());
+  }
+  if (flags.tls()) {
+    std::vector paths = {flags.tls_cert_file, flags.tls_key_file};
+    if (!flags.tls_client_ca_file.empty()) paths.push_back(flags.tls_client_ca_file);
+    ECSM_RETURN_IF_ERROR(files->tls_.emplace(std::move(paths), ParseTlsFiles).Reload().value());
+  }
+  if (files->policy_ || files->tls_) {
+    files->reloader_.emplace(kReloadInterval, [self = files.get()] { self->Reload(); });
+  }
+  return files;
+}
+
+void AccessFiles::Reload() {
+  const Lock lock(reloading_mu_);
+  if (policy_) Report("policy", policy_->Reload(), policy_is_current_);
+  if (tls_) Report("certificates", tls_->Reload(), tls_is_current_);
+}
+
+void AccessFiles::Report(const char* what, const std::optional<absl::Status>& outcome,
+                         std::atomic<bool>& current) {
+  if (!outcome) return;
+  current = outcome->ok();
+  audit_.Record({.event = "reload", .operation = what, .outcome = *outcome});
+  if (outcome->ok()) {
+    spdlog::info("reloaded the {}", what);
+  } else {
+    spdlog::error("kept the old {}: {}", what, std::string(outcome->message()));
+  }
+}
+
+std::vector<prometheus::MetricFamily> AccessFiles::Collect() const {
+  return {SingleMetric(prometheus::MetricType::Gauge, "ecsm_access_files_ok",
+                       "0 while a broken policy or TLS file leaves an older one in force",
+                       policy_is_current_ && tls_is_current_)};
+}
+
+}  // namespace ecsm::server
