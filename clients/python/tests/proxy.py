@@ -1,4 +1,4 @@
-"""A gRPC proxy in front of a real server, which can count, refuse and corrupt."""
+"""A gRPC proxy in front of a real server, which can count, hold, refuse and corrupt."""
 
 import threading
 from collections import Counter
@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 
 from ecsm.v1 import crypto_service_pb2 as pb
+from ecsm.v1 import key_service_pb2 as key_pb
 
 
 def flip(data):
@@ -14,15 +15,29 @@ def flip(data):
 
 
 class Proxy(grpc.GenericRpcHandler):
-    """Spoils every `corrupt_every`th answer, and fails the first calls with `refuse`'s codes."""
+    """Spoils every `corrupt_every`th answer, and fails the first calls with `refuse`'s codes.
 
-    def __init__(self, upstream, *, corrupt_every=0, refuse=(), saying="refused by the proxy"):
-        self.calls = Counter()
+    `before(method, request, context)` may wait or abort. `after(method, answer, context)` may too,
+    or change the answer. `seen` has each call's method and request.
+    """
+
+    def __init__(
+        self,
+        upstream,
+        *,
+        corrupt_every=0,
+        refuse=(),
+        saying="refused by the proxy",
+        before=None,
+        after=None,
+    ):
+        self.calls, self.seen = Counter(), []
+        self._before, self._after = before, after
         self.corrupted = 0
         self._upstream, self._corrupt_every, self._refuse = upstream, corrupt_every, list(refuse)
         self._saying, self._answers = saying, 0
         self._lock = threading.Lock()
-        self._server = grpc.server(ThreadPoolExecutor(8), [self])
+        self._server = grpc.server(ThreadPoolExecutor(32), [self])
         self.target = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
 
     def __enter__(self):
@@ -71,16 +86,29 @@ class Proxy(grpc.GenericRpcHandler):
             ).SerializeToString()
 
         def unary(request, context):
+            messages = pb if hasattr(pb, f"{name}Request") else key_pb
+            parsed = getattr(messages, f"{name}Request").FromString(request)
             with self._lock:
                 self.calls[name] += 1
+                self.seen.append((name, parsed))
                 refusal = self._refuse.pop(0) if self._refuse else None
             if refusal:
                 context.abort(refusal, self._saying)
+            if self._before:
+                self._before(name, parsed, context)
+            credential = [
+                pair for pair in details.invocation_metadata if pair[0] == "authorization"
+            ]
             try:
-                return relayed(self._upstream.unary_unary(details.method)(request))
+                response = self._upstream.unary_unary(details.method)(request, metadata=credential)
             except grpc.RpcError as error:
                 code = grpc.StatusCode.INTERNAL if computes and self._due() else error.code()
                 context.abort(code, error.details())
+            if self._after:
+                answer = getattr(messages, f"{name}Response").FromString(response)
+                self._after(name, answer, context)
+                response = answer.SerializeToString()
+            return relayed(response)
 
         def stream(requests, context):
             return map(relayed, self._upstream.stream_stream(details.method)(requests))

@@ -85,7 +85,7 @@ def test_a_signer_with_a_stale_version_keeps_kid_right_and_moves_on_when_it_is_r
     asyncio.run(work())
 
 
-def test_headers_may_be_added_but_not_alg_or_kid(client, name):
+def test_headers_may_be_added_but_alg_is_the_keys(client, name):
     client.create_key(name)
     signer = JwtSigner(client, name)
     assert jwt.get_unverified_header(signer.sign({}, {"typ": "at+jwt"}))["typ"] == "at+jwt"

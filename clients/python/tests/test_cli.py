@@ -1,37 +1,15 @@
 """The `ecsm` command, beside the `openssl` command."""
 
 import base64
-import hashlib
 import json
 import os
 import socket
-import subprocess
 
 import jwt
 import pytest
 from cryptography import x509
 
 from ecsm import Curve
-
-
-@pytest.fixture
-def openssl(tmp_path):
-    def run(words):
-        command = ["openssl", *words.split()]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
-
-    return run
-
-
-@pytest.fixture
-def files(client, tmp_path):
-    """A P-256 pair in `key` and `key.pub`, and `text` with its signature in `sig`."""
-    private_key, public_key = client.generate_key("P-256")
-    (tmp_path / "key").write_text(private_key.to_pem())
-    (tmp_path / "key.pub").write_text(public_key.to_pem())
-    (tmp_path / "text").write_bytes(b"text")
-    (tmp_path / "sig").write_bytes(client.sign(private_key, b"text"))
-    return tmp_path
 
 
 @pytest.mark.parametrize(
@@ -66,7 +44,6 @@ def test_ed25519_interoperates_with_openssl(cli, openssl, offered, files):
     cli("keygen ed -c ed25519")
     expected = openssl("pkeyutl -sign -rawin -inkey ed -in text").stdout
     assert base64.b64decode(cli("sign text -f ed").stdout) == expected
-    assert "checksum" in cli("sign -f ed", stdin=bytes(2**20 + 1), status=2).stderr
 
 
 def test_a_derived_key_is_the_hkdf_of_openssl_and_is_written_privately(cli, openssl, files):
@@ -88,48 +65,15 @@ def test_an_invalid_signature_exits_with_1(cli, files):
 @pytest.mark.parametrize(
     "save",
     [
-        lambda s: base64.encodebytes(s).replace(b"\n", b"\r\n"),
-        lambda s: base64.urlsafe_b64encode(s).rstrip(b"="),
-        lambda s: s.hex().upper().encode("utf-8-sig"),
-        lambda s: b"EC-SHA2-256(text)= %s\n" % s.hex().encode(),
-    ],
-    ids=["base64", "base64url", "hex", "openssl"],
-)
-def test_keys_and_signatures_are_read_as_people_save_them(cli, files, save):
-    (files / "sig").write_bytes(save((files / "sig").read_bytes()))
-    pem = "Our key:\n\n" + (files / "key.pub").read_text()
-    (files / "key.pub").write_bytes(pem.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert cli("verify text -f key.pub -s sig").stdout == "valid\n"
-
-
-@pytest.mark.parametrize(
-    "save",
-    [
         lambda text: b"",
-        lambda text: text.encode("utf-16"),
         lambda text: f"Signed\n{text}\n".encode(),
-        lambda text: json.dumps({"signature": text}).encode(),
+        lambda text: json.dumps({"comment": text}).encode(),
     ],
-    ids=["empty", "utf-16", "titled", "json"],
+    ids=["empty", "titled", "json"],
 )
 def test_a_signature_file_that_cannot_be_read_is_not_called_invalid(cli, files, save):
     (files / "sig").write_bytes(save(base64.b64encode((files / "sig").read_bytes()).decode()))
     assert "sig is not a signature" in cli("verify text -f key.pub -s sig", status=2).stderr
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "keygen key",
-        "sign text -f key -o key",
-        "sign text -f key -o text",
-        "ecdh -f key -p key.pub -o key",
-    ],
-)
-def test_no_key_or_input_is_overwritten(cli, files, command):
-    before = {path: path.read_bytes() for path in files.iterdir()}
-    assert "choose another name" in cli(command, status=2).stderr
-    assert {path: path.read_bytes() for path in files.iterdir()} == before
 
 
 def test_keygen_leaves_nothing_when_the_public_file_is_in_the_way(cli, files):
@@ -149,10 +93,10 @@ def test_keygen_leaves_nothing_when_the_public_file_is_in_the_way(cli, files):
         ("ecdh -f - -p -", "only one input can be standard input"),
         ("--token-file - jwt - -k absent", "only one input can be standard input"),
         ("verify text -f key.pub -s -", "standard input is not a signature"),
-        ("verify text -f key -s sig", "private key"),
-        ("sign text -f key.pub", "public key"),
-        ("sign text -f /dev/null", "/dev/null: the key is empty"),
-        ("sign text -f text", "not PEM, DER"),
+        ("verify text -f key -s sig", "ecsm: key is a private key"),
+        ("sign text -f key.pub", "ecsm: key.pub is a public key"),
+        ("sign text -f /dev/null", "/dev/null is empty"),
+        ("sign text -f text", "text is not PEM, DER"),
         ("sign text", "--key NAME"),
         ("sign text -k absent", "ecsm keys list"),
         ("sign text -f key --hash md5", "SHA-256"),
@@ -166,8 +110,9 @@ def test_keygen_leaves_nothing_when_the_public_file_is_in_the_way(cli, files):
         ("conformance --vectors absent", "absent: No such file"),
     ],
 )
-def test_a_failure_is_one_line_with_its_cause(cli, files, command, cause):
-    assert cause in cli(command, status=2).stderr
+def test_a_failure_is_one_line_with_its_cause(run, files, command, cause):
+    said = run(command, status=2).stderr
+    assert cause in said and said.startswith("ecsm: ") and said.count("\n") == 1
 
 
 def test_an_rsa_key_is_named_as_such(cli, openssl, files):
@@ -256,58 +201,3 @@ def test_shell_completion(cli):
         "COMP_CWORD": "3",
     }
     assert cli("", env=asking).stdout == "plain,P-384\n"
-
-
-@pytest.fixture
-def guarded(start_server, openssl, tmp_path):
-    """Starts a server with TLS, and a policy that lets the token `narrow` generate keys."""
-    for who in ("server", "client"):
-        openssl(
-            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
-            f"-addext subjectAltName=DNS:{who}.test -keyout {who}.key -out {who}.crt"
-        )
-    identity = {
-        "tokens": [f"sha256:{hashlib.sha256(b'narrow').hexdigest()}"],
-        "certificates": ["client.test"],
-        "allow": ["generate_key"],
-    }
-    (tmp_path / "policy").write_text(json.dumps({"identities": {"tester": identity}}))
-    flags = {"tls_cert_file": "server.crt", "tls_key_file": "server.key", "policy_file": "policy"}
-
-    def start(**more):
-        server = start_server(
-            *(f"--{flag}={tmp_path / file}" for flag, file in (flags | more).items())
-        )
-        return {"ECSM_TARGET": server.target}
-
-    return start
-
-
-TRUST = "--ca-file server.crt --server-name server.test"
-
-
-def test_tls_and_tokens(cli, guarded, tmp_path):
-    env = guarded()
-    (tmp_path / "token").write_bytes(b"narrow\r\n")
-    cli(f"keygen new {TRUST} --token-file token", env=env)
-    cli(f"status {TRUST}", env=env | {"ECSM_TOKEN": "narrow"})
-    for command, cause in {
-        "status": "if it uses TLS",
-        "status --ca-file client.crt --server-name server.test": "untrusted certificate",
-        "status --ca-file server.crt": "set the server name",
-        f"status {TRUST}": "ECSM_TOKEN",
-        f"keys create denied {TRUST} --token-file token": "ask for a grant",
-    }.items():
-        assert cause in cli(command, env=env, status=2).stderr
-    assert "does not use TLS" in cli(f"status {TRUST}", status=2).stderr
-
-    run = cli(f"conformance -c p256 {TRUST} --token-file token", env=env)
-    assert "skipped: the policy denies them" in run.stdout
-
-
-def test_mutual_tls(cli, guarded):
-    env = guarded(tls_client_ca_file="client.crt")
-    cli(f"status {TRUST} --client-cert client.crt --client-key client.key", env=env)
-    assert "client certificate" in cli(f"status {TRUST}", env=env, status=2).stderr
-    mismatched = f"status {TRUST} --client-cert client.crt --client-key server.key"
-    assert "private key" in cli(mismatched, env=env, status=2).stderr

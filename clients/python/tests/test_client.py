@@ -184,21 +184,14 @@ def test_calls_that_change_nothing_are_retried(server, pair):
         assert proxy.calls == {"Batch": 3}
 
 
-def test_a_change_to_a_key_is_not_retried(server, name):
-    with Proxy(server.channel, refuse=[UNAVAILABLE]) as proxy, Client(proxy.target) as client:
-        with pytest.raises(ecsm.UnavailableError, match="refused by the proxy"):
-            client.rotate_key(name)
-        assert proxy.calls == {"RotateKey": 1}
-
-
 def test_a_key_store_that_is_down_is_not_mistaken_for_a_missing_server(server, name):
     words = 'key store: connection to server at "db", port 5432 failed: Connection refused'
     with (
-        Proxy(server.channel, refuse=[UNAVAILABLE], saying=words) as proxy,
+        Proxy(server.channel, refuse=[UNAVAILABLE] * 5, saying=words) as proxy,
         Client(proxy.target) as client,
         pytest.raises(ecsm.UnavailableError, match=words),
     ):
-        client.rotate_key(name)
+        client.with_timeout(10).rotate_key(name)
 
 
 def test_calls_spread_over_replicas_and_outlive_one(server, start_server):
@@ -217,12 +210,6 @@ def test_a_silent_server_meets_the_deadline():
         with client, pytest.raises(ecsm.DeadlineExceededError):
             client.with_timeout(0.2).capabilities()
     assert client.timeout == 30
-
-
-def test_a_token_is_not_sent_in_the_clear_beyond_loopback():
-    # Refused before any channel is made.
-    with pytest.raises(ecsm.InvalidArgumentError, match="in the clear"):
-        Connection("ecsm.invalid:50051", tls=False, token="secret", insecure=False)
 
 
 @pytest.mark.parametrize("target", ["localhost", "http://localhost:1", "localhost:0", "a:1,", ":1"])

@@ -8,19 +8,21 @@ with ecsm.Client("127.0.0.1:50051") as client:
 
 from ecsm.async_client import AsyncClient
 from ecsm.client import Client
-from ecsm.connection import Tls
 from ecsm.curves import Curve, Hash
 from ecsm.errors import (
     AlreadyExistsError,
+    DamagedKeysError,
     DeadlineExceededError,
     EcsmError,
     FailedPreconditionError,
     InvalidArgumentError,
+    MessageTooLargeError,
     NotFoundError,
     OverloadedError,
     PermissionDeniedError,
     UnauthenticatedError,
     UnavailableError,
+    UnconfirmedError,
 )
 from ecsm.jwt import AsyncJwtSigner, JwtSigner
 from ecsm.kdf import derive_key, hkdf
@@ -28,8 +30,10 @@ from ecsm.keys import KeyPair, KeyRef, PrivateKey, PublicKey
 from ecsm.remote_keys import remote_key
 from ecsm.results import (
     Capabilities,
+    DeletedKey,
     Execution,
     Failure,
+    KeyChange,
     KeyVersion,
     Schedule,
     SharedSecret,
@@ -37,6 +41,7 @@ from ecsm.results import (
     StoredKey,
     Verdict,
 )
+from ecsm.tls import Tls
 
 __all__ = [
     "AlreadyExistsError",
@@ -45,7 +50,9 @@ __all__ = [
     "Capabilities",
     "Client",
     "Curve",
+    "DamagedKeysError",
     "DeadlineExceededError",
+    "DeletedKey",
     "EcsmError",
     "Execution",
     "FailedPreconditionError",
@@ -53,9 +60,11 @@ __all__ = [
     "Hash",
     "InvalidArgumentError",
     "JwtSigner",
+    "KeyChange",
     "KeyPair",
     "KeyRef",
     "KeyVersion",
+    "MessageTooLargeError",
     "NotFoundError",
     "OverloadedError",
     "PermissionDeniedError",
@@ -68,6 +77,7 @@ __all__ = [
     "Tls",
     "UnauthenticatedError",
     "UnavailableError",
+    "UnconfirmedError",
     "Verdict",
     "derive_key",
     "hkdf",

@@ -1,27 +1,35 @@
 """The asyncio client."""
 
 import asyncio
-import copy
+import threading
+import time
 from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterator, Sequence
+from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-import grpc
+from google.protobuf.message import Message
 from typing_extensions import Self
 
-from ecsm import _bulk, _calls
-from ecsm.connection import DEFAULT_TIMEOUT, Connection, Tls, methods
-from ecsm.results import Failure, StoredKey
+from ecsm import _batcher, _bulk, _calls, _key_calls, _large
+from ecsm._batcher import Batcher, Group, Ticket
+from ecsm._caller import Caller, expired
+from ecsm._link import Outcome
+from ecsm.errors import EcsmError
+from ecsm.results import Failure
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 def _unary(
-    describe: Callable[P, _calls.Call[T]],
+    describe: Callable[P, _calls.Call[T] | _calls.Large[T]],
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
     async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._call(describe(*args, **kwargs))
+        call = describe(*args, **kwargs)
+        if isinstance(call, _calls.Large):
+            return await self._call_large(call)
+        return await self._call(call)
 
     return _calls.documented_as(describe, method)
 
@@ -37,6 +45,19 @@ def _many(
     return _calls.documented_as(describe, method)
 
 
+def _listed(
+    describe: Callable[P, _key_calls.Listing[T]],
+) -> Callable[Concatenate["AsyncClient", P], AsyncIterator[T]]:
+    async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> AsyncIterator[T]:
+        listing = describe(*args, **kwargs)
+        while listing.more:
+            for item in await self._call(listing.next_page()):
+                yield item
+        listing.finish()
+
+    return _calls.documented_as(describe, method)
+
+
 async def _each(items: _bulk.Items[T]) -> AsyncIterator[T]:
     if isinstance(items, AsyncIterable):
         async for item in items:
@@ -46,50 +67,67 @@ async def _each(items: _bulk.Items[T]) -> AsyncIterator[T]:
             yield item
 
 
-async def _batches(job: _bulk.Job[T]) -> AsyncIterator[_bulk.Batch[T]]:
-    batch = _bulk.Batch(job)
+async def _batches(job: _bulk.Job[T], timeout: float) -> AsyncIterator[_bulk.Batch[T]]:
+    batch = _bulk.Batch(job, timeout)
     async for item in _each(job.items):
         if batch.add(item):
             yield batch
-            batch = _bulk.Batch(job)
+            batch = _bulk.Batch(job, timeout)
     if batch.unsent:
         yield batch
 
 
-class AsyncClient:
-    """`Client` for asyncio, with the same arguments and methods. Make it inside the running loop.
+def _settle(future: "asyncio.Future[Outcome]", outcome: Outcome) -> None:
+    if not future.done():
+        future.set_result(outcome)
+
+
+def _expire(future: "asyncio.Future[Outcome | None]") -> None:
+    if not future.done():
+        future.set_result(None)
+
+
+def _settle_all(tickets: Sequence[Ticket]) -> None:
+    for ticket in tickets:
+        _settle(ticket.signal, ticket.outcome)
+
+
+def _post(loop: asyncio.AbstractEventLoop, function: Callable[..., None], *arguments: Any) -> None:
+    """Runs a function in a loop, from one of gRPC's threads."""
+    try:
+        loop.call_soon_threadsafe(function, *arguments)
+    except RuntimeError:
+        return  # The loop is closed, and nobody waits.
+
+
+def _wake_tasks(tickets: Sequence[Ticket]) -> None:
+    _post(tickets[0].signal.get_loop(), _settle_all, tickets)
+
+
+def _went_alone(
+    batcher: Batcher, ticket: Ticket, loop: asyncio.AbstractEventLoop, outcome: Outcome
+) -> None:
+    batcher.leave(ticket, outcome)
+    _post(loop, _settle, ticket.signal, outcome)
+
+
+class AsyncClient(Caller):
+    """`Client` for asyncio, with the same arguments and methods. It belongs to no event loop, so
+    it can be made when a module is imported.
 
     The bulk methods take plain or asynchronous iterables, and are read with `async for`.
     """
 
-    def __init__(
-        self,
-        target: str | Sequence[str] | None = None,
-        *,
-        tls: Tls | bool = False,
-        token: str | None = None,
-        timeout: float = DEFAULT_TIMEOUT,
-        insecure: bool = False,
-    ) -> None:
-        self.connection = Connection(target, tls, token, insecure)
-        self.timeout = timeout
-        self.channel = self.connection.open_async()
-        self._methods = methods(self.channel)
+    _ALONE = 1
 
     async def close(self) -> None:
-        await self.channel.close(None)
+        self._link.close()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
-
-    def with_timeout(self, timeout: float) -> Self:
-        """Returns a view of this client, on the same connection, with another deadline."""
-        view = copy.copy(self)
-        view.timeout = timeout
-        return view
 
     capabilities = _unary(_calls.capabilities)
     generate_key = _unary(_calls.generate_key)
@@ -102,52 +140,99 @@ class AsyncClient:
     verify_many = _many(_bulk.verify_many)
     ecdh_many = _many(_bulk.ecdh_many)
 
-    create_key = _unary(_calls.create_key)
-    import_key = _unary(_calls.import_key)
-    get_key = _unary(_calls.get_key)
-    rotate_key = _unary(_calls.rotate_key)
-    promote_key = _unary(_calls.promote_key)
-    disable_key = _unary(_calls.disable_key)
-    enable_key = _unary(_calls.enable_key)
-    delete_key = _unary(_calls.delete_key)
-    publish_key = _unary(_calls.publish_key)
-    unpublish_key = _unary(_calls.unpublish_key)
+    create_key = _unary(_key_calls.create_key)
+    import_key = _unary(_key_calls.import_key)
+    get_key = _unary(_key_calls.get_key)
+    rotate_key = _unary(_key_calls.rotate_key)
+    promote_key = _unary(_key_calls.promote_key)
+    disable_key = _unary(_key_calls.disable_key)
+    enable_key = _unary(_key_calls.enable_key)
+    delete_key = _unary(_key_calls.delete_key)
+    undelete_key = _unary(_key_calls.undelete_key)
+    purge_key = _unary(_key_calls.purge_key)
+    publish_key = _unary(_key_calls.publish_key)
+    unpublish_key = _unary(_key_calls.unpublish_key)
 
-    async def list_keys(self, prefix: str = "") -> AsyncIterator[StoredKey]:
-        """Yields the keys whose names start with `prefix`, fetching a page at a time."""
-        page_token = ""
-        while True:
-            keys, page_token = await self._call(_calls.list_keys(prefix, page_token))
-            for key in keys:
-                yield key
-            if not page_token:
-                return
+    list_keys = _listed(_key_calls.list_keys)
+    list_deleted_keys = _listed(_key_calls.list_deleted_keys)
+    key_history = _listed(_key_calls.key_history)
 
-    def _start(self, method: str, request: object) -> Any:
-        return self._methods[method](
-            request, timeout=self.timeout, metadata=self.connection.metadata
-        )
+    def _start(
+        self, method: str, request: Message, deadline: float, *, cheap: bool = False
+    ) -> "asyncio.Future[Outcome]":
+        """Starts a call, which ends if the future is cancelled."""
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[Outcome] = loop.create_future()
+        start = self._link.start_promptly if cheap else self._link.start
+        cancel = start(method, request, deadline, partial(_post, loop, _settle, future))
+        future.add_done_callback(lambda ended: ended.cancelled() and cancel())
+        return future
 
-    async def _finish(self, started: Any) -> Any:
+    async def _wait_in_group(self, batcher: Batcher, ticket: Ticket, group: Group) -> Outcome:
+        loop = asyncio.get_running_loop()
+        if group.tickets[0] is ticket:
+            # With room for another call in flight, the group has only the rest of this turn of
+            # the loop to gather in.
+            crowded = group.queue.in_flight > self._ALONE
+            loop.call_later(_batcher.PATIENCE if crowded else 0, batcher.send, group)
+        timer = loop.call_later(ticket.deadline - time.monotonic(), _expire, ticket.signal)
+        outcome: Outcome | None = None
         try:
-            return await started
-        except grpc.RpcError as failure:
-            raise self.connection.explain(failure) from None
+            outcome = await ticket.signal
+        finally:
+            timer.cancel()
+            if outcome is None:
+                batcher.abandon(ticket, group)
+        return expired() if outcome is None else outcome
 
     async def _call(self, call: _calls.Call[T]) -> T:
-        return call.read(await self._finish(self._start(call.method, call.request)))
+        self.connection.check_may_carry(call.secret)
+        loop, batcher = asyncio.get_running_loop(), self._batcher
+        deadline, attempts = time.monotonic() + self.timeout, 0
+        while True:
+            ticket = Ticket(call, deadline, loop.create_future())
+            if not (batcher and call.kind) or attempts:
+                outcome = await self._start(
+                    call.method, call.request, deadline, cheap=bool(call.kind)
+                )
+            elif group := batcher.enter(ticket, _wake_tasks, loop):
+                outcome = await self._wait_in_group(batcher, ticket, group)
+            else:
+                done = partial(_went_alone, batcher, ticket, loop)
+                cancel = self._link.start_promptly(call.method, call.request, deadline, done)
+                try:
+                    outcome = await ticket.signal
+                except asyncio.CancelledError:
+                    cancel()
+                    raise
+            if not isinstance(outcome, EcsmError):
+                return call.read(outcome)
+            attempts += 1
+            await asyncio.sleep(self._pause_or_raise(outcome, ticket, attempts))
+
+    async def _call_large(self, job: _calls.Large[T]) -> T:
+        cancelled = threading.Event()
+        try:
+            return await asyncio.to_thread(_large.run, self, job, cancelled)
+        finally:
+            cancelled.set()
 
     async def _run(self, job: _bulk.Job[T]) -> AsyncIterator[T | Failure]:
-        in_flight: deque[tuple[_bulk.Batch[T], Any]] = deque()
+        self.connection.check_may_carry(job.secret)
+        in_flight: deque[tuple[_bulk.Batch[T], asyncio.Future[Outcome]]] = deque()
 
         async def oldest() -> Iterator[T | Failure]:
             batch, started = in_flight.popleft()
-            return batch.results(await self._finish(started))
+            while (pause := batch.settle(await started)) is not None:
+                await asyncio.sleep(pause)
+                started = self._start("Batch", batch.request, batch.deadline)
+            return batch.results()
 
         try:
-            async for batch in _batches(job):
-                in_flight.append((batch, self._start("Batch", batch.request)))
-                await asyncio.sleep(0)  # Lets the call, and other tasks, begin.
+            async for batch in _batches(job, self.timeout):
+                deadline = time.monotonic() + self.timeout
+                in_flight.append((batch, self._start("Batch", batch.request, deadline)))
+                await asyncio.sleep(0)  # Lets other tasks run.
                 while in_flight and (
                     len(in_flight) >= _bulk.BATCHES_IN_FLIGHT or in_flight[0][1].done()
                 ):

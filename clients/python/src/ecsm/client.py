@@ -1,24 +1,31 @@
 """The blocking client."""
 
-import copy
+import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-import grpc
 from typing_extensions import Self
 
-from ecsm import _bulk, _calls
-from ecsm.connection import DEFAULT_TIMEOUT, Connection, Tls, methods
-from ecsm.results import Failure, StoredKey
+from ecsm import _bulk, _calls, _key_calls, _large
+from ecsm._caller import Caller
+from ecsm._link import Outcome
+from ecsm.results import Failure
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def _unary(describe: Callable[P, _calls.Call[T]]) -> Callable[Concatenate["Client", P], T]:
+def _unary(
+    describe: Callable[P, _calls.Call[T] | _calls.Large[T]],
+) -> Callable[Concatenate["Client", P], T]:
     def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return self._call(describe(*args, **kwargs))
+        call = describe(*args, **kwargs)
+        if isinstance(call, _calls.Large):
+            return _large.run(self, call, threading.Event())
+        return self._call_blocking(call)
 
     return _calls.documented_as(describe, method)
 
@@ -32,54 +39,48 @@ def _many(
     return _calls.documented_as(describe, method)
 
 
-def _batches(job: _bulk.Job[T]) -> Iterator[_bulk.Batch[T]]:
+def _listed(
+    describe: Callable[P, _key_calls.Listing[T]],
+) -> Callable[Concatenate["Client", P], Iterator[T]]:
+    def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
+        listing = describe(*args, **kwargs)
+        while listing.more:
+            yield from self._call_blocking(listing.next_page())
+        listing.finish()
+
+    return _calls.documented_as(describe, method)
+
+
+def _batches(job: _bulk.Job[T], timeout: float) -> Iterator[_bulk.Batch[T]]:
     if not isinstance(job.items, Iterable):
         raise TypeError("the items must be iterable; AsyncClient takes asynchronous ones too")
-    batch = _bulk.Batch(job)
+    batch = _bulk.Batch(job, timeout)
     for item in job.items:
         if batch.add(item):
             yield batch
-            batch = _bulk.Batch(job)
+            batch = _bulk.Batch(job, timeout)
     if batch.unsent:
         yield batch
 
 
-class Client:
-    """A connection to one ecsm server or to replicas. Threads may share it.
+class Client(Caller):
+    """A connection to one ecsm server or to replicas. Threads and forked children may share it.
 
-    `target` is HOST:PORT, or several; by default $ECSM_TARGET, else 127.0.0.1:50051. Calls go
-    round-robin to all their addresses. `timeout` is each call's deadline in seconds. A `token` is
-    sent beyond loopback only with `tls`, unless `insecure` is set.
+    `target` is HOST:PORT, several of those, or unix:PATH. Calls go round-robin to all their
+    addresses. `timeout` is each call's deadline in seconds. Tokens, private keys and shared secrets
+    travel beyond this machine only with `tls`, unless `insecure` is set. An argument that is left
+    out comes from the ECSM_* variables. Calls that are made at the same time share a Batch, unless
+    `batching` is off.
     """
 
-    def __init__(
-        self,
-        target: str | Sequence[str] | None = None,
-        *,
-        tls: Tls | bool = False,
-        token: str | None = None,
-        timeout: float = DEFAULT_TIMEOUT,
-        insecure: bool = False,
-    ) -> None:
-        self.connection = Connection(target, tls, token, insecure)
-        self.timeout = timeout
-        self.channel = self.connection.open()
-        self._methods = methods(self.channel)
-
     def close(self) -> None:
-        self.channel.close()
+        self._link.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def with_timeout(self, timeout: float) -> Self:
-        """Returns a view of this client, on the same connection, with another deadline."""
-        view = copy.copy(self)
-        view.timeout = timeout
-        return view
 
     capabilities = _unary(_calls.capabilities)
     generate_key = _unary(_calls.generate_key)
@@ -92,51 +93,42 @@ class Client:
     verify_many = _many(_bulk.verify_many)
     ecdh_many = _many(_bulk.ecdh_many)
 
-    create_key = _unary(_calls.create_key)
-    import_key = _unary(_calls.import_key)
-    get_key = _unary(_calls.get_key)
-    rotate_key = _unary(_calls.rotate_key)
-    promote_key = _unary(_calls.promote_key)
-    disable_key = _unary(_calls.disable_key)
-    enable_key = _unary(_calls.enable_key)
-    delete_key = _unary(_calls.delete_key)
-    publish_key = _unary(_calls.publish_key)
-    unpublish_key = _unary(_calls.unpublish_key)
+    create_key = _unary(_key_calls.create_key)
+    import_key = _unary(_key_calls.import_key)
+    get_key = _unary(_key_calls.get_key)
+    rotate_key = _unary(_key_calls.rotate_key)
+    promote_key = _unary(_key_calls.promote_key)
+    disable_key = _unary(_key_calls.disable_key)
+    enable_key = _unary(_key_calls.enable_key)
+    delete_key = _unary(_key_calls.delete_key)
+    undelete_key = _unary(_key_calls.undelete_key)
+    purge_key = _unary(_key_calls.purge_key)
+    publish_key = _unary(_key_calls.publish_key)
+    unpublish_key = _unary(_key_calls.unpublish_key)
 
-    def list_keys(self, prefix: str = "") -> Iterator[StoredKey]:
-        """Yields the keys whose names start with `prefix`, fetching a page at a time."""
-        page_token = ""
-        while True:
-            keys, page_token = self._call(_calls.list_keys(prefix, page_token))
-            yield from keys
-            if not page_token:
-                return
-
-    def _call(self, call: _calls.Call[T]) -> T:
-        try:
-            response = self._methods[call.method](
-                call.request, self.timeout, self.connection.metadata
-            )
-        except grpc.RpcError as failure:
-            raise self.connection.explain(failure) from None
-        return call.read(response)
+    list_keys = _listed(_key_calls.list_keys)
+    list_deleted_keys = _listed(_key_calls.list_deleted_keys)
+    key_history = _listed(_key_calls.key_history)
 
     def _run(self, job: _bulk.Job[T]) -> Iterator[T | Failure]:
-        in_flight: deque[tuple[_bulk.Batch[T], Any]] = deque()
+        self.connection.check_may_carry(job.secret)
+        in_flight: deque[tuple[_bulk.Batch[T], Future[Outcome], Callable[[], Any]]] = deque()
 
         def oldest() -> Iterator[T | Failure]:
-            batch, future = in_flight.popleft()
-            try:
-                return batch.results(future.result())
-            except grpc.RpcError as failure:
-                raise self.connection.explain(failure) from None
+            batch, future, _ = in_flight[0]
+            answer = future.result()
+            while (pause := batch.settle(answer)) is not None:
+                time.sleep(pause)
+                answer = self._link.call("Batch", batch.request, batch.deadline)
+            in_flight.popleft()
+            return batch.results()
 
         try:
-            for batch in _batches(job):
-                future = self._methods["Batch"].future(
-                    batch.request, self.timeout, self.connection.metadata
-                )
-                in_flight.append((batch, future))
+            for batch in _batches(job, self.timeout):
+                future: Future[Outcome] = Future()
+                deadline = time.monotonic() + self.timeout
+                cancel = self._link.start("Batch", batch.request, deadline, future.set_result)
+                in_flight.append((batch, future, cancel))
                 while in_flight and (
                     len(in_flight) >= _bulk.BATCHES_IN_FLIGHT or in_flight[0][1].done()
                 ):
@@ -144,5 +136,5 @@ class Client:
             while in_flight:
                 yield from oldest()
         finally:
-            for _, future in in_flight:
-                future.cancel()
+            for _, _, cancel in in_flight:
+                cancel()

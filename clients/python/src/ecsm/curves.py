@@ -69,7 +69,7 @@ class Curve(enum.Enum):
     K283 = "K-283", 281, "2b81040010", "sect283k1"
     K409 = "K-409", 407, "2b81040024", "sect409k1"
     K571 = "K-571", 570, "2b81040026", "sect571k1"
-    SECP256K1 = "secp256k1", 256, "2b8104000a", "k256"
+    SECP256K1 = "secp256k1", 256, "2b8104000a", "k256", "P-256K"
     ED25519 = "Ed25519", 253, "2b6570"
     X25519 = "X25519", 253, "2b656e", "curve25519"
 
@@ -103,6 +103,11 @@ class Curve(enum.Enum):
     @property
     def proto(self) -> types_pb2.Curve:
         return cast(types_pb2.Curve, getattr(types_pb2, f"CURVE_{self.name}"))
+
+    @property
+    def field_bytes(self) -> int:
+        """The width of a coordinate. A NIST curve is named for the bits of its field."""
+        return (int(self._label[2:]) + 7) // 8 if self.is_nist else 32
 
     @property
     def is_weierstrass(self) -> bool:

@@ -1,5 +1,8 @@
 """Exceptions. Each carries the gRPC status code and the cause that the server gave."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import grpc
 
 
@@ -7,6 +10,8 @@ class EcsmError(Exception):
     """Any failure of a call. An invalid signature is not one: it is a false `Verdict`."""
 
     code: grpc.StatusCode = grpc.StatusCode.UNKNOWN
+    retry_after: float | None = None  # Seconds after which the server said to try again.
+    request_id: str | None = None  # Of a change that may have been made: pass it to try again.
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
@@ -17,6 +22,10 @@ class InvalidArgumentError(EcsmError, ValueError):
     """The input is wrong; the message names the field."""
 
     code = grpc.StatusCode.INVALID_ARGUMENT
+
+
+class MessageTooLargeError(InvalidArgumentError):
+    """The message is over the 4 GiB that Ed25519 takes."""
 
 
 class NotFoundError(EcsmError):
@@ -50,7 +59,7 @@ class PermissionDeniedError(EcsmError):
 
 
 class OverloadedError(EcsmError):
-    """The server had no room, and did nothing."""
+    """The server had no room, or the caller is over its rate limit. Nothing was done."""
 
     code = grpc.StatusCode.RESOURCE_EXHAUSTED
 
@@ -67,19 +76,55 @@ class DeadlineExceededError(EcsmError, TimeoutError):
     code = grpc.StatusCode.DEADLINE_EXCEEDED
 
 
+class UnconfirmedError(EcsmError):
+    """The change is committed, but a server has not confirmed it and may not apply it yet."""
+
+
+class DamagedKeysError(EcsmError):
+    """A listing left out the keys in `names`, because they are damaged in the store."""
+
+    code = grpc.StatusCode.DATA_LOSS
+    names: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, names: Sequence[str]) -> "DamagedKeysError":
+        error = cls(f"damaged in the store, and left out: {', '.join(names)}")
+        error.names = names
+        return error
+
+
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
-_CLASSES = {kind.code: kind for kind in EcsmError.__subclasses__()}
+_CLASSES = {
+    kind.code: kind
+    for kind in EcsmError.__subclasses__()
+    if kind not in (UnconfirmedError, DamagedKeysError)  # Their codes have other causes too.
+}
+_IN_DOUBT = ("UNKNOWN", "UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED")
 
 
-def from_status(code: grpc.StatusCode | int, message: str) -> EcsmError:
+def from_status(code: grpc.StatusCode | int, message: str, retry_after_ms: int = 0) -> EcsmError:
     """Returns the exception for a gRPC status."""
     if isinstance(code, int):
         code = _CODES.get(code, grpc.StatusCode.UNKNOWN)
     error = _CLASSES.get(code, EcsmError)(message)
     error.code = code
+    if retry_after_ms:
+        error.retry_after = retry_after_ms / 1000
     return error
 
 
 def from_rpc(error: grpc.RpcError) -> EcsmError:
     """Returns the exception for a failed call."""
-    return from_status(error.code(), error.details() or error.code().name)
+    trailers: Any = error.trailing_metadata()
+    pushback = dict(trailers or ()).get("grpc-retry-pushback-ms", "")
+    wait = int(pushback) if pushback.isdecimal() else 0
+    return from_status(error.code(), error.details() or error.code().name, wait)
+
+
+def of_change(error: EcsmError, request_id: str) -> EcsmError:
+    """Returns the exception for a change to a key that ended with `error`."""
+    if error.code is grpc.StatusCode.UNKNOWN and "committed" in error.message:
+        error = UnconfirmedError(error.message)
+    if error.code.name in _IN_DOUBT:
+        error.request_id = request_id
+    return error

@@ -2,25 +2,20 @@
 
 import base64
 import json
-import os
-import re
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, x25519
 from typing_extensions import Self
 
-from ecsm import der
+from ecsm import _text, der
+from ecsm._key_files import KeyReader, Password
 from ecsm.curves import Curve
 from ecsm.errors import InvalidArgumentError
 from ecsm.v1 import types_pb2
 
-MAX_KEY_BYTES = 16 * 1024
-
 _EC_PUBLIC_KEY = der.element(der.OID, bytes.fromhex("2a8648ce3d0201"))
-_PEM_BLOCK = re.compile(r"-----BEGIN [A-Z0-9 ]*(?:KEY|CERTIFICATE)-----([A-Za-z0-9+/=\s]*)-----END")
 _Proto = TypeVar("_Proto", types_pb2.PrivateKey, types_pb2.PublicKey)
 
 
@@ -38,62 +33,73 @@ def _curve_named_in(encoded: bytes) -> Curve | None:
     return None
 
 
-def _pem(label: str, encoded: bytes) -> str:
-    lines = re.findall(".{1,64}", base64.b64encode(encoded).decode())
-    return "\n".join([f"-----BEGIN {label}-----", *lines, f"-----END {label}-----", ""])
-
-
 class _Key(Generic[_Proto]):
     """A key in any form that the server reads. The server, not this class, validates it."""
 
-    __slots__ = ("proto",)
+    __slots__ = ("_curve", "proto")
     _message: type[_Proto]
+    _curve: Curve | None
 
     def __init__(self, proto: _Proto) -> None:
         self.proto: _Proto = proto
 
     @classmethod
-    def parse(cls, data: bytes | str) -> Self:
-        """Takes PEM, DER or a JSON Web Key, and tells which it is."""
-        if len(data) > MAX_KEY_BYTES:
-            raise InvalidArgumentError("the key is larger than 16 KiB")
-        text = data if isinstance(data, str) else data.decode("utf-8-sig", "replace")
-        if not text.strip():
-            raise InvalidArgumentError("the key is empty")
-        fields: dict[str, Any]
-        if "-----BEGIN" in text:
-            fields = {"pem": text}
-        elif text.lstrip().startswith("{"):
-            fields = {"jwk": text}
-        elif isinstance(data, bytes) and data.startswith(bytes([der.SEQUENCE])):
-            fields = {"der": data}
-        else:
-            raise InvalidArgumentError(
-                "the key is not PEM, DER or a JSON Web Key (text must be UTF-8)"
+    def parse(
+        cls,
+        data: bytes | str,
+        *,
+        curve: Curve | str | None = None,
+        password: Password = None,
+        kid: str | None = None,
+        name: object = "the key",
+    ) -> Self:
+        """Takes PEM, DER, a JSON Web Key or a set of them, OpenSSH's forms, PKCS#12, or hex or
+        base64 around one of those, and tells which it is.
+
+        A raw key needs `curve`; any other is checked against it. `password` decrypts the key in
+        this process. If it is a function, it is called only when one is needed. `kid` chooses a
+        key from a set. `name` is what an error calls the data.
+        """
+        private = cls._message is types_pb2.PrivateKey
+        reader = KeyReader(private, Curve.parse(curve) if curve else None, password, kid)
+        with _text.called(name):
+            encoded = (
+                data.encode("utf-8", "surrogatepass") if isinstance(data, str) else bytes(data)
             )
-        return cls(cls._message(**fields))
+            return cls(cls._message(**reader.fields(encoded)))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Reads a file of PEM, DER or a JSON Web Key."""
-        with Path(path).open("rb") as file:
-            data = file.read(MAX_KEY_BYTES + 1)
-        try:
-            return cls.parse(data)
-        except InvalidArgumentError as error:
-            raise InvalidArgumentError(f"{path}: {error}") from None
+    def load(
+        cls,
+        path: _text.FilePath,
+        *,
+        curve: Curve | str | None = None,
+        password: Password = None,
+        kid: str | None = None,
+    ) -> Self:
+        """Reads a file, as `parse` reads data."""
+        with _text.called(path), open(path, "rb") as file:
+            data = _text.read_small(file)
+        return cls.parse(data, curve=curve, password=password, kid=kid, name=path)
 
     @property
     def curve(self) -> Curve | None:
         """The curve that the key names. None for explicit parameters or another kind of key."""
-        if self.proto.curve:
-            return Curve.from_proto(self.proto.curve)
+        if not hasattr(self, "_curve"):
+            self._curve = self._find_curve()
+        return self._curve
+
+    def _find_curve(self) -> Curve | None:
         try:
+            if self.proto.curve:
+                return Curve.from_proto(self.proto.curve)
             if self.proto.jwk:
                 return Curve.parse(str(json.loads(self.proto.jwk)["crv"]))
-            block = _PEM_BLOCK.search(self.proto.pem)
-            return _curve_named_in(base64.b64decode(block[1]) if block else self.proto.der)
-        except (ValueError, KeyError, RecursionError):
+            for label, body in _text.pem_blocks(self.proto.pem.encode()):
+                if label.endswith(("KEY", "CERTIFICATE")):
+                    return _curve_named_in(base64.b64decode(body))
+            return _curve_named_in(self.proto.der)
+        except (ValueError, KeyError, TypeError, RecursionError, _text.Unreadable):
             return None
 
     def _raw(self, form: str) -> tuple[Curve, bytes]:
@@ -132,7 +138,7 @@ class PrivateKey(_Key[types_pb2.PrivateKey]):
         return der.element(der.SEQUENCE, der.integer(0), _algorithm(curve), wrapped)
 
     def to_pem(self, public_key: "PublicKey | None" = None) -> str:
-        return _pem("PRIVATE KEY", self.to_der(public_key))
+        return _text.pem("PRIVATE KEY", self.to_der(public_key))
 
 
 CryptographyPublicKey = (
@@ -173,7 +179,7 @@ class PublicKey(_Key[types_pb2.PublicKey]):
         )
 
     def to_pem(self) -> str:
-        return _pem("PUBLIC KEY", self.to_der())
+        return _text.pem("PUBLIC KEY", self.to_der())
 
     def to_cryptography(self) -> CryptographyPublicKey:
         if str(self.curve).startswith(("B-", "K-")):

@@ -72,33 +72,37 @@ class Execution:
         )
 
 
-class Signature(bytes):
+class _Answer(bytes):
+    key_version: int  # Of a stored key, else 0.
+    _execution: schedule_pb2.Execution
+
+    @property
+    def execution(self) -> Execution:
+        return Execution.from_proto(self._execution)
+
+
+class Signature(_Answer):
     """A signature's bytes, with what else the server said."""
 
-    key_version: int  # Of a stored key, else 0.
     recovery_id: int | None
-    execution: Execution
 
     @classmethod
     def from_proto(cls, response: pb.SignResponse) -> "Signature":
         signature = cls(response.signature)
         signature.key_version = response.key_version
         signature.recovery_id = response.recovery_id if response.HasField("recovery_id") else None
-        signature.execution = Execution.from_proto(response.execution)
+        signature._execution = response.execution
         return signature
 
 
-class SharedSecret(bytes):
+class SharedSecret(_Answer):
     """The bytes that ECDH agrees on. Pass them through a key derivation function."""
-
-    key_version: int
-    execution: Execution
 
     @classmethod
     def from_proto(cls, response: pb.EcdhResponse) -> "SharedSecret":
         secret = cls(response.shared_secret)
         secret.key_version = response.key_version
-        secret.execution = Execution.from_proto(response.execution)
+        secret._execution = response.execution
         return secret
 
     def __repr__(self) -> str:
@@ -177,6 +181,10 @@ class Capabilities:
         return cls(response.backend, response.workers, curves)
 
 
+def _time(seconds: int) -> datetime:
+    return datetime.fromtimestamp(seconds, timezone.utc)
+
+
 @dataclass(frozen=True)
 class KeyVersion:
     version: int
@@ -184,6 +192,8 @@ class KeyVersion:
     public_key: PublicKey
     kid: str  # The RFC 7638 thumbprint; empty on curves that JOSE has no name for.
     created: datetime
+    pending: bool = False  # It verifies, but does not sign until every server has confirmed it.
+    curve_in_nonce: bool = False  # Its deterministic signatures add the curve's name to the nonce.
 
 
 @dataclass(frozen=True)
@@ -212,7 +222,9 @@ class StoredKey:
                 version.state == key_pb.KEY_STATE_ENABLED,
                 PublicKey(version.public_key),
                 version.kid,
-                datetime.fromtimestamp(version.create_time_unix, timezone.utc),
+                _time(version.create_time_unix),
+                version.pending,
+                version.curve_in_nonce,
             )
             for version in key.versions
         }
@@ -226,3 +238,35 @@ class StoredKey:
             versions,
             key.public_key_jwk,
         )
+
+
+@dataclass(frozen=True)
+class DeletedKey:
+    """A deleted key or version that can still be brought back."""
+
+    key: StoredKey  # As it was. For a version deleted on its own, with that version only.
+    version: int  # 0 for a whole key.
+    deleted: datetime
+    purge_due: datetime
+
+    @classmethod
+    def from_proto(cls, proto: key_pb.DeletedKey) -> "DeletedKey":
+        times = _time(proto.delete_time_unix), _time(proto.purge_time_unix)
+        return cls(StoredKey.from_proto(proto.key), proto.version, *times)
+
+
+@dataclass(frozen=True)
+class KeyChange:
+    """One entry of a name's history."""
+
+    time: datetime
+    operation: str
+    version: int  # 0 for the key as a whole.
+    identity: str  # Empty for what a server or ecsm-admin did by itself.
+    peer: str
+    request_id: str
+
+    @classmethod
+    def from_proto(cls, proto: key_pb.KeyChange) -> "KeyChange":
+        by = proto.identity, proto.peer, proto.request_id
+        return cls(_time(proto.time_unix), proto.operation, proto.version, *by)

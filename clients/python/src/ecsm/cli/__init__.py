@@ -7,14 +7,16 @@ from typing import Any
 import click
 from click.shell_completion import get_completion_class
 
-from ecsm.cli import conformance, credentials, keys, operations, status
+from ecsm.cli import conformance, credentials, files, keys, many, operations, sign, status, verify
 from ecsm.cli.options import EXIT_FAILURE, EXIT_INTERRUPTED, common_options
 from ecsm.cli.output import printable
 from ecsm.errors import (
     AlreadyExistsError,
+    DamagedKeysError,
     DeadlineExceededError,
     EcsmError,
     FailedPreconditionError,
+    InvalidArgumentError,
     NotFoundError,
     OverloadedError,
     PermissionDeniedError,
@@ -23,6 +25,7 @@ from ecsm.errors import (
 
 _NEXT_STEPS: dict[type[EcsmError], str] = {
     AlreadyExistsError: "choose another name, or use `ecsm keys rotate`",
+    DamagedKeysError: "`ecsm keys get NAME` gives the cause",
     DeadlineExceededError: "check the target, or raise --timeout",
     FailedPreconditionError: "`ecsm keys get NAME` shows the key's state and purpose",
     NotFoundError: "`ecsm keys list` shows the keys",
@@ -33,8 +36,14 @@ _NEXT_STEPS: dict[type[EcsmError], str] = {
 
 
 def _describe(error: Exception) -> str:
+    if isinstance(error, InvalidArgumentError):
+        return files.in_users_terms(error.message)
+    if isinstance(error, many.FileError):
+        return str(error)
     if isinstance(error, EcsmError):
         step = _NEXT_STEPS.get(type(error))
+        if error.request_id:
+            step = f"to be sure of the change, repeat it with --request-id {error.request_id}"
         return f"{error.message.rstrip('.')}; {step}" if step else error.message
     if isinstance(error, click.UsageError):
         command = error.ctx.command_path if error.ctx else "ecsm"
@@ -60,7 +69,7 @@ class _Root(click.Group):
             return super().invoke(ctx)
         except (click.exceptions.Exit, click.exceptions.NoArgsIsHelpError):
             raise
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, click.Abort):
             raise click.exceptions.Exit(EXIT_INTERRUPTED) from None
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -96,8 +105,8 @@ def completion(shell: str) -> None:
 
 for _command in (
     operations.keygen,
-    operations.sign,
-    operations.verify,
+    sign.sign,
+    verify.verify,
     operations.ecdh,
     keys.keys,
     credentials.jwt,

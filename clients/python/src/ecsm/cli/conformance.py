@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from ecsm.cli import files
 from ecsm.cli.options import CURVE, EXIT_INVALID, PATH, common_options, connect
 from ecsm.cli.output import show, table
 from ecsm.conformance import report, suite, vectors
@@ -47,13 +48,17 @@ def conformance(
     seed = secrets.randbits(32) if seed is None else seed
     published = vectors.load(folder) if folder else []
     client = connect()
+    client.connection.may_carry_secrets = (
+        True  # Its keys are made for the run, and protect nothing.
+    )
     offered = client.capabilities().curves
     if missing := [str(curve) for curve in curves if curve not in offered]:
         raise InvalidArgumentError(
             f"the server has no {missing[0]}; `ecsm status` lists its curves"
         )
     if junit:
-        junit.write_bytes(b"")  # Fails now, not after the run, and leaves no older verdict behind.
+        # Fails now, not after the run, and leaves no older verdict behind.
+        files.write_result(junit, b"", [])
     # Unwinds like Ctrl-C, so that the key in use is deleted.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 

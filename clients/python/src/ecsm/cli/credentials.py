@@ -1,7 +1,6 @@
 """The commands jwt and csr."""
 
 import ipaddress
-import json
 import re
 import time
 from contextlib import suppress
@@ -12,16 +11,21 @@ import click
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
+from ecsm import _text
 from ecsm.cli import files
 from ecsm.cli.options import INPUT, PATH, VERSION, common_options, connect
 from ecsm.cli.output import show
 from ecsm.curves import Curve
 from ecsm.errors import InvalidArgumentError
-from ecsm.jwt import JwtSigner
+from ecsm.jwt import JwtSigner, check_claims
+from ecsm.keys import KeyRef
 from ecsm.remote_keys import RemoteEcKey, RemoteX25519Key, remote_key
 
 _key_option = click.option(
     "-k", "--key", metavar="NAME", required=True, help="A key that the server holds."
+)
+_version_option = click.option(
+    "--key-version", type=VERSION, metavar="N", help="By default the primary."
 )
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -35,21 +39,18 @@ def _seconds(duration: str) -> int:
     return int(found[1]) * _UNIT_SECONDS[found[2]]
 
 
-def _read_claims(path: Path) -> dict[str, Any]:
-    try:
-        claims = json.loads(files.read_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InvalidArgumentError(f"{files.name_of(path)} is not JSON: {error}") from None
+def _parse_claims(data: bytes) -> dict[str, Any]:
+    claims = _text.parse_json(_text.decode(data))
     if not isinstance(claims, dict):
-        raise InvalidArgumentError(
-            f'{files.name_of(path)} must hold one JSON object, like {{"sub": "alice"}}'
-        )
+        raise _text.Unreadable('must hold one JSON object, like {"sub": "alice"}')
     return claims
 
 
 @click.command()
 @click.argument("claims_file", metavar="[CLAIMS]", type=INPUT, required=False)
 @_key_option
+@_version_option
+@click.option("--kid", help="The header kid; by default the key's thumbprint.")
 @click.option("--issuer", help="The claim iss.")
 @click.option("--subject", help="The claim sub.")
 @click.option("--audience", multiple=True, help="The claim aud; may be repeated.")
@@ -62,6 +63,8 @@ def _read_claims(path: Path) -> dict[str, Any]:
 def jwt(
     claims_file: Path | None,
     key: str,
+    key_version: int | None,
+    kid: str | None,
     issuer: str | None,
     subject: str | None,
     audience: tuple[str, ...],
@@ -73,14 +76,20 @@ def jwt(
     added if it has none.
     """
     now = int(time.time())
-    claims = {"iat": now, "exp": now + 3600} | (_read_claims(claims_file) if claims_file else {})
+    claims: dict[str, Any] = {"iat": now, "exp": now + 3600}
+    claims |= files.read(claims_file, _parse_claims) if claims_file else {}
     given = {"iss": issuer, "sub": subject, "aud": audience[0] if len(audience) == 1 else audience}
     claims |= {name: value for name, value in given.items() if value}
     if expires_in is not None and expires_in.lower() == "never":
         del claims["exp"]
     elif expires_in is not None:
         claims["exp"] = now + _seconds(expires_in)
-    token = JwtSigner(connect(), key).sign(claims)
+    if claims_file:
+        try:
+            check_claims(claims)
+        except InvalidArgumentError as error:
+            raise InvalidArgumentError(f"in {files.name_of(claims_file)}, {error}") from None
+    token = JwtSigner(connect(), KeyRef(key, key_version or 0), kid=kid).sign(claims)
     show({"token": token, "claims": claims}, token)
 
 
@@ -113,7 +122,7 @@ def _alternative_name(text: str) -> x509.GeneralName:
 
 @click.command()
 @_key_option
-@click.option("--key-version", type=VERSION, metavar="N", help="By default the primary.")
+@_version_option
 @click.option(
     "--subject", required=True, help="Like CN=example.org,O=Example or /O=Example/CN=example.org."
 )

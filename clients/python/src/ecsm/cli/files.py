@@ -1,29 +1,35 @@
-"""Reads and writes the files that commands are given."""
+"""Reads the files that commands are given, and writes their results."""
 
-import base64
 import os
 import re
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 import click
 
-from ecsm._calls import MAX_MESSAGE_BYTES
-from ecsm.curves import Hash
+from ecsm import _text
+from ecsm._key_files import is_seed_and_public_key
+from ecsm.cli import signatures
+from ecsm.curves import Curve
 from ecsm.errors import InvalidArgumentError
 from ecsm.keys import PrivateKey, PublicKey
 
 STANDARD_INPUT = Path("-")
-_PROGRESS_FROM_BYTES = 64 * 1024 * 1024
-_LONGEST_SIGNATURE = 153  # DER, with r and s of 72 bytes.
+_SHORTEST_KEY = 16
+_REQUEST = re.compile(
+    rb"\s*-----BEGIN ((?:NEW )?CERTIFICATE REQUEST)-----[\w\s+/=]*-----END \1-----\s*"
+)
+_JUNIT = re.compile(rb"(<\?xml[^>]*>\s*)?<testsuites?[\s/>]")
+
+T = TypeVar("T")
 _Key = TypeVar("_Key", PrivateKey, PublicKey)
 
 
-def _open(path: Path) -> AbstractContextManager[BinaryIO]:
+def open_input(path: Path) -> AbstractContextManager[BinaryIO]:
     return nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb")
 
 
@@ -32,68 +38,58 @@ def name_of(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
 
 
-def _read_small(path: Path) -> bytes:
-    with _open(path) as file:
-        data = file.read(MAX_MESSAGE_BYTES + 1)
-    if len(data) > MAX_MESSAGE_BYTES:
-        raise InvalidArgumentError(f"{name_of(path)} is larger than 1 MiB; is it the right file?")
-    return data
+def read(path: Path, parse: Callable[[bytes], T]) -> T:
+    """Reads a small file. What `parse` finds wrong is said of that file."""
+    with _text.called(name_of(path)), open_input(path) as file:
+        return parse(_text.read_small(file))
 
 
-def read_text(path: Path) -> str:
-    return _read_small(path).decode("utf-8-sig", "replace")
+def _first_line(data: bytes) -> bytes:
+    line = re.split("[\r\n]", _text.decode(data))[0]
+    if not line:
+        raise _text.Unreadable("has no password on its first line")
+    return line.encode()
 
 
-def read_key(kind: type[_Key], path: Path) -> _Key:
-    return kind.parse(_read_small(path)) if path == STANDARD_INPUT else kind.load(path)
+def read_key(
+    kind: type[_Key],
+    path: Path,
+    *,
+    field: str | None = None,
+    curve: Curve | None = None,
+    password_file: Path | None = None,
+    kid: str | None = None,
+) -> _Key:
+    """Reads a key. An error of the server's about the request's `field` will name the file."""
+
+    def password() -> bytes | str:
+        if password_file:
+            return read(password_file, _first_line)
+        if not sys.stderr.isatty():
+            return ""
+        return str(click.prompt(f"Password for {name_of(path)}", hide_input=True, err=True))
+
+    field = field or ("private_key" if kind is PrivateKey else "public_key")
+    _files_of_fields()[field] = name = name_of(path)
+    return kind.parse(read(path, bytes), curve=curve, password=password, kid=kid, name=name)
 
 
-def _decode_signature(text: str) -> bytes | None:
-    # `openssl dgst -hex` puts "ALGORITHM(file)= " first.
-    words = text.rpartition(")= ")[2].split()
-    # Wrapped lines are alike but for the last. A title above them could pass for base64.
-    widths = [len(word) for word in words]
-    if not words or set(widths[:-1]) - {max(widths)}:
-        return None
-    with suppress(ValueError):
-        if re.fullmatch(r"[0-9a-fA-F]+", joined := "".join(words)):
-            return bytes.fromhex(joined)
-        if re.fullmatch(r"[-_+/A-Za-z0-9]+=*", joined):
-            return base64.urlsafe_b64decode(joined + "==")
-    return None
+def _files_of_fields() -> dict[str, str]:
+    found: dict[str, str] = click.get_current_context().meta.setdefault("ecsm.files_of_fields", {})
+    return found
 
 
-def read_signature(path: Path) -> bytes:
-    """Reads a signature as bytes, hex or base64. No real signature's bytes are all text."""
-    data = _read_small(path)
-    text = data.decode("utf-8-sig", "surrogateescape")
-    signature = _decode_signature(text) if "".join(text.split()).isprintable() else data
-    # Calling the wrong file an invalid signature would send its owner after a forger.
-    if signature is None or len(signature) > _LONGEST_SIGNATURE:
-        raise InvalidArgumentError(
-            f"{name_of(path)} is not a signature; "
-            "it must hold only its bytes, or base64 or hex in UTF-8"
-        )
-    return signature
-
-
-def read_signed_data(path: Path, choose_hash: Callable[[], Hash]) -> tuple[bytes, Hash | None]:
-    """Returns a small file's content and None, or a large file's digest and its hash."""
-    with _open(path) as file:
-        data = file.read(MAX_MESSAGE_BYTES + 1)
-        if len(data) <= MAX_MESSAGE_BYTES:
-            return data, None
-        hash = choose_hash()
-        state = hash.new(data)
-        status = os.fstat(file.fileno())
-        size = status.st_size if stat.S_ISREG(status.st_mode) else 0
-        quiet = size < _PROGRESS_FROM_BYTES or not sys.stderr.isatty()
-        with click.progressbar(length=size, label="Hashing", file=sys.stderr, hidden=quiet) as bar:
-            bar.update(len(data))
-            while data := file.read(MAX_MESSAGE_BYTES):
-                state.update(data)
-                bar.update(len(data))
-        return state.digest(), hash
+def in_users_terms(message: str) -> str:
+    """Replaces the field that an error starts with by the file or the option that it came from."""
+    options = ("hash", "format", "low_s", "require_low_s", "cofactor", "purpose", "request_id")
+    terms = {name: "--" + name.replace("_", "-") for name in options} | _files_of_fields()
+    terms |= {"stored_key": "--key"}
+    found = re.match(r"(\w+)(\.(curve|scalar|point|der|pem|jwk|name))? ", message)
+    if not found or found[1] not in terms:
+        return message
+    subject = "--curve" if found[3] == "curve" else terms[found[1]]
+    rest = message[found.end() :].replace("SIGNATURE_FORMAT_RAW", "raw")
+    return f"{subject} {rest}"
 
 
 def write_new(path: Path, content: bytes, mode: int = 0o600) -> None:
@@ -112,11 +108,47 @@ def write_new(path: Path, content: bytes, mode: int = 0o600) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
-def write_result(path: Path, content: bytes, inputs: list[Path | None]) -> None:
-    """Writes a signature or a request, replacing an older one but never an input or a key."""
-    if path.is_file():
-        with path.open("rb") as file:
-            holds_key = b"PRIVATE KEY-----" in file.read(MAX_MESSAGE_BYTES)
-        if holds_key or any(other and other.exists() and path.samefile(other) for other in inputs):
-            raise InvalidArgumentError(f"{path} is an input or a private key; choose another name")
+def _is_older_result(old: bytes, named_as_signature: bool) -> bool:
+    """Whether a file is known to hold no key. A key can be any bytes, in any wrapping, so what
+    is not recognised counts as one."""
+    if len(old) < _SHORTEST_KEY or _REQUEST.fullmatch(old) or _JUNIT.match(old):
+        return True
+    with suppress(_text.Unreadable):
+        if not old.lstrip().startswith(b"{") and b"-----" not in old:  # Those can hold more.
+            signature = signatures.decode(old)
+            formats = {reading.format for reading in signatures.readings(signature)}
+            # Nothing but its name tells r and s from a secret of the same length.
+            raw = named_as_signature and len(signature) >= 64 and "raw" in formats
+            return "der" in formats or (raw and not is_seed_and_public_key(signature))
+    return False
+
+
+def check_replaceable(path: Path, inputs: Iterable[Path | None], suffix: str = ".sig") -> None:
+    """Refuses a path unless it is free, or holds an older signature, request or report."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return
+    if not stat.S_ISREG(status.st_mode):
+        return
+    for other in filter(None, inputs):
+        with suppress(OSError):
+            read_from = os.fstat(0) if other == STANDARD_INPUT else other.stat()
+            if os.path.samestat(status, read_from):
+                raise InvalidArgumentError(f"{path} is an input; choose another name")
+    with path.open("rb") as file:
+        old = file.read(_text.MAX_FILE_BYTES)
+    named = f".{path.name}".lower().endswith((suffix.lower(), ".sig", ".signature"))
+    if not _is_older_result(old, named):
+        raise InvalidArgumentError(
+            f"{path} exists and may hold a key, so it is left as it is; remove it, or choose "
+            "another name"
+        )
+
+
+def write_result(
+    path: Path, content: bytes, inputs: Iterable[Path | None], suffix: str = ".sig"
+) -> None:
+    """Writes a signature, a request or a report, over nothing but an older one."""
+    check_replaceable(path, inputs, suffix)
     path.write_bytes(content)

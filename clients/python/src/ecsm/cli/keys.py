@@ -1,20 +1,37 @@
 """The commands under `ecsm keys`."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
 from ecsm.cli.files import read_key
-from ecsm.cli.options import INPUT, VERSION, Command, common_options, connect, curve_option, setting
+from ecsm.cli.options import (
+    INPUT,
+    VERSION,
+    Command,
+    common_options,
+    connect,
+    curve_option,
+    key_file_options,
+    setting,
+)
 from ecsm.cli.output import printable, show, table
 from ecsm.curves import Curve
-from ecsm.errors import InvalidArgumentError, NotFoundError
+from ecsm.errors import DamagedKeysError, InvalidArgumentError, NotFoundError
 from ecsm.keys import PrivateKey
-from ecsm.results import Purpose, StoredKey
+from ecsm.results import DeletedKey, KeyVersion, Purpose, StoredKey
+
+T = TypeVar("T")
 
 _name_argument = click.argument("name")
+_request_id_option = click.option(
+    "--request-id", metavar="ID", help="Of an earlier try, so that the change is not made twice."
+)
 _purpose_option = click.option(
     "--purpose",
     type=click.Choice(["sign", "ecdh"], case_sensitive=False),
@@ -31,6 +48,16 @@ def _state(enabled: bool) -> str:
     return "enabled" if enabled else "disabled"
 
 
+def _when(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _state_of(version: KeyVersion, key: StoredKey) -> str:
+    if version.version == key.primary_version:
+        return "primary"
+    return "pending" if version.pending and version.enabled else _state(version.enabled)
+
+
 def _fields(key: StoredKey) -> dict[str, object]:
     return {
         "name": key.name,
@@ -43,6 +70,8 @@ def _fields(key: StoredKey) -> dict[str, object]:
             {
                 "version": version.version,
                 "enabled": version.enabled,
+                "pending": version.pending,
+                "curve_in_nonce": version.curve_in_nonce,
                 "created": version.created.isoformat(),
                 "kid": version.kid,
                 "public_key_pem": version.public_key.to_pem(),
@@ -58,8 +87,8 @@ def _show_key(key: StoredKey) -> None:
     rows = [
         (
             f"  version {number}",
-            "primary" if number == key.primary_version else _state(version.enabled),
-            f"{version.created:%Y-%m-%d %H:%M:%S} UTC",
+            _state_of(version, key),
+            _when(version.created),
             version.kid and f"kid {version.kid}",
         )
         for number, version in key.versions.items()
@@ -78,22 +107,33 @@ def keys() -> None:
 @curve_option
 @_purpose_option
 @_publish_option
+@_request_id_option
 @common_options
-def create(name: str, curve: Curve, purpose: Purpose | None, publish: bool) -> None:
+def create(name: str, curve: Curve, **options: Any) -> None:
     """Make a new key."""
-    _show_key(connect().create_key(name, curve, purpose=purpose, publish=publish))
+    _show_key(connect().create_key(name, curve, **options))
 
 
 @keys.command("import")
 @_name_argument
 @click.argument("file", type=INPUT)
+@key_file_options()
 @_purpose_option
 @_publish_option
+@_request_id_option
 @common_options
-def import_(name: str, file: Path, purpose: Purpose | None, publish: bool) -> None:
-    """Store the private key in FILE: PEM, DER or JWK. With -, read standard input."""
+def import_(
+    name: str,
+    file: Path,
+    purpose: Purpose | None,
+    publish: bool,
+    request_id: str | None,
+    **reading: Any,
+) -> None:
+    """Store the private key in FILE. With -, read standard input."""
+    key = read_key(PrivateKey, file, **reading)
     _show_key(
-        connect().import_key(name, read_key(PrivateKey, file), purpose=purpose, publish=publish)
+        connect().import_key(name, key, purpose=purpose, publish=publish, request_id=request_id)
     )
 
 
@@ -127,80 +167,159 @@ def public(name: str, version: int | None, jwk: bool) -> None:
         )
 
 
+def _show_all(
+    found: Iterable[T],
+    fields_of: Callable[[T], object],
+    heading: str,
+    row_of: Callable[[T], Iterable[object]],
+) -> None:
+    """Shows a listing, and then fails if it left out damaged keys."""
+    as_json, rows, damaged = setting("json"), list[Any](), None
+    try:
+        for item in found:
+            rows.append(fields_of(item) if as_json else row_of(item))
+    except DamagedKeysError as error:
+        damaged = error
+    show(rows, None if as_json else table([heading.split(), *rows]))
+    if damaged:
+        raise damaged
+
+
+def _deleted_fields(gone: DeletedKey) -> dict[str, object]:
+    times = {"deleted": gone.deleted.isoformat(), "purge_due": gone.purge_due.isoformat()}
+    return _fields(gone.key) | {"deleted_version": gone.version or None, **times}
+
+
+def _deleted_row(gone: DeletedKey) -> tuple[object, ...]:
+    what = gone.version or f"all ({', '.join(map(str, gone.key.versions))})"
+    return gone.key.name, gone.key.curve, what, _when(gone.deleted), _when(gone.purge_due)
+
+
 @keys.command("list")
 @click.argument("prefix", default="")
+@click.option("--deleted", is_flag=True, help="List what undelete can still bring back.")
 @common_options
-def list_(prefix: str) -> None:
+def list_(prefix: str, deleted: bool) -> None:
     """List the keys, or those whose names start with PREFIX."""
-    found = connect().list_keys(prefix)
-    if setting("json"):
-        show([_fields(key) for key in found], None)
+    if deleted:
+        found = connect().list_deleted_keys(prefix)
+        _show_all(found, _deleted_fields, "NAME CURVE VERSION DELETED PURGE-DUE", _deleted_row)
         return
-    rows = [
-        (key.name, key.curve, key.purpose, _state(key.enabled), key.primary_version)
-        for key in found
-    ]
-    click.echo(table([("NAME", "CURVE", "PURPOSE", "STATE", "PRIMARY"), *rows]))
+    _show_all(
+        connect().list_keys(prefix),
+        _fields,
+        "NAME CURVE PURPOSE STATE PRIMARY",
+        lambda key: (key.name, key.curve, key.purpose, _state(key.enabled), key.primary_version),
+    )
+
+
+@keys.command()
+@_name_argument
+@common_options
+def history(name: str) -> None:
+    """Show who changed a key, and when."""
+    _show_all(
+        connect().key_history(name),
+        lambda change: asdict(change) | {"time": change.time.isoformat()},
+        "TIME OPERATION VERSION IDENTITY PEER REQUEST-ID",
+        lambda change: (
+            _when(change.time),
+            change.operation,
+            *(v or "-" for v in (change.version, change.identity, change.peer, change.request_id)),
+        ),
+    )
 
 
 @keys.command()
 @_name_argument
 @click.option("--promote", is_flag=True, help="Use it at once, before verifiers can have it.")
+@_request_id_option
 @common_options
-def rotate(name: str, promote: bool) -> None:
+def rotate(name: str, promote: bool, request_id: str | None) -> None:
     """Add a version, which signs once it is promoted."""
-    _show_key(connect().rotate_key(name, promote=promote))
+    _show_key(connect().rotate_key(name, promote=promote, request_id=request_id))
+
+
+def _show_gone(how: str, name: str, version: int | None) -> None:
+    what = f"version {version} of {name}" if version else name
+    show({how: name, "version": version}, printable(f"{how.title()} {what}"))
 
 
 @keys.command()
 @_name_argument
 @_version_option("By default the newest.")
+@_request_id_option
 @common_options
-def promote(name: str, version: int | None) -> None:
+def promote(name: str, version: int | None, request_id: str | None) -> None:
     """Make a version the primary."""
-    _show_key(connect().promote_key(name, version or 0))
+    _show_key(connect().promote_key(name, version or 0, request_id=request_id))
 
 
 @keys.command()
 @_name_argument
 @_version_option("Only this version.")
+@_request_id_option
 @common_options
-def disable(name: str, version: int | None) -> None:
+def disable(name: str, version: int | None, request_id: str | None) -> None:
     """Stop every use of a key."""
-    _show_key(connect().disable_key(name, version or 0))
+    _show_key(connect().disable_key(name, version or 0, request_id=request_id))
 
 
 @keys.command()
 @_name_argument
 @_version_option("Only this version.")
+@_request_id_option
 @common_options
-def enable(name: str, version: int | None) -> None:
+def enable(name: str, version: int | None, request_id: str | None) -> None:
     """Undo disable."""
-    _show_key(connect().enable_key(name, version or 0))
+    _show_key(connect().enable_key(name, version or 0, request_id=request_id))
 
 
 @keys.command()
 @_name_argument
 @_version_option("Only this version.")
+@_request_id_option
 @common_options
-def delete(name: str, version: int | None) -> None:
-    """Destroy a disabled key for good."""
-    connect().delete_key(name, version or 0)
-    what = f"version {version} of {name}" if version else name
-    show({"deleted": name, "version": version}, printable(f"Deleted {what}"))
+def delete(name: str, version: int | None, request_id: str | None) -> None:
+    """Delete a disabled key. Until it is purged, undelete brings it back."""
+    connect().delete_key(name, version or 0, request_id=request_id)
+    _show_gone("deleted", name, version)
 
 
 @keys.command()
 @_name_argument
+@_version_option("This version, or the deleted key that has it.")
+@_request_id_option
 @common_options
-def publish(name: str) -> None:
+def undelete(name: str, version: int | None, request_id: str | None) -> None:
+    """Bring back a deleted key, still disabled."""
+    _show_key(connect().undelete_key(name, version or 0, request_id=request_id))
+
+
+@keys.command()
+@_name_argument
+@_version_option("This version, or the deleted key that has it.")
+@_request_id_option
+@common_options
+def purge(name: str, version: int | None, request_id: str | None) -> None:
+    """Destroy for good what was deleted under a name."""
+    connect().purge_key(name, version or 0, request_id=request_id)
+    _show_gone("purged", name, version)
+
+
+@keys.command()
+@_name_argument
+@_request_id_option
+@common_options
+def publish(name: str, request_id: str | None) -> None:
     """Serve a signing key's JWKS to anyone."""
-    _show_key(connect().publish_key(name))
+    _show_key(connect().publish_key(name, request_id=request_id))
 
 
 @keys.command()
 @_name_argument
+@_request_id_option
 @common_options
-def unpublish(name: str) -> None:
+def unpublish(name: str, request_id: str | None) -> None:
     """Undo publish."""
-    _show_key(connect().unpublish_key(name))
+    _show_key(connect().unpublish_key(name, request_id=request_id))

@@ -9,12 +9,13 @@ import click
 from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
-from ecsm.cli.files import STANDARD_INPUT, read_key, read_text
+from ecsm._environment import DEFAULT_TARGET, DEFAULT_TIMEOUT, token_in
+from ecsm.cli.files import STANDARD_INPUT, read, read_key
 from ecsm.client import Client
-from ecsm.connection import DEFAULT_TARGET, DEFAULT_TIMEOUT, Tls
 from ecsm.curves import Curve, Hash
 from ecsm.errors import InvalidArgumentError
 from ecsm.keys import KeyRef, PrivateKey, PublicKey
+from ecsm.tls import Tls
 
 EXIT_INVALID, EXIT_FAILURE, EXIT_INTERRUPTED = 1, 2, 130
 
@@ -23,7 +24,16 @@ _Key = TypeVar("_Key", PrivateKey, PublicKey)
 
 # Opening a file reports its own failure, in the same words everywhere.
 PATH = click.Path(readable=False, path_type=Path)
+PRIVATE_KEY_HELP = "A private key, which is sent to the server."
 VERSION = click.IntRange(1, 2**32 - 1)
+
+
+def _claim_standard_input(ctx: click.Context, param: click.Parameter) -> None:
+    first = ctx.meta.setdefault("ecsm.reader_of_standard_input", param.name)
+    if first != param.name and not ctx.resilient_parsing:
+        raise InvalidArgumentError(
+            "only one input can be standard input; name a file for the other"
+        )
 
 
 class _Input(click.Path):
@@ -32,12 +42,8 @@ class _Input(click.Path):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
         path = Path(value)
-        if path == STANDARD_INPUT and param and ctx and not ctx.resilient_parsing:
-            first = ctx.meta.setdefault("ecsm.reader_of_standard_input", param.name)
-            if first != param.name:
-                raise InvalidArgumentError(
-                    "only one input can be standard input; name a file for the other"
-                )
+        if path == STANDARD_INPUT and param and ctx:
+            _claim_standard_input(ctx, param)
         return path
 
 
@@ -81,7 +87,7 @@ _COMMON: dict[str, dict[str, Any]] = {
         "metavar": "HOST:PORT",
         "default": DEFAULT_TARGET,
         "show_default": True,
-        "help": "The server, or replicas separated by commas.",
+        "help": "The server, replicas separated by commas, or unix:PATH.",
     },
     "--tls": {"is_flag": True, "help": "Use TLS. The next four options imply it."},
     "--ca-file": {"type": PATH, "help": "Trust the certificates in this file."},
@@ -89,7 +95,7 @@ _COMMON: dict[str, dict[str, Any]] = {
     "--client-key": {"type": PATH, "help": "Its private key."},
     "--server-name": {"help": "The name in the server's certificate, if not HOST."},
     "--token-file": {"type": INPUT, "help": "A file with the bearer token; or set ECSM_TOKEN."},
-    "--insecure": {"is_flag": True, "help": "Send the token without TLS beyond loopback."},
+    "--insecure": {"is_flag": True, "help": "Let tokens and keys cross a network without TLS."},
     "--timeout": {
         "type": click.FloatRange(0, 86400, min_open=True),
         "default": DEFAULT_TIMEOUT,
@@ -121,37 +127,79 @@ def connect() -> Client:
     client = Client(
         setting("target"),
         tls=tls if tls != Tls() else setting("tls"),
-        token=read_text(token_file) if token_file else os.environ.get("ECSM_TOKEN") or None,
+        token=read(token_file, token_in) if token_file else os.environ.get("ECSM_TOKEN", ""),
         timeout=setting("timeout"),
         insecure=setting("insecure"),
     )
     return click.get_current_context().with_resource(client)
 
 
-def key_options(file_help: str) -> Callable[[Command], Command]:
-    """Adds the parameters `key`, `key_version` and `key_file`, which `chosen_key` reads."""
-
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
-        for option in (
-            click.option("-f", "--key-file", type=INPUT, help=file_help),
-            click.option(
-                "--key-version", type=VERSION, metavar="N", help="One version of that key."
-            ),
-            click.option("-k", "--key", metavar="NAME", help="A key that the server holds."),
-        ):
+        for option in reversed(options):
             command = option(command)
         return command
 
     return decorate
 
 
+def _or_standard_input(
+    ctx: click.Context, param: click.Parameter, paths: tuple[Path, ...]
+) -> tuple[Path, ...]:
+    if not paths:
+        _claim_standard_input(ctx, param)
+    return paths or (STANDARD_INPUT,)
+
+
+def signed_files_options(format_help: str) -> Callable[[Command], Command]:
+    """Adds the parameters `paths`, `suffix`, `hash` and `format`."""
+    formats = click.Choice(["der", "raw"], case_sensitive=False)
+    return _together(
+        click.argument(
+            "paths", metavar="[FILE]...", type=INPUT, nargs=-1, callback=_or_standard_input
+        ),
+        click.option("--suffix", help="Of the signature beside each file; by default .sig."),
+        click.option("--hash", type=HASH, help="By default, the one that suits the curve."),
+        click.option("--format", type=formats, help=format_help),
+    )
+
+
+def key_file_options() -> Callable[[Command], Command]:
+    """Adds the parameters `curve`, `password_file` and `kid`, for `read_key`."""
+    return _together(
+        click.option("-c", "--curve", type=CURVE, help="Of a raw key, which does not name it."),
+        click.option(
+            "--password-file",
+            type=INPUT,
+            help="Its first line decrypts the key, here. By default a terminal is asked.",
+        ),
+        click.option("--kid", help="Chooses a key from a JWK Set."),
+    )
+
+
+def key_options(file_help: str) -> Callable[[Command], Command]:
+    """Adds the parameters that `chosen_key` reads."""
+    return _together(
+        click.option("-k", "--key", metavar="NAME", help="A key that the server holds."),
+        click.option("--key-version", type=VERSION, metavar="N", help="One version of that key."),
+        click.option("-f", "--key-file", type=INPUT, help=file_help),
+        key_file_options(),
+    )
+
+
 def chosen_key(
-    kind: type[_Key], key: str | None, key_version: int | None, key_file: Path | None
+    kind: type[_Key],
+    key: str | None,
+    key_version: int | None,
+    key_file: Path | None,
+    **reading: Any,
 ) -> _Key | KeyRef:
     if key is not None and key_file is None:
         if key.lower().endswith((".pem", ".pub", ".der", ".jwk", ".key")) and Path(key).is_file():
             click.echo("ecsm: note: --key names a stored key; for a file use --key-file", err=True)
+        if reading["kid"]:
+            raise InvalidArgumentError("--kid is for a key file; with --key use --key-version")
         return KeyRef(key, key_version or 0)
     if key_file is not None and key is None and key_version is None:
-        return read_key(kind, key_file)
+        return read_key(kind, key_file, **reading)
     raise InvalidArgumentError("name one key: --key NAME [--key-version N], or --key-file FILE")

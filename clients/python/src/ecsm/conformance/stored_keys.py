@@ -45,6 +45,8 @@ def _imported(client: Client, key: PrivateKey, purpose: Purpose) -> Iterator[Sto
         yield client.import_key(name, key, purpose=purpose)
     finally:
         _remove(client, name)
+        with suppress(EcsmError):  # Without the permission, the server purges it in its own time.
+            client.purge_key(name)
 
 
 def _pairs(curve: Curve, random: Random) -> dict[str, tuple[bytes, bytes | None]]:

@@ -1,0 +1,164 @@
+"""The calls that manage stored keys, written once for the blocking and asyncio clients."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar, cast
+
+from ecsm._calls import PRIVATE_KEY, Call, checked_name
+from ecsm.curves import Curve
+from ecsm.errors import DamagedKeysError, InvalidArgumentError
+from ecsm.keys import PrivateKey
+from ecsm.results import PURPOSES, DeletedKey, KeyChange, Purpose, StoredKey, enum_value
+from ecsm.v1 import key_service_pb2 as pb
+
+T = TypeVar("T")
+
+
+@dataclass
+class Listing(Generic[T]):
+    """Walks through the pages of an answer."""
+
+    method: str
+    request: Any
+    items_of: Callable[[Any], list[T]]
+    more: bool = True
+    damaged: list[str] = field(default_factory=list)
+
+    def _read(self, page: Any) -> list[T]:
+        self.request.page_token, self.more = page.next_page_token, bool(page.next_page_token)
+        self.damaged += getattr(page, "unreadable", ())
+        return self.items_of(page)
+
+    def next_page(self) -> Call[list[T]]:
+        return Call(self.method, self.request, self._read)
+
+    def finish(self) -> None:
+        if self.damaged:
+            raise DamagedKeysError.of(self.damaged)
+
+
+def _read_key(response: Any) -> StoredKey:
+    return StoredKey.from_proto(response.key)
+
+
+def _change(
+    method: str, read: Callable[[Any], T], name: str, request_id: str | None, **fields: Any
+) -> Call[T]:
+    """The server makes a change only once for each id, so it can be sent again."""
+    request_id = request_id or str(uuid.uuid4())
+    kind = getattr(pb, f"{method}Request")
+    request = kind(name=checked_name(name), request_id=request_id, **fields)
+    secret = PRIVATE_KEY if "private_key" in fields else None
+    return Call(method, request, read, secret, request_id)
+
+
+def _purpose(purpose: Purpose | None, curve: Curve | None) -> pb.KeyPurpose:
+    default = "ecdh" if curve is Curve.X25519 else "sign"
+    return cast(pb.KeyPurpose, enum_value("purpose", PURPOSES, purpose or default))
+
+
+def create_key(
+    name: str,
+    curve: Curve | str = Curve.P256,
+    *,
+    purpose: Purpose | None = None,
+    publish: bool = False,
+    request_id: str | None = None,
+) -> Call[StoredKey]:
+    """Makes a key that never leaves the server. The purpose is `sign`, but `ecdh` on X25519."""
+    curve = Curve.parse(curve)
+    fields = {"curve": curve.proto, "purpose": _purpose(purpose, curve), "publish": publish}
+    return _change("CreateKey", _read_key, name, request_id, **fields)
+
+
+def import_key(
+    name: str,
+    key: PrivateKey,
+    *,
+    purpose: Purpose | None = None,
+    publish: bool = False,
+    request_id: str | None = None,
+) -> Call[StoredKey]:
+    """Stores a key that the caller has. The purpose is `sign`, but `ecdh` on X25519."""
+    if not isinstance(key, PrivateKey):
+        raise InvalidArgumentError(f"the key must be an ecsm.PrivateKey, not {type(key).__name__}")
+    fields = {"private_key": key.proto, "purpose": _purpose(purpose, key.curve), "publish": publish}
+    return _change("ImportKey", _read_key, name, request_id, **fields)
+
+
+def get_key(name: str) -> Call[StoredKey]:
+    """Returns a key's state and public halves."""
+    return Call("GetKey", pb.GetKeyRequest(name=checked_name(name)), _read_key)
+
+
+def list_keys(prefix: str = "") -> Listing[StoredKey]:
+    """Yields the keys whose names start with `prefix`, fetching a page at a time.
+
+    If some are damaged in the store, `DamagedKeysError` follows the last of the others.
+    """
+    request = pb.ListKeysRequest(prefix=prefix)
+    return Listing("ListKeys", request, lambda page: list(map(StoredKey.from_proto, page.keys)))
+
+
+def list_deleted_keys(prefix: str = "") -> Listing[DeletedKey]:
+    """As `list_keys`, for the keys and versions that `undelete_key` can still bring back."""
+    request = pb.ListDeletedKeysRequest(prefix=prefix)
+    return Listing(
+        "ListDeletedKeys", request, lambda page: list(map(DeletedKey.from_proto, page.keys))
+    )
+
+
+def key_history(name: str) -> Listing[KeyChange]:
+    """Yields the changes made under a name, oldest first. They outlast its keys."""
+    request = pb.GetKeyHistoryRequest(name=checked_name(name))
+    return Listing(
+        "GetKeyHistory", request, lambda page: list(map(KeyChange.from_proto, page.changes))
+    )
+
+
+def rotate_key(
+    name: str, *, promote: bool = False, request_id: str | None = None
+) -> Call[StoredKey]:
+    """Adds a version, the last of `versions`. It verifies at once, and signs once promoted."""
+    return _change("RotateKey", _read_key, name, request_id, promote=promote)
+
+
+def promote_key(name: str, version: int = 0, *, request_id: str | None = None) -> Call[StoredKey]:
+    """Makes a version the primary; by default the newest."""
+    return _change("PromoteKey", _read_key, name, request_id, version=version)
+
+
+def disable_key(name: str, version: int = 0, *, request_id: str | None = None) -> Call[StoredKey]:
+    """Stops every use of a version; by default, of the whole key."""
+    return _change("DisableKey", _read_key, name, request_id, version=version)
+
+
+def enable_key(name: str, version: int = 0, *, request_id: str | None = None) -> Call[StoredKey]:
+    """Undoes `disable_key`."""
+    return _change("EnableKey", _read_key, name, request_id, version=version)
+
+
+def delete_key(name: str, version: int = 0, *, request_id: str | None = None) -> Call[None]:
+    """Deletes a disabled version; by default, the whole disabled key. The name is free at once."""
+    return _change("DeleteKey", lambda _: None, name, request_id, version=version)
+
+
+def undelete_key(name: str, version: int = 0, *, request_id: str | None = None) -> Call[StoredKey]:
+    """Brings back a deleted version, still disabled; by default, the key that was deleted last."""
+    return _change("UndeleteKey", _read_key, name, request_id, version=version)
+
+
+def purge_key(name: str, version: int = 0, *, request_id: str | None = None) -> Call[None]:
+    """Destroys a deleted version for good; by default, all that was deleted under the name."""
+    return _change("PurgeKey", lambda _: None, name, request_id, version=version)
+
+
+def publish_key(name: str, *, request_id: str | None = None) -> Call[StoredKey]:
+    """Serves a signing key's JWKS to anyone."""
+    return _change("PublishKey", _read_key, name, request_id)
+
+
+def unpublish_key(name: str, *, request_id: str | None = None) -> Call[StoredKey]:
+    """Undoes `publish_key`."""
+    return _change("UnpublishKey", _read_key, name, request_id)
