@@ -9,6 +9,7 @@ add_library(ecsm_core STATIC
   src/scheme/ecdsa_sign.cc
   src/scheme/ecdsa_verify.cc
   src/scheme/ed25519.cc
+  src/scheme/ed25519_parts.cc
   src/scheme/engine.cc
   src/scheme/hasher.cc
   src/scheme/key_generation.cc

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "ecsm/ed25519_parts.h"
 #include "edwards_oracle.h"
 #include "every_backend.h"
 
@@ -24,6 +25,24 @@ class Ed25519 : public testing::Test, protected EveryWay {
 
   Big RandomScalar() { return Big(RandomBytes(40)) % Order25519(); }
 
+  // At random places. Some parts are empty.
+  std::vector<ByteView> Cut(ByteView message) {
+    std::vector<ByteView> parts;
+    while (!message.empty()) {
+      parts.push_back(message.first(random_() % (message.size() + 1)));
+      message = message.subspan(parts.back().size());
+    }
+    return parts;
+  }
+
+  Result<Ed25519Signer::Signature> SignInParts(const Engine& engine, const PrivateKey& key,
+                                               ByteView first, ByteView second) {
+    Ed25519Signer signer = *Ed25519Signer::Start(engine, key);
+    for (const ByteView part : Cut(first)) signer.FirstPass(part);
+    for (const ByteView part : Cut(second)) signer.SecondPass(part);
+    return signer.Finish();
+  }
+
   void Expect(bool valid, const Bytes& key, const Bytes& message, const Bytes& signature) {
     ASSERT_EQ(OracleEd25519Verify(key, message, signature), valid) << "case " << cases_.size();
     cases_.push_back({Public(key), message, signature, valid});
@@ -46,6 +65,12 @@ class Ed25519 : public testing::Test, protected EveryWay {
     };
     RunEveryWay(ops, check);
     OnEveryBackend([&](const Engine& engine) {
+      for (size_t i = 0; i < ops.size(); ++i) {
+        Ed25519Verifier verifier = *Ed25519Verifier::Start(engine, cases_[i].key, ops[i].signature);
+        for (const ByteView part : Cut(cases_[i].message)) verifier.Add(part);
+        ASSERT_EQ(verifier.Finish().valid, cases_[i].valid) << "case " << i << " in parts";
+        ASSERT_EQ(verifier.Finish().reason, ops[i].reason);
+      }
       if (engine.backend() > Backend::kAdx) return;
       for (size_t i = 0; i < ops.size(); ++i) {
         cases_[i].key = engine.Tabulate(cases_[i].key);
@@ -89,6 +114,56 @@ TEST_F(Ed25519, MakesTheSignaturesOfOpenSsl) {
           << "case " << i;
     }
   });
+}
+
+TEST_F(Ed25519, MakesTheSignaturesOfOpenSslInParts) {
+  OnEveryBackend([&](const Engine& engine) {
+    for (size_t size = 0; size < 300; ++size) {
+      const PrivateKey key = *PrivateKey::Parse(info_.id, RandomBytes(32));
+      const Bytes message = RandomBytes(size);
+      const auto signature = SignInParts(engine, key, message, message);
+      ASSERT_TRUE(signature) << signature.error().cause;
+      ASSERT_EQ(Copy(*signature), OracleEd25519Sign(key.Reveal(), message)) << size << " bytes";
+    }
+  });
+}
+
+TEST_F(Ed25519, SignsNothingIfThePassesDiffer) {
+  const Engine engine;
+  const PrivateKey key = *PrivateKey::Parse(info_.id, RandomBytes(32));
+  const Bytes message = RandomBytes(260);
+  for (size_t i = 0; i < message.size(); ++i) {
+    Bytes changed = message;
+    changed[i] ^= 1 << i % 8;
+    const ByteView shorter = ByteView(message).first(i);
+    EXPECT_EQ(SignInParts(engine, key, message, changed).error().field, "second_pass");
+    EXPECT_EQ(SignInParts(engine, key, message, shorter).error().field, "second_pass");
+    EXPECT_EQ(SignInParts(engine, key, shorter, message).error().field, "second_pass");
+  }
+}
+
+TEST_F(Ed25519, SignsNothingInPartsOutOfOrderOrWithTheWrongKey) {
+  const Engine engine;
+  const PrivateKey key = *PrivateKey::Parse(info_.id, RandomBytes(32));
+  const ByteView part = AsBytes("part");
+
+  // Taken as a part of the second pass, this would fit the nonce without being signed.
+  Ed25519Signer late = *Ed25519Signer::Start(engine, key);
+  late.FirstPass(part);
+  late.SecondPass({});
+  late.FirstPass(part);
+  EXPECT_EQ(late.Finish().error().field, "first_pass");
+
+  Ed25519Signer twice = *Ed25519Signer::Start(engine, key);
+  EXPECT_TRUE(twice.Finish());
+  twice.SecondPass(part);
+  EXPECT_FALSE(twice.Finish());
+
+  const PublicKey stranger = Public(OraclePublicKey(info_.id, RandomBytes(32)));
+  EXPECT_EQ(Ed25519Signer::Start(engine, key, &stranger)->Finish().error().code,
+            Status::Code::kInternal);
+  const PrivateKey other = *PrivateKey::Parse(Curve::kX25519, RandomBytes(32));
+  EXPECT_EQ(Ed25519Signer::Start(engine, other).error().field, "curve");
 }
 
 TEST_F(Ed25519, SignsAndVerifiesWithAPairAsGenerated) {

@@ -91,6 +91,25 @@ TEST_P(Faults, AnEcdsaNonceThatIsNotTheDerivedOneSignsNothing) {
   }
 }
 
+TEST_P(Faults, AWrongDigitOrAChangedKeySignsNothingInParts) {
+  if (Info(unit().curve).form != CurveForm::kEdwards) return;
+  for (const Subject& subject : SecretSubjects(unit())) {
+    if (subject.method.strategy != Strategy::kSequential) continue;
+    PrivateKey key = KeyFromSeed(subject.curve, 1);
+    const auto start = [&] { return *Ed25519Signer::Start(subject.engine, key); };
+    ASSERT_TRUE(start().Finish());
+
+    Ed25519Signer wrong_digit = start();
+    const ScopedSeams seams(Once(subject, WithWrongDigit));
+    EXPECT_EQ(wrong_digit.Finish().error().code, Status::Code::kInternal);
+
+    Ed25519Signer changed_key = start();
+    changed_key.SecondPass({});
+    key = KeyFromSeed(subject.curve, 2);
+    EXPECT_EQ(changed_key.Finish().error().code, Status::Code::kInternal);
+  }
+}
+
 // Runs ECDH with each lane's product spoiled in turn.
 void ExpectOnlyTheSpoiledLaneFails(const Unit& unit, void (*spoil)(Product&)) {
   const PrivateKey key = KeyFromSeed(Info(unit.curve), 1);

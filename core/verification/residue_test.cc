@@ -21,6 +21,7 @@ using Stack = std::array<uint64_t, kStackWords>;
 
 struct Stacks {
   Stack parsing, deriving, running;
+  std::array<Stack, Workload::kPartSteps> in_parts;
   std::array<Stack, kMaxThreads - 1> helping;
 };
 
@@ -60,6 +61,9 @@ void RunWatched(Workload& workload, const volatile uint64_t& seed, int threads, 
   Capture(stacks.deriving, [&] { workload.DerivePublicKeys(); });
   Team alone(AbsentHelpers(threads - 1), {});
   Capture(stacks.running, [&] { workload.Run(alone); });
+  for (int step = 0; step < Workload::kPartSteps; ++step) {
+    Capture(stacks.in_parts[step], [&] { workload.SignInParts(step); });
+  }
   if (threads == 1) return;
 
   // Again for the helpers' stacks. The caller's now holds readings of the clock.
@@ -112,6 +116,10 @@ std::string Residue(const Subject& subject, Workload workload, const KernelSeam&
   std::string found = Compare("Parsing", a.parsing, b.parsing) +
                       Compare("Deriving", a.deriving, b.deriving) +
                       Compare("Running", a.running, b.running);
+  for (int step = 0; step < Workload::kPartSteps; ++step) {
+    found += Compare("Step " + std::to_string(step) + " of signing in parts", a.in_parts[step],
+                     b.in_parts[step]);
+  }
   for (int i = 0; i < subject.threads - 1; ++i) {
     found += Compare("A helper", a.helping[i], b.helping[i]);
   }

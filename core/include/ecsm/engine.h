@@ -64,6 +64,8 @@ class Engine {
   static constexpr size_t kFullBatch = 64;
 
  private:
+  friend class Ed25519Context;
+
   Backend backend_;
   std::shared_ptr<const KernelSet> kernels_;
 };

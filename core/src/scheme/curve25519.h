@@ -36,6 +36,12 @@ Result<PublicKey> ParsePointVartime(const CurveInfo& curve, const CurveFunctions
                                     ByteView point);
 void LoadPoint(const PublicKey& key, Product& product);
 
+// Sets all of a verification's product but the challenge `k`, or says why the signature is
+// malformed.
+std::string_view LoadClaim(const Context& context, const PublicKey& key, ByteView signature,
+                           Product& product);
+inline constexpr std::string_view kMismatch = "the signature does not match this key and data";
+
 // As in context.h. ECDH is on X25519, and signatures are on Ed25519.
 Result<PublicKey> DerivePublicKey(const Context& context, const PrivateKey& key);
 void RunBatch(const Context& context, std::span<GenerateKeyOp* const> ops);

@@ -134,36 +134,38 @@ void RunBatch(const Context& context, std::span<SignOp* const> ops) {
   }
 }
 
-void RunBatch(const Context& context, std::span<VerifyOp* const> ops) {
+std::string_view LoadClaim(const Context& context, const PublicKey& key, ByteView signature,
+                           Product& product) {
+  if (signature.size() != 2 * kBytes) return "an Ed25519 signature is 64 bytes long";
   const Number order{context.functions.order};
+  const Number s{FromLittleEndian(signature.last(kBytes))};
+  if (!IsSetVartime(s.IsBelow(order))) return "S is not below the order";
+  product.r = FromLittleEndian(signature.first(kBytes));
+  product.u = (order - s).ReducedOnce(order).words;
+  curve25519::LoadPoint(key, product);
+  product.table = KeyMaker::TableOf(key, context.functions);
+  return {};
+}
+
+void RunBatch(const Context& context, std::span<VerifyOp* const> ops) {
   Batch<Product> products;
   VerifyOp* claimants[kMaxProducts];
   for (VerifyOp* op : ops) {
     op->status = CheckInputs(op->data, op->format);
     op->valid = false;
     if (!op->status.ok()) continue;
-    if (op->signature.size() != 2 * kBytes) {
-      op->reason = "an Ed25519 signature is 64 bytes long";
-      continue;
-    }
-    const ByteView r = op->signature.first(kBytes);
-    const Number s{FromLittleEndian(op->signature.last(kBytes))};
-    if (!IsSetVartime(s.IsBelow(order))) {
-      op->reason = "S is not below the order";
-      continue;
-    }
+    Product product{};
+    op->reason = LoadClaim(context, *op->key, op->signature, product);
+    if (!op->reason.empty()) continue;
+    product.k =
+        HashToScalar(context, {op->signature.first(kBytes), op->key->point(), op->data.bytes});
     claimants[products.size()] = op;
-    Product& product = products.Add();
-    product.r = FromLittleEndian(r);
-    product.u = (order - s).ReducedOnce(order).words;
-    product.k = HashToScalar(context, {r, op->key->point(), op->data.bytes});
-    curve25519::LoadPoint(*op->key, product);
-    product.table = KeyMaker::TableOf(*op->key, context.functions);
+    products.Add() = product;
   }
   context.Multiply(ProductKind::kVerify, products.all());
   for (size_t i = 0; i < products.size(); ++i) {
     claimants[i]->valid = products[i].ok;
-    claimants[i]->reason = products[i].ok ? "" : "the signature does not match this key and data";
+    claimants[i]->reason = products[i].ok ? "" : kMismatch;
   }
 }
 

@@ -1,8 +1,6 @@
-#include "scheme/hasher.h"
-
 // The EVP interface allocates on every use, which costs more than hashing one block.
 #define OPENSSL_SUPPRESS_DEPRECATED
-#include <openssl/sha.h>
+#include "scheme/hasher.h"
 
 #include <array>
 
@@ -36,6 +34,15 @@ void Digest(Hash hash, std::initializer_list<ByteView> parts, uint8_t* digest) {
     case Hash::kSha512:
       return Run(SHA512_Init, SHA512_Update, SHA512_Final, parts, digest);
   }
+}
+
+Sha512::Sha512() { SHA512_Init(&context_); }
+
+void Sha512::Add(ByteView part) { SHA512_Update(&context_, part.data(), part.size()); }
+
+void Sha512::Digest(uint8_t* digest) const {
+  Wiped<SHA512_CTX> copy = context_;
+  SHA512_Final(digest, &copy);
 }
 
 void Hmac(Hash hash, ByteView key, ByteView message, uint8_t* tag) {

@@ -85,17 +85,31 @@ void Workload::Run(Team& team) {
   if (subject_.operation == Operation::kSign) RunEach(&Item::sign, team);
 }
 
+void Workload::SignInParts(int step) {
+  if (subject_.curve.form != CurveForm::kEdwards || subject_.operation != Operation::kSign ||
+      subject_.method.strategy != Strategy::kSequential) {
+    return;
+  }
+  // Longer than a block of the hash, so that each pass compresses the secret prefix.
+  static constexpr std::array<uint8_t, 300> kMessage = {1};
+  if (step == 0) signer_ = *Ed25519Signer::Start(subject_.engine, *items_[0].key);
+  if (step == 1) signer_->FirstPass(kMessage);
+  if (step == 2) signer_->SecondPass(kMessage);
+  if (step == 3) signed_in_parts_ = static_cast<bool>(signer_->Finish());
+}
+
 void Workload::RunWhole() {
   ParseKeys();
   DerivePublicKeys();
   Team team(AbsentHelpers(subject_.threads - 1), {});
   Run(team);
+  for (int step = 0; step < kPartSteps; ++step) SignInParts(step);
 }
 
 bool Workload::ok() const {
-  return std::ranges::all_of(items_, [](const Item& item) {
-    return item.generate.status.ok() && item.ecdh.status.ok() && item.sign.status.ok();
-  });
+  return signed_in_parts_ && std::ranges::all_of(items_, [](const Item& item) {
+           return item.generate.status.ok() && item.ecdh.status.ok() && item.sign.status.ok();
+         });
 }
 
 Seams Workload::SamePublicValues() {

@@ -5,6 +5,7 @@
 #include <random>
 #include <vector>
 
+#include "ecsm/ed25519_parts.h"
 #include "harness/seams.h"
 #include "harness/subject.h"
 
@@ -24,7 +25,10 @@ class Workload {
   void ParseKeys();
   void DerivePublicKeys();
   void Run(Team& team);
-  // All three steps, on the calling thread.
+  // Signing in parts, for a subject that can: each call takes the next of kPartSteps steps.
+  static constexpr int kPartSteps = 4;
+  void SignInParts(int step);
+  // All those steps, on the calling thread.
   void RunWhole();
 
   // Whether every operation of the last run succeeded.
@@ -51,6 +55,8 @@ class Workload {
   const size_t first_kind_;
   std::vector<Item> items_;
   std::optional<PublicKey> peer_;
+  std::optional<Ed25519Signer> signer_;
+  bool signed_in_parts_ = true;
   std::vector<uint8_t> declassified_;
   size_t replayed_ = 0;
 };
