@@ -71,7 +71,7 @@ absl::Status Doors::OpenGrpc(int network_threads) {
       .network_threads = network_threads,
       .polls = flags_.dedicated_cores,
       .max_connections = ConnectionsPossible(flags_.max_connections),
-      .other_heap_bytes = flags_.max_queue.bytes + flags_.max_table_bytes,
+      .max_table_bytes = flags_.max_table_bytes,
       .max_connection_age = flags_.max_connection_age,
       .max_connection_idle = flags_.max_connection_idle,
       .shutdown_grace = flags_.shutdown_grace};

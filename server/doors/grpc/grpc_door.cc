@@ -23,8 +23,7 @@ constexpr int kCallsOnAConnection = 1024;
 // What a client may send on a call before we ask for a message.
 constexpr int kCallWindowBytes = 64 << 10;
 constexpr size_t kMaxWaitingCalls = 2048;
-constexpr size_t kUploadBytes = 128 << 20;
-constexpr size_t kHeapBytesPerConnection = 16 << 10;
+constexpr size_t kUploadBytes = 96 << 20;
 constexpr size_t kMaxProbeConnections = 256;
 // How long a client that does not answer our goodbye may hold up the stop.
 constexpr std::chrono::seconds kLastConnectionsGrace{1};
@@ -41,6 +40,8 @@ void Tune(grpc::ServerBuilder& builder, const GrpcDoor::Options& options, int64_
   builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
                              static_cast<int>(max_streams) + kCallsOnAConnection);
+  // With this, gRPC resets a call that a client rightly began after one that we have yet to destroy.
+  builder.AddChannelArgument("grpc.http.overload_protection", 0);
   // Probing would widen every call's window to megabytes, for callers that are not yet known too.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kCallWindowBytes);
@@ -117,10 +118,9 @@ class OpenDoor final : public GrpcDoor {
     }
     const TransferGuard::Options limits = {
         .max_waiting = std::max<size_t>(kMaxWaitingCalls / options_.network_threads, 512),
-        .max_growth_bytes = kUploadBytes + options_.other_heap_bytes,
-        .connection_bytes = [this] {
-          return kHeapBytesPerConnection * main_port_->open_connections();
-        }};
+        .max_growth_bytes = kUploadBytes + options_.max_table_bytes,
+        .admission = &state_.service.parts().admission,
+.count_connections = [this] { return main_port_->open_connections(); }};
     for (int i = 0; i < options_.network_threads; ++i) {
       threads_.push_back(std::make_unique<NetworkThread>(state_, builder.AddCompletionQueue(),
                                                          limits, options_.polls));

@@ -24,8 +24,7 @@ class GrpcDoor {
     int network_threads = 1;
     bool polls = false;
     size_t max_connections = 1;
-    // What the rest of the server may take from the heap as its load rises.
-    size_t other_heap_bytes = 0;
+    size_t max_table_bytes = 0;  // So that key tables are not taken for unfinished uploads.
     std::chrono::milliseconds max_connection_age{0};   // Zero is no limit.
     std::chrono::milliseconds max_connection_idle{0};  // Likewise.
     std::chrono::milliseconds shutdown_grace{0};

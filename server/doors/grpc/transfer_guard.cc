@@ -6,6 +6,13 @@
 #include "support/allocator.h"
 
 namespace ecsm::server {
+namespace {
+
+// What an accepted operation may take while it is computed, and an open connection for its buffers.
+constexpr size_t kHeapBytesPerOperation = 2 << 10;
+constexpr size_t kHeapBytesPerConnection = 16 << 10;
+
+}  // namespace
 
 void TransferGuard::ReadBegan() {
   if (reads_++ == 0) heap_floor_ = LargeBlockBytes();
@@ -55,10 +62,13 @@ size_t TransferGuard::ExcessBytes(Clock::time_point now) {
   const size_t allowed = heap_floor_ + options_.max_growth_bytes;
   if (reads_ == 0 || heap <= allowed) return 0;
   if (now - connections_counted_ > std::chrono::seconds(1)) {
-    connection_bytes_ = options_.connection_bytes();
+    connections_ = options_.count_connections();
     connections_counted_ = now;
   }
-  return heap - std::min(heap, allowed + connection_bytes_);
+  const Amount accepted = options_.admission->used();
+  const size_t explained = accepted.bytes + kHeapBytesPerOperation * accepted.operations +
+                           kHeapBytesPerConnection * connections_;
+  return heap - std::min(heap, allowed + explained);
 }
 
 // A call is as heavy as the number of its identity's calls that are as new as it, or newer. So the

@@ -22,8 +22,9 @@ class TransferGuard {
     size_t max_waiting = 0;
     // How far the heap may grow while reads are unfinished.
     size_t max_growth_bytes = 0;
-    // The part of the heap that open connections explain. It may be slow, and is asked seldom.
-    std::function<size_t()> connection_bytes;
+    // Besides what these two explain. The second may be slow, and is asked seldom.
+    const Admission* admission = nullptr;
+    std::function<size_t()> count_connections;
   };
 
   static constexpr Nanos kTick = std::chrono::milliseconds(25);
@@ -56,7 +57,7 @@ class TransferGuard {
   size_t reads_ = 0;
 
   size_t heap_floor_ = 0;  // The least that the heap has held since reads were last all finished.
-  size_t connection_bytes_ = 0;
+  size_t connections_ = 0;
   Clock::time_point connections_counted_;
 };
 
