@@ -110,7 +110,7 @@ def is_clean(unit: Unit, passed: Path) -> bool:
     if stamp.exists():
         return True
     tidy = ["clang-tidy", "--quiet", f"--config-file={CHECKS}", str(unit.source), "--"]
-    tidy += [*library_flags(unit.compiler), *unit.flags, "-w"]
+    tidy += [*library_flags(unit.compiler), *unit.flags, "-Wno-everything", "-Wthread-safety"]
     result = subprocess.run(tidy, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "access/samples.h"
+#include "support/samples.h"
 
 namespace ecsm::server {
 namespace {

@@ -1,8 +1,8 @@
 #include "access/admission.h"
 
 #include "absl/strings/str_cat.h"
-#include "access/samples.h"
 #include "support/refusal.h"
+#include "support/samples.h"
 
 namespace ecsm::server {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "support/metric.h"
+#include "support/samples.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -59,9 +59,9 @@ void AccessFiles::Report(const char* what, const std::optional<absl::Status>& ou
 }
 
 std::vector<prometheus::MetricFamily> AccessFiles::Collect() const {
-  return {SingleMetric(prometheus::MetricType::Gauge, "ecsm_access_files_ok",
-                       "0 while a broken policy or TLS file leaves an older one in force",
-                       policy_is_current_ && tls_is_current_)};
+  return {LoneGauge("ecsm_access_files_ok",
+                    "0 while a broken policy or TLS file leaves an older one in force",
+                    policy_is_current_ && tls_is_current_)};
 }
 
 }  // namespace ecsm::server

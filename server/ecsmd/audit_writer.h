@@ -9,7 +9,7 @@
 #include "prometheus/collectable.h"
 #include "support/background.h"
 #include "support/condition.h"
-#include "support/metric.h"
+#include "support/samples.h"
 
 namespace ecsm::server {
 
@@ -31,14 +31,12 @@ class AuditWriter final : public prometheus::Collectable {
   }
 
   std::vector<prometheus::MetricFamily> Collect() const override {
-    using enum prometheus::MetricType;
     return {
-        SingleMetric(Counter, "ecsm_denials_total",
-                     "Calls and items without a credential or a permission", log_.denials()),
-        SingleMetric(Gauge, "ecsm_audit_up", "1 while the audit log can be written",
-                     condition_.ok()),
-        SingleMetric(Counter, "ecsm_audit_dropped_total",
-                     "Audit lines lost because too many were waiting", log_.dropped()),
+        LoneCounter("ecsm_denials_total", "Calls and items without a credential or a permission",
+                    log_.denials()),
+        LoneGauge("ecsm_audit_up", "1 while the audit log can be written", condition_.ok()),
+        LoneCounter("ecsm_audit_dropped_total", "Audit lines lost because too many were waiting",
+                    log_.dropped()),
     };
   }
 

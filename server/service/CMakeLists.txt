@@ -17,3 +17,8 @@ ecsm_compile_as_one(ecsm_key_admin)
 add_library(ecsm_service STATIC batch.cc pending.cc pending_inputs.cc pending_outcome.cc service.cc)
 target_link_libraries(ecsm_service PUBLIC ecsm_key_admin ecsm_metrics)
 ecsm_compile_as_one(ecsm_service)
+
+if(ECSM_BUILD_TESTS)
+  ecsm_add_test(service_test SOURCES tests/batch_test.cc tests/pending_test.cc
+    LIBRARIES ecsm_service)
+endif()

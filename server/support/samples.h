@@ -25,4 +25,10 @@ prometheus::MetricFamily LoneGauge(const char* name, const char* help, auto valu
   return family;
 }
 
+prometheus::MetricFamily LoneCounter(const char* name, const char* help, auto value) {
+  prometheus::MetricFamily family = CounterFamily(name, help);
+  AddSample(family, {}, value);
+  return family;
+}
+
 }  // namespace ecsm::server
