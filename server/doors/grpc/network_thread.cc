@@ -56,6 +56,8 @@ void NetworkThread::Stop() {
 // Replacing an awaited call takes some microseconds, so a lone caller has its answer first.
 void NetworkThread::Arrived(Rpc& rpc) {
   guard_.Add(rpc);
+  const void* connection = rpc.connection().id;
+  same_connection_ = std::exchange(last_connection_, connection) == connection;
   ReplaceAwaitedCall();
   owes_awaited_call_ = true;
 }
@@ -75,10 +77,14 @@ void NetworkThread::Run() {
   pthread_setname_np(pthread_self(), "ecsm-network");
   void* tag = nullptr;
   bool ok = false;
+  bool was_empty = false;
   while (true) {
     const auto next = queue_->AsyncNext(&tag, &ok, NextDeadline());
     if (next == grpc::CompletionQueue::SHUTDOWN) return;
-    if (next == grpc::CompletionQueue::GOT_EVENT) {
+    const bool is_empty = next == grpc::CompletionQueue::TIMEOUT;
+    // The first look after an event may only take up gRPC's note of it, and read no socket.
+    if (!std::exchange(was_empty, is_empty) && is_empty) continue;
+    if (!is_empty) {
       static_cast<Event*>(tag)->Fire(ok);
       if (IsHoldingBack()) ++events_while_holding_back_;
       if (IsDue()) HandOver();
@@ -114,7 +120,8 @@ bool NetworkThread::IsDue() const {
 
 void NetworkThread::HandOver() {
   events_while_holding_back_ = 0;
-  behind_ = !gathered_.empty();
+  // Looking for company costs a system call, which one caller alone is spared.
+  behind_ = gathered_.size() > (same_connection_ ? 1 : 0);
   if (!for_workers_.empty()) door_.service.Queue(for_workers_);
   if (!gathered_.empty()) door_.service.Run(gathered_);
   for_workers_.clear();

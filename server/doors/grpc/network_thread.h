@@ -66,6 +66,8 @@ class NetworkThread {
   int events_while_holding_back_ = 0;
   // From a hand-over until the queue has run dry. A call that comes meanwhile has company.
   bool behind_ = false;
+  const void* last_connection_ = nullptr;  // Only ever compared.
+  bool same_connection_ = false;           // Of the last two calls.
 
   std::jthread thread_;
 };
