@@ -133,7 +133,7 @@ func TestAUnixSocketCountsAsThisMachine(t *testing.T) {
 	folder, err := os.MkdirTemp("", "ecsm") // A socket's path has room for about 100 bytes.
 	must(t, err)
 	defer os.RemoveAll(folder)
-	path := filepath.Join(folder, "socket")
+	path := filepath.Join(folder, "100%#1.sock")
 	testserver.Start(t, policyFlag(t), "--listen=unix:"+path)
 	for _, target := range []string{"unix:" + path, "unix://" + path} {
 		_, err := dial(t, ecsm.Config{Target: target, Token: "secret"}).GenerateKey(t.Context(), ecsm.P256)

@@ -26,6 +26,7 @@ import (
 	"ecsm"
 	ecsmv1 "ecsm/gen/ecsm/v1"
 	"ecsm/internal/testserver"
+	"ecsm/signer"
 )
 
 var message = []byte("hello")
@@ -138,6 +139,13 @@ func TestLargeEd25519MessagesAgreeWithGo(t *testing.T) {
 			}
 			must(t, client.VerifyLarge(ctx, keys[1], bytes.NewReader(file[skipped:]), want))
 			wantInvalid(t, client.VerifyLarge(ctx, keys[1], bytes.NewReader(file[1:]), want))
+		}
+	}
+	adapter, err := signer.New(ctx, client, "release")
+	must(t, err)
+	for _, message := range [][]byte{file[:1<<20], file[:1<<20+1]} {
+		if got, err := adapter.Sign(nil, message, crypto.Hash(0)); err != nil || !bytes.Equal(got, ed25519.Sign(private, message)) {
+			t.Errorf("as a crypto.Signer, for %d bytes: %x, %v", len(message), got, err)
 		}
 	}
 	_, err = client.SignLarge(ctx, ecsm.Stored("missing"), bytes.NewReader(file))

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -36,7 +38,11 @@ func parseTarget(text string) (target, error) {
 	if found := schemeOrPort.FindStringSubmatch(list); found != nil && found[2] == "" {
 		rest := strings.TrimPrefix(list[len(found[0]):], "///")
 		switch {
-		case strings.HasPrefix(found[1], "unix"):
+		case found[1] == "unix":
+			// gRPC reads a URL, in which a path's % or # would mean something else.
+			path, err := filepath.Abs(list[len(found[0]):])
+			return target{uri: (&url.URL{Scheme: "unix", Path: path}).String(), local: true}, err
+		case found[1] == "unix-abstract":
 			return target{uri: list, local: true}, nil
 		case strings.HasPrefix(rest, "//"): // It names a DNS server.
 			return target{uri: list}, nil

@@ -5,9 +5,7 @@ package ecsm
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -30,24 +28,12 @@ func (w *wire) Invoke(ctx context.Context, method string, request, response any,
 	if err == nil {
 		return nil
 	}
-	return withPushback(w.explain(err), trailer)
+	return pushback.FromTrailer(w.explain(err), trailer)
 }
 
 func (w *wire) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
 	stream, err := w.conn.NewStream(w.token.addTo(ctx, options), desc, method, options...)
 	return stream, w.explain(err)
-}
-
-func withPushback(err error, trailer metadata.MD) error {
-	values := trailer.Get("grpc-retry-pushback-ms")
-	if err == nil || len(values) != 1 {
-		return err
-	}
-	millis, parseErr := strconv.ParseInt(values[0], 10, 33)
-	if parseErr != nil {
-		millis = -1 // As in gRPC's own retries, this forbids another attempt.
-	}
-	return pushback.Attach(err, time.Duration(millis)*time.Millisecond)
 }
 
 // explain puts advice before gRPC's report of a connection that failed.

@@ -36,7 +36,6 @@ type waiter struct {
 	options []grpc.CallOption
 	encoded []byte
 
-	gone   bool    // Its caller has given up.
 	flight *flight // Set as it leaves.
 
 	// One of the three is set before done is closed.
@@ -129,7 +128,7 @@ func (q *queue) gather() {
 		q.timer.Stop()
 	}
 	taken := min(len(q.waiting), maxItems)
-	calls := slices.DeleteFunc(q.waiting[:taken:taken], func(call *waiter) bool { return call.gone })
+	calls := slices.DeleteFunc(q.waiting[:taken:taken], func(call *waiter) bool { return call.ctx.Err() != nil })
 	q.waiting, q.gathering, q.timer = q.waiting[taken:], false, nil
 	if len(calls) == 0 {
 		q.advance()
@@ -148,11 +147,10 @@ func (q *queue) gather() {
 	}
 }
 
-// giveUp keeps a call from being sent, or cancels its Batch if nobody else waits for that.
+// giveUp cancels the Batch of a call whose context has ended, if nobody else waits for it.
 func (c *Conn) giveUp(call *waiter) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	call.gone = true
 	if flight := call.flight; flight != nil {
 		if flight.awaited--; flight.awaited == 0 {
 			flight.cancel()

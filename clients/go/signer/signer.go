@@ -3,6 +3,7 @@
 package signer
 
 import (
+	"bytes"
 	"context"
 	"crypto"
 	"crypto/ed25519"
@@ -16,6 +17,7 @@ import (
 	"google.golang.org/grpc"
 
 	ecsmv1 "ecsm/gen/ecsm/v1"
+	"ecsm/internal/large"
 	"ecsm/internal/pubkey"
 	"ecsm/internal/text"
 )
@@ -143,6 +145,9 @@ func (s *Signer) Sign(_ io.Reader, data []byte, opts crypto.SignerOpts) ([]byte,
 		if variant, ok := opts.(*ed25519.Options); opts != nil && opts.HashFunc() != 0 || ok && variant.Context != "" {
 			return nil, fmt.Errorf("ecsm has plain Ed25519 only, with no hash or context")
 		}
+		if len(data) > large.MaxUnaryBytes {
+			return s.signLarge(data)
+		}
 		request.Input = &ecsmv1.SignRequest_Message{Message: data}
 	} else {
 		// ECDSA callers may pass no options; the server then expects the curve's usual hash.
@@ -157,6 +162,18 @@ func (s *Signer) Sign(_ io.Reader, data []byte, opts crypto.SignerOpts) ([]byte,
 	ctx, cancel := context.WithTimeout(context.Background(), signTimeout)
 	defer cancel()
 	response, err := s.client.Sign(ctx, request)
+	if err != nil {
+		return nil, fmt.Errorf("signing with key %q: %w", s.ref.GetName(), err)
+	}
+	return response.GetSignature(), nil
+}
+
+// signLarge is for the likes of a long revocation list. It allows a second more for each MiB.
+func (s *Signer) signLarge(message []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), signTimeout+time.Duration(len(message)>>20)*time.Second)
+	defer cancel()
+	start := &ecsmv1.SignLargeRequest_Start{Key: &ecsmv1.SignLargeRequest_Start_StoredKey{StoredKey: s.ref}}
+	response, err := large.Sign(ctx, s.client, start, bytes.NewReader(message))
 	if err != nil {
 		return nil, fmt.Errorf("signing with key %q: %w", s.ref.GetName(), err)
 	}

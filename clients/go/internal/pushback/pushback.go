@@ -2,9 +2,11 @@
 package pushback
 
 import (
+	"strconv"
 	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 )
@@ -16,6 +18,19 @@ func Attach(err error, wait time.Duration) error {
 		return err
 	}
 	return detailed.Err()
+}
+
+// FromTrailer returns err with the wait that the trailer of its call names, if any.
+func FromTrailer(err error, trailer metadata.MD) error {
+	values := trailer.Get("grpc-retry-pushback-ms")
+	if err == nil || len(values) != 1 {
+		return err
+	}
+	millis, parseErr := strconv.ParseInt(values[0], 10, 33)
+	if parseErr != nil {
+		millis = -1 // As in gRPC's own retries, this forbids another attempt.
+	}
+	return Attach(err, time.Duration(millis)*time.Millisecond)
 }
 
 // Of returns the wait that err carries, or 0.
