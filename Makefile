@@ -9,6 +9,7 @@
 #   make test-compose          the image and compose.yaml; needs Docker
 #   make bench [ARGS=...]      time the core beside its peers; without ARGS, rewrite docs/performance.md
 #   make loadtest [ARGS=...]   load a server of its own, and write build/loadtest/report.html
+#   make load-tools            ghz and locust, in .deps/venv, for docs/modes.md
 #   make studies [ARGS=...]    reproduce the five papers; without ARGS, redraw the plots of docs/studies.md
 #   make mpi                   add Open MPI to the build, for Gunner's study
 #   make deps-vault            add HashiCorp Vault, as a peer in the tests and the load tests; needs conda
@@ -42,7 +43,7 @@ endif
 TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$(ECSM_DEPS)/vault/bin:$$PATH" \
   ECSMD="$(abspath $(BUILD))/bin/ecsmd"
 
-.PHONY: build run bench studies mpi peers loadtest test test-cpp test-python test-deploy test-compose
+.PHONY: build run bench studies mpi peers loadtest load-tools test test-cpp test-python test-deploy test-compose
 .PHONY: verify fuzz install install-server archive lint venv clean deps-deploy deps-vault
 .NOTPARALLEL:
 
@@ -61,7 +62,7 @@ test-cpp: build deps-test
 # The manual's examples use grpcurl. conda-forge has it; Debian 12 does not, but Go can build it.
 GRPCURL = $(if $(filter apt,$(ECSM_ROUTE)),$(if $(shell command -v go),$(VENV)/bin/grpcurl))
 
-test-python: build venv $(GRPCURL)
+test-python: build venv $(GRPCURL) $(if $(shell command -v go),load-tools)
 	$(TEST_ENV) python -m pytest --quiet core/bench/tests
 	$(TEST_ENV) pytest $(PYTEST_ARGS)
 
@@ -79,10 +80,12 @@ test-compose: venv
 	$(TEST_ENV) ECSM_DOCKER="$(DOCKER)" ECSM_COMPOSE="$(COMPOSE)" \
 	  pytest deploy/tests/test_compose.py
 
-loadtest: TARGETS = ecsmd ecsm-load
-loadtest: build venv $(VENV)/bin/ghz
-	@command -v h2load >/dev/null || scripts/setup.sh apt h2load
+load-tools: venv $(VENV)/bin/ghz
 	$(VENV)/bin/pip install --quiet --requirement loadtest/requirements.txt
+
+loadtest: TARGETS = ecsmd ecsm-load
+loadtest: build load-tools
+	@command -v h2load >/dev/null || scripts/setup.sh apt h2load
 	$(TEST_ENV) ECSM_DEPS="$(ECSM_DEPS)" \
 	  python -m loadtest.sweep --bin-dir $(BUILD)/bin --out $(BUILD)/loadtest $(ARGS)
 
@@ -120,7 +123,7 @@ peers: deps-build deps-bench venv
 	  $(if $(filter conda,$(ECSM_ROUTE)),LIBRARIES="$(ECSM_DEPS)/bench")
 
 $(VENV)/bin/ghz: | venv
-	@command -v go >/dev/null || { echo "make loadtest needs Go on PATH, to build ghz" >&2; exit 1; }
+	@command -v go >/dev/null || { echo "building ghz needs Go on PATH" >&2; exit 1; }
 	GOBIN="$(CURDIR)/$(VENV)/bin" go install github.com/bojand/ghz/cmd/ghz@v0.120.0
 
 $(VENV)/bin/grpcurl: | venv

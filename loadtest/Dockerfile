@@ -5,7 +5,7 @@ RUN CGO_ENABLED=0 GOBIN=/ go install github.com/bojand/ghz/cmd/ghz@v0.120.0
 
 FROM scratch AS ghz
 COPY --from=ghz-build /ghz /
-COPY loadtest/ghz /scenarios
+COPY loadtest/ghz/*.json /scenarios/
 WORKDIR /scenarios
 USER 65532:65532
 ENTRYPOINT ["/ghz"]

@@ -1,23 +1,28 @@
 # mypy: allow-untyped-calls
-"""A gRPC user for locust: ECDH with a key pair of its own, every answer checked.
+"""A gRPC user for locust, which repeats one operation with keys of its own.
 
-locust -f loadtest/locustfile.py --host 127.0.0.1:50051 --curve P521 --mode latency
+locust -f loadtest/locustfile.py --host 127.0.0.1:50051 --curve P-521 --mode latency
+
+Times are given to locust in microseconds, since its tables and charts round to whole units. TLS and
+the token come from the ECSM_* variables.
 """
 
 import argparse
+import itertools
 import random
 import time
 from pathlib import Path
 
 import gevent
-import grpc
 import grpc.experimental.gevent
 from locust import User, events, task
 from locust.env import Environment
+from locust.exception import StopUser
 
-from ecsm.v1 import crypto_service_pb2 as api
-from ecsm.v1.crypto_service_pb2_grpc import CryptoServiceStub
-from ecsm.v1.schedule_pb2 import Schedule
+import ecsm
+from ecsm import _environment
+from ecsm.connection import Connection
+from ecsm.modes.workload import DEFAULT_CURVE, MODES, OPERATIONS, Wire, Workload
 
 grpc.experimental.gevent.init_gevent()
 
@@ -25,9 +30,20 @@ TIMEOUT_SECONDS = 10
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--curve", default="P521", help="such as P256 or B571")
-    parser.add_argument("--mode", default="auto", choices=["auto", "latency", "throughput"])
-    parser.add_argument("--user-rate", type=float, default=50, help="calls a second, per user")
+    parser.add_argument("--curve", default=str(DEFAULT_CURVE), help="such as P-256 or B-571")
+    parser.add_argument(
+        "--operation", default="", choices=["", *OPERATIONS], help="by default ecdh"
+    )
+    parser.add_argument(
+        "--mode",
+        default="auto",
+        type=str.lower,
+        choices=[*MODES, "all"],
+        help="all takes them in turn, with a row for each",
+    )
+    parser.add_argument(
+        "--user-rate", type=float, default=50, help="calls a second, per user; 0 is no pause"
+    )
     parser.add_argument(
         "--times-file",
         help="writes each call's start and milliseconds, which locust's own tables round",
@@ -40,57 +56,61 @@ def keep_times(environment: Environment, **_: object) -> None:
         return
     rows: list[str] = []
     environment.events.request.add_listener(
-        lambda start_time, response_time, **_: rows.append(f"{start_time},{response_time}\n")
+        lambda start_time, response_time, **_: rows.append(f"{start_time},{response_time / 1e3}\n")
     )
     environment.events.quitting.add_listener(lambda **_: Path(path).write_text("".join(rows)))
 
 
 events.init_command_line_parser.add_listener(add_options)
 events.init.add_listener(keep_times)
+# gevent's clock stood still while the modules loaded, and that time would count towards --run-time.
+events.init.add_listener(lambda **_: gevent.get_hub().loop.update_now())
 
 
 class EcdhUser(User):
-    host = "127.0.0.1:50051"
+    host: str = _environment.target()
+    wire: Wire | None = None
 
     def on_start(self) -> None:
-        options = self.environment.parsed_options
-        self.interval = 1 / options.user_rate
-        self.channel = grpc.insecure_channel(self.host)
-        self.stub = CryptoServiceStub(self.channel)
-        curve = "CURVE_" + options.curve.upper().replace("-", "")
-        own, peer = (
-            self.stub.GenerateKey(api.GenerateKeyRequest(curve=curve), timeout=TIMEOUT_SECONDS)
-            for _ in range(2)
-        )
-        self.request = api.EcdhRequest(
-            private_key=own.private_key,
-            peer_public_key=peer.public_key,
-            schedule=Schedule(mode="MODE_" + options.mode.upper()),
-        )
-        other_side = api.EcdhRequest(private_key=peer.private_key, peer_public_key=own.public_key)
-        self.expected = self.stub.Ecdh(other_side, timeout=TIMEOUT_SECONDS).shared_secret
+        options, start = self.environment.parsed_options, time.perf_counter()
+        try:
+            wire = Wire(Connection(self.host, None, None, None), TIMEOUT_SECONDS)
+            curve = ecsm.Curve.parse(options.curve)
+            self.workload = Workload.with_new_keys(wire, curve, options.operation)
+        except ecsm.EcsmError as error:
+            self.report("making keys", start, error)
+            return
+        self.wire = wire
+        modes = MODES if options.mode == "all" else [options.mode]
+        self.turns = itertools.cycle([(mode, self.workload.request(mode)) for mode in modes])
+        self.interval = options.user_rate and 1 / options.user_rate
         # Users start together, and would otherwise call together.
         self.due = time.perf_counter() + random.uniform(0, self.interval)
 
     def on_stop(self) -> None:
-        self.channel.close()
+        if self.wire:
+            self.wire.channel.close()
 
     @task
-    def ecdh(self) -> None:
+    def call(self) -> None:
+        if not self.wire:
+            raise StopUser
         gevent.sleep(max(self.due - time.perf_counter(), 0))
         self.due += self.interval
-        failure: Exception | None = None
-        start = time.perf_counter()
+        mode, request = next(self.turns)
+        failure, start = None, time.perf_counter()
         try:
-            if self.stub.Ecdh(self.request, timeout=TIMEOUT_SECONDS).shared_secret != self.expected:
-                failure = ValueError("the two sides' secrets differ")
-        except grpc.RpcError as error:
+            self.workload.check(self.wire.call(self.workload.method, request))
+        except ecsm.EcsmError as error:
             failure = error
+        self.report(f"{self.workload}, {mode} mode", start, failure)
+
+    def report(self, name: str, start: float, failure: Exception | None) -> None:
         self.environment.events.request.fire(
             request_type="gRPC",
-            name="Ecdh",
+            name=f"{name} (times in µs)",
             start_time=start,
-            response_time=(time.perf_counter() - start) * 1000,
+            response_time=(time.perf_counter() - start) * 1e6,
             response_length=0,
             exception=failure,
         )

@@ -164,7 +164,7 @@ def test_the_image_refuses_to_serve_unprotected(compose):
         run(*DOCKER, "run", "--rm", SERVICES["ecsmd"]["image"])
 
 
-@pytest.mark.parametrize("scenario", sorted(p.stem for p in (ROOT / "loadtest/ghz").iterdir()))
+@pytest.mark.parametrize("scenario", sorted(p.stem for p in ROOT.glob("loadtest/ghz/*.json")))
 def test_the_ghz_profile_loads_the_server(compose, scenario, monkeypatch):
     monkeypatch.setenv("GHZ_SCENARIO", scenario)
     services = json.loads(compose("--profile=ghz", "config", "--format=json"))["services"]

@@ -7,7 +7,18 @@ from typing import Any
 import click
 from click.shell_completion import get_completion_class
 
-from ecsm.cli import conformance, credentials, files, keys, many, operations, sign, status, verify
+from ecsm.cli import (
+    conformance,
+    credentials,
+    files,
+    keys,
+    many,
+    modes,
+    operations,
+    sign,
+    status,
+    verify,
+)
 from ecsm.cli.options import EXIT_FAILURE, EXIT_INTERRUPTED, common_options
 from ecsm.cli.output import printable
 from ecsm.errors import (
@@ -112,6 +123,7 @@ for _command in (
     credentials.jwt,
     credentials.csr,
     status.status,
+    modes.compare_modes,
     conformance.conformance,
 ):
     root.add_command(_command)
