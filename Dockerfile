@@ -22,10 +22,11 @@ COPY server server
 COPY loadtest loadtest
 ARG CMAKE_ARGS
 RUN make install-server PREFIX=/image/usr/local CMAKE_ARGS="-DECSM_BUILD_TESTS=OFF $CMAKE_ARGS"
-# The installation holds every library but glibc. Add that, a user and a home for the keys.
+# The installation holds every library but glibc. Add that, the authorities that TLS to a database
+# is checked against, a user and a home for the keys.
 RUN ldd /image/usr/local/bin/* | grep -oE '\s/(usr/)?lib[^ ]+' | sort -u \
         | xargs cp --dereference --parents --target-directory /image \
-    && mkdir /image/etc \
+    && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \
     && echo 'ecsm:x:65532:65532::/var/lib/ecsm:/nonexistent' >/image/etc/passwd \
     && echo 'ecsm:x:65532:' >/image/etc/group \
     && install -d -m 1777 /image/tmp \
@@ -35,7 +36,7 @@ RUN ldd /image/usr/local/bin/* | grep -oE '\s/(usr/)?lib[^ ]+' | sort -u \
 FROM scratch
 COPY --from=build /image /
 # XDG_DATA_HOME makes /var/lib/ecsm the default --data_dir of both programs.
-ENV PATH=/usr/local/bin XDG_DATA_HOME=/var/lib
+ENV PATH=/usr/local/bin XDG_DATA_HOME=/var/lib SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt
 USER 65532:65532
 VOLUME /var/lib/ecsm
 EXPOSE 50051 9464

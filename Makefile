@@ -7,7 +7,7 @@
 #   make fuzz [FUZZ_SECONDS=]  each fuzzer, for ten minutes
 #   make test-deploy           the chart, dashboard and alerts, on real Kubernetes and Prometheus
 #   make test-compose          the image and compose.yaml; needs Docker
-#   make bench [ARGS=...]      time the core beside its peers; without ARGS, rewrite docs/performance.md
+#   make bench [ARGS=...]      time the core beside its peers; without ARGS, rewrite docs/benchmarks.md
 #   make loadtest [ARGS=...]   load a server of its own, and write build/loadtest/report.html
 #   make load-tools            ghz and locust, in .deps/venv, for docs/modes.md
 #   make studies [ARGS=...]    reproduce the five papers; without ARGS, redraw the plots of docs/studies.md
@@ -99,7 +99,7 @@ bench: build peers
 	  --rounds=45 --slice_micros=500 --json=$(BUILD)/bench.json $(ARGS)
 ifeq ($(ARGS),)
 	$(VENV)/bin/pip install --quiet --requirement core/bench/requirements.txt
-	$(VENV)/bin/python -m core.bench.publish $(BUILD)/bench.json docs/performance.md
+	$(VENV)/bin/python -m core.bench.publish $(BUILD)/bench.json docs/benchmarks.md
 endif
 
 STUDIES = $(BUILD)/bin/ecsm-bench studies --peers="$(ECSM_DEPS)/peers,$(ECSM_DEPS)/peers/studies"

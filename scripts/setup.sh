@@ -27,6 +27,21 @@ install_conda() {
   touch "$stamp"
 }
 
+# Older releases lack CMake 3.25 and gRPC 1.51, which would show only after everything was installed.
+check_system() {
+  local id version least
+  # shellcheck disable=SC1090 # It is the system's file.
+  read -r id version < <(. "${ECSM_OS_RELEASE:-/etc/os-release}" && echo "$ID ${VERSION_ID:-}")
+  case $id in
+    debian) least=12 ;;
+    ubuntu) least=24.04 ;;
+    *) return 0 ;;
+  esac
+  [[ -z $version ]] || dpkg --compare-versions "$version" ge "$least" ||
+    fail "the packages of $id $version are too old, and nothing was installed. Put micromamba, mamba \
+or conda on PATH, or run 'docker compose up', or use $id $least or later"
+}
+
 install_apt() {
   local package missing=()
   command -v apt-get >/dev/null ||
@@ -36,6 +51,7 @@ install_apt() {
       missing+=("$package")
   done <"$lists/$1.apt"
   ((${#missing[@]})) || return 0
+  check_system
   echo "Installing with apt-get: ${missing[*]}"
   "${sudo[@]}" apt-get update -qq
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \

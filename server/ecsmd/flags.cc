@@ -11,6 +11,7 @@
 #include "absl/flags/usage.h"
 #include "absl/flags/usage_config.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
@@ -226,16 +227,16 @@ absl::StatusOr<Flags> ReadFlags() {
 
 absl::StatusOr<Flags> ParseFlags(int argc, char** argv) {
   absl::SetProgramUsageMessage(
-      "serves elliptic-curve key generation, ECDH, signing and verification");
+      "serves elliptic-curve key generation, ECDH, signing and verification.\n"
+      "--flagfile=FILE reads flags from a file, one to a line. --tryfromenv=listen,workers reads "
+      "those named from the variables FLAGS_listen and FLAGS_workers.");
   absl::FlagsUsageConfig usage;
   usage.version_string = [] { return "ecsmd " ECSM_VERSION "\n"; };
-  usage.contains_help_flags = [](absl::string_view file) {
-    return file.find("server/") != absl::string_view::npos;
-  };
+  // Abseil heads each group of flags with its source file's name.
   usage.normalize_filename = [](absl::string_view file) {
-    const size_t start = file.rfind("server/");
-    return std::string(start == absl::string_view::npos ? file : file.substr(start));
+    return std::string(absl::StrContains(file, "ecsmd/") ? "ecsmd" : "its libraries");
   };
+  usage.contains_help_flags = [](absl::string_view file) { return file == "ecsmd"; };
   absl::SetFlagsUsageConfig(usage);
   if (absl::ParseCommandLine(argc, argv).size() > 1) {
     return absl::InvalidArgumentError("ecsmd takes flags only; see --help");

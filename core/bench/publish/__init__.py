@@ -1,1 +1,1 @@
-"""Writes the results of ecsm-bench into docs/performance.md. `make bench` runs it."""
+"""Writes the results of ecsm-bench into docs/benchmarks.md. `make bench` runs it."""

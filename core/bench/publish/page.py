@@ -4,8 +4,8 @@ import re
 import textwrap
 
 from . import tables
+from .comparisons import COMPARISONS, TWO_THREAD_COMPARISONS
 from .results import FLOOR, Results
-from .targets import TARGETS, TWO_THREAD_TARGETS
 
 
 def plot_name(results: Results) -> str:
@@ -22,11 +22,10 @@ def section(results: Results) -> str:
             f"{len(results.timings[0].rounds)} rounds.",
             100,
         ),
-        f"![Speed over the fastest peer]({plot_name(results)})",
-        "### Targets",
-        tables.targets_table(results, TARGETS),
+        "### Speed ratios",
+        tables.ratios_table(results, COMPARISONS),
         "### Two threads, counting only the rounds with two whole CPUs",
-        tables.whole_cpus_table(results, TWO_THREAD_TARGETS),
+        tables.whole_cpus_table(results, TWO_THREAD_COMPARISONS),
         "### Prime curves, in microseconds",
         tables.times_table(results, (curve for curve in results.curves if curve not in binary)),
         "### Binary curves, in microseconds",

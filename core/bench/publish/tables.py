@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Sequence
 
 from . import results as kinds
+from .comparisons import ALL, BINARY, Comparison
 from .results import OPERATIONS, Kind, Results, Timing, narrowed, ours, unique
-from .targets import ALL, BINARY, Target
 
-TARGET_HEADING = ["Ours", "Against", "Curves", "Operations", "Target", "Measured", "Verdict"]
+RATIO_HEADING = ["Ours", "Against", "Curves", "Operations", "Times as fast"]
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -26,48 +26,37 @@ def micros(timing: Timing | None) -> str:
 
 
 def times(ratio: float) -> str:
-    """Rounded down, so that a miss never reads as the target."""
+    """Rounded down, so that a lead is never overstated."""
     return f"{math.floor(round(ratio * 100, 6)) / 100:.2f}"
 
 
-def target_row(results: Results, target: Target) -> list[str]:
-    cells = target.cells(results)
-    missed = [
-        f"{curve} {OPERATIONS[operation]} {times(ratio)}"
-        for (curve, operation), ratio in cells.items()
-        if ratio < target.ratio
-    ]
-    if not cells:
-        verdict = "not measured"
-    elif len(missed) == len(cells):
-        verdict = "**missed**"
-    else:
-        verdict = "**missed** on " + ", ".join(missed) if missed else "met"
+def ratio_row(results: Results, comparison: Comparison) -> list[str]:
+    cells = comparison.cells(results)
     extremes = (min(cells.values()), max(cells.values())) if cells else ()
     return [
-        target.ours.name,
-        target.against.name,
-        "B and K from 233 bits" if target.curves == BINARY else ", ".join(target.curves),
-        "all" if target.operations == ALL else ", ".join(OPERATIONS[o] for o in target.operations),
-        f"{target.ratio:g}",
-        " to ".join(unique(map(times, extremes))),
-        verdict,
+        comparison.ours.name,
+        comparison.against.name,
+        "B and K from 233 bits" if comparison.curves == BINARY else ", ".join(comparison.curves),
+        "all"
+        if comparison.operations == ALL
+        else ", ".join(OPERATIONS[o] for o in comparison.operations),
+        " to ".join(unique(map(times, extremes))) or "not measured",
     ]
 
 
-def targets_table(results: Results, targets: Iterable[Target]) -> str:
-    return table(TARGET_HEADING, (target_row(results, target) for target in targets))
+def ratios_table(results: Results, comparisons: Iterable[Comparison]) -> str:
+    return table(RATIO_HEADING, (ratio_row(results, comparison) for comparison in comparisons))
 
 
-def whole_cpus_table(results: Results, targets: Iterable[Target]) -> str:
-    """The targets for ECDH again, each curve with the number of rounds that count."""
+def whole_cpus_table(results: Results, comparisons: Iterable[Comparison]) -> str:
+    """The comparisons for ECDH again, each curve with the number of rounds that count."""
     rows = []
-    for target in targets:
-        for curve in target.curves:
+    for comparison in comparisons:
+        for curve in comparison.curves:
             whole = results.on_whole_cpus(curve)
-            row = target_row(whole, target._replace(curves=[curve], operations=["ecdh"]))
+            row = ratio_row(whole, comparison._replace(curves=[curve], operations=["ecdh"]))
             rows.append([*row, str(len(whole.timings[0].rounds) if whole.timings else 0)])
-    return table([*TARGET_HEADING, "Rounds"], rows)
+    return table([*RATIO_HEADING, "Rounds"], rows)
 
 
 def times_table(results: Results, curves: Iterable[str]) -> str:

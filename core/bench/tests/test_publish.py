@@ -3,9 +3,9 @@
 import pytest
 
 from core.bench.publish import tables
+from core.bench.publish.comparisons import Comparison
 from core.bench.publish.page import section, with_section
 from core.bench.publish.results import AWS_LC, CRYPTO_MB, ONE_THREAD, TWO_THREADS, Results
-from core.bench.publish.targets import Target
 
 USUAL = {"curve": "P-256", "operation": "ecdh", "library": "ecsm", "backend": "adx"}
 USUAL |= {"strategy": "sequential", "variant": "", "threads": 1, "batch": 1, "modelled": False}
@@ -20,11 +20,11 @@ def results_of(*timings, backend="avx2"):
     return Results(machine | {"peers": {"AWS-LC": "1", "crypto_mb": "2"}, "results": timings})
 
 
-def verdict(results, ours=ONE_THREAD, against=AWS_LC):
-    return tables.target_row(results, Target(ours, against, ["P-256"], ["ecdh", "sign"], 1))[-2:]
+def ratios(results, ours=ONE_THREAD, against=AWS_LC):
+    return tables.ratio_row(results, Comparison(ours, against, ["P-256"], ["ecdh", "sign"]))[-1]
 
 
-def test_a_target_is_judged_by_our_fastest_method_for_the_same_job():
+def test_a_ratio_uses_our_fastest_method_for_the_same_job():
     results = results_of(
         timing(60, library="AWS-LC"),
         timing(90, backend="portable"),
@@ -33,25 +33,25 @@ def test_a_target_is_judged_by_our_fastest_method_for_the_same_job():
         timing(10, batch=64),
         timing(10, threads=2),
     )
-    assert verdict(results) == ["1.20", "met"]
+    assert ratios(results) == "1.20"
 
 
-def test_a_narrow_miss_is_named_and_not_rounded_up():
+def test_a_narrow_loss_is_not_rounded_up():
     results = results_of(
         timing(999, library="AWS-LC"),
         timing(1000),
         timing(20, library="AWS-LC", operation="sign"),
         timing(10, operation="sign"),
     )
-    assert verdict(results) == ["0.99 to 2.00", "**missed** on P-256 ECDH 0.99"]
+    assert ratios(results) == "0.99 to 2.00"
 
 
-def test_neither_a_model_nor_an_absent_peer_meets_a_target():
+def test_neither_a_model_nor_an_absent_peer_gives_a_ratio():
     results = results_of(
         timing(60, library="AWS-LC"), timing(5), timing(3, threads=2, modelled=True)
     )
-    assert verdict(results, ours=TWO_THREADS) == ["", "not measured"]
-    assert verdict(results, against=CRYPTO_MB) == ["", "not measured"]
+    assert ratios(results, ours=TWO_THREADS) == "not measured"
+    assert ratios(results, against=CRYPTO_MB) == "not measured"
 
 
 def test_a_model_keeps_its_label_and_an_idle_peer_is_not_credited():
@@ -68,11 +68,11 @@ def test_a_model_keeps_its_label_and_an_idle_peer_is_not_credited():
     assert "crypto_mb 2" not in text
 
 
-def test_unrelated_requests_on_two_cpus_are_shown_but_meet_no_target():
+def test_unrelated_requests_on_two_cpus_are_shown_but_enter_no_ratio():
     results = results_of(
         timing(50), timing(25, variant="side_by_side", threads=2, batch=2), timing(40, threads=2)
     )
-    assert verdict(results, ours=TWO_THREADS, against=ONE_THREAD) == ["1.25", "met"]
+    assert ratios(results, ours=TWO_THREADS, against=ONE_THREAD) == "1.25"
     assert tables.strategies_table(results).endswith("| P-256 | 1.00 | 1.25 | 2.00 |")
 
 
@@ -84,12 +84,12 @@ def test_rounds_with_whole_cpus_are_chosen_by_the_pair_and_not_by_the_strategy()
             timing(50, threads=2, rounds=[20, 50, 60]),
             timing(45, variant="side_by_side", threads=2, batch=2, rounds=pair_rounds),
         )
-        target = Target(TWO_THREADS, ONE_THREAD, ["P-256"], ["ecdh"], 1.25)
-        return tables.whole_cpus_table(results, [target]).splitlines()[-1]
+        comparison = Comparison(TWO_THREADS, ONE_THREAD, ["P-256"], ["ecdh"])
+        return tables.whole_cpus_table(results, [comparison]).splitlines()[-1]
 
-    assert last_row([45, 30, 20]).endswith("| 1.25 | 1.20 | **missed** | 1 |")
-    assert last_row([30, 45, 45]).endswith("| 1.25 | 3.00 | met | 1 |")
-    assert last_row([45, 45, 45]).endswith("| 1.25 | not measured | 0 |")
+    assert last_row([45, 30, 20]).endswith("| ECDH | 1.20 | 1 |")
+    assert last_row([30, 45, 45]).endswith("| ECDH | 3.00 | 1 |")
+    assert last_row([45, 45, 45]).endswith("| ECDH | not measured | 0 |")
 
 
 def test_one_request_across_ifma_lanes_is_shown_beside_adx_even_when_slower():

@@ -75,7 +75,7 @@ def vault():
 @pytest.fixture(scope="session")
 def vectors_dir():
     if not os.environ.get("ECSM_VECTORS"):
-        pytest.skip("ECSM_VECTORS does not name a folder of NIST and RFC test vectors")
+        pytest.skip("needs NIST and RFC vectors: `ECSM_VECTORS=FOLDER make test`")
     return Path(os.environ["ECSM_VECTORS"])
 
 

@@ -368,8 +368,8 @@ func (*PrivateKey_Pem) isPrivateKey_Form() {}
 
 func (*PrivateKey_Jwk) isPrivateKey_Form() {}
 
-// A public key, 16 KiB at most. It must be a finite point of the prime-order subgroup.
-// Responses use `point`.
+// A public key, 16 KiB at most. It must be a finite point of the prime-order subgroup, or on
+// Ed25519 and X25519 any point that is not of small order. Responses use `point`.
 type PublicKey struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Needed with `point`. With the other forms it is checked if set.
