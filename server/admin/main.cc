@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/flags/flag.h"
 #include "absl/flags/parse.h"
 #include "absl/flags/usage.h"
 #include "absl/flags/usage_config.h"
@@ -12,25 +13,22 @@
 #include "access/access_policy.h"
 #include "access/token.h"
 #include "ecsmd/store_flags.h"
+#include "key_formats/key_name.h"
+#include "keys/backup.h"
 #include "keys/maintenance.h"
 #include "keys/master_key.h"
 #include "support/core_dumps.h"
 #include "support/files.h"
 #include "support/status_macros.h"
 
+ABSL_FLAG(std::string, key, "",
+          "With restore: brings back this one key, into a store that may be in use.");
+ABSL_FLAG(bool, final_backup, false,
+          "With restore: the backup was made after its store's last change, as when moving to "
+          "another database. Version numbers then go on without a leap.");
+
 namespace ecsm::server {
 namespace {
-
-absl::StatusOr<StoreLocation> ExistingLocation() {
-  ECSM_ASSIGN_OR_RETURN(StoreLocation location, StoreLocationFromFlags());
-  ECSM_RETURN_IF_ERROR(CheckStoreIsCurrent(location));
-  return location;
-}
-
-absl::StatusOr<std::unique_ptr<KeyStore>> ExistingKeyStore() {
-  ECSM_ASSIGN_OR_RETURN(const StoreLocation location, ExistingLocation());
-  return KeyStore::Open(Engine(), location);
-}
 
 absl::StatusOr<StoreLocation> LocationWithMasterKey() {
   ECSM_ASSIGN_OR_RETURN(StoreLocation location, StoreLocationFromFlags());
@@ -43,9 +41,9 @@ absl::StatusOr<StoreLocation> LocationWithMasterKey() {
 absl::Status Report(const absl::StatusOr<Survey>& survey, const char* verb) {
   ECSM_RETURN_IF_ERROR(survey.status());
   std::cout << verb << ' ' << survey->keys << " keys\n";
-  for (const absl::Status& fault : survey->unreadable) std::cerr << fault.message() << '\n';
-  if (survey->unreadable.empty()) return absl::OkStatus();
-  return absl::DataLossError(absl::StrFormat("%d keys cannot be read", survey->unreadable.size()));
+  for (const absl::Status& fault : survey->faults) std::cerr << fault.message() << '\n';
+  if (survey->faults.empty()) return absl::OkStatus();
+  return absl::DataLossError(absl::StrFormat("found %d faults", survey->faults.size()));
 }
 
 absl::Status RunNewToken(const std::string& /*file*/) {
@@ -72,8 +70,28 @@ absl::Status RunCheckPolicy(const std::string& file) {
   return absl::OkStatus();
 }
 
+// A new key would open nothing, and would take the place of the lost one.
+absl::Status CheckNeedsNoMasterKey(const StoreLocation& location) {
+  const bool is_for_this_store = location.master_key_file.empty() || FlagsNameAStore();
+  std::error_code ignored;
+  if (!is_for_this_store || std::filesystem::exists(location.MasterKeyFile(), ignored)) {
+    return absl::OkStatus();
+  }
+  const absl::StatusOr<std::unique_ptr<Store>> store = OpenExistingStore(location, FileUse::kRead);
+  if (!store.ok()) return absl::IsNotFound(store.status()) ? absl::OkStatus() : store.status();
+  return (*store)->Read([&](StoreReader& reader) -> absl::Status {
+    ECSM_ASSIGN_OR_RETURN(const bool empty, reader.IsEmpty());
+    if (empty) return absl::OkStatus();
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "the store in %s holds keys, which a new master key would not open; put a copy of its "
+        "own back as %s",
+        location.Place(), location.MasterKeyFile().string()));
+  });
+}
+
 absl::Status RunInitMasterKey(const std::string& /*file*/) {
   ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
+  ECSM_RETURN_IF_ERROR(CheckNeedsNoMasterKey(location));
   if (location.master_key_file.empty()) ECSM_RETURN_IF_ERROR(MakePrivateFolder(location.data_dir));
   absl::Status made = CreateMasterKeyFile(location.MasterKeyFile());
   if (!made.ok() && !absl::IsAlreadyExists(made)) return made;
@@ -94,36 +112,48 @@ absl::Status RunAddMasterKey(const std::string& /*file*/) {
 }
 
 absl::Status RunRotateMasterKey(const std::string& /*file*/) {
-  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<KeyStore> key_store, ExistingKeyStore());
-  ECSM_ASSIGN_OR_RETURN(const std::string id, key_store->sealer().NewestMasterKeyId());
   ECSM_ASSIGN_OR_RETURN(const StoreLocation location, StoreLocationFromFlags());
-  ECSM_ASSIGN_OR_RETURN(const auto keys, ReadMasterKeyFile(location.MasterKeyFile()));
-  if (keys.size() == 1) {
+  ECSM_ASSIGN_OR_RETURN(const auto keys, KeyStore::OpenCurrent(Engine(), location));
+  ECSM_ASSIGN_OR_RETURN(const std::vector<std::string> ids, keys->sealer().MasterKeyIds());
+  if (ids.size() == 1) {
     return absl::FailedPreconditionError("the file has only one master key; run add-master-key");
   }
-  ECSM_RETURN_IF_ERROR(Report(RotateMasterKey(*key_store), "sealed"));
-  std::cout << "the store now needs only master key " << id << ", the last in the file\n";
+  ECSM_RETURN_IF_ERROR(Report(RotateMasterKey(*keys), "sealed"));
+  std::cout << "the store now needs only master key " << ids.back() << ", the last in the file\n";
   return absl::OkStatus();
 }
 
 absl::Status RunBackup(const std::string& file) {
-  ECSM_ASSIGN_OR_RETURN(const StoreLocation location, ExistingLocation());
-  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenStore(location));
-  ECSM_ASSIGN_OR_RETURN(const size_t keys, Backup(*store, file));
-  std::cout << "saved " << keys << " keys; restoring them needs the master key file too\n";
+  ECSM_ASSIGN_OR_RETURN(const StoreLocation location, StoreLocationFromFlags());
+  ECSM_ASSIGN_OR_RETURN(const auto store, OpenExistingStore(location, FileUse::kRead));
+  ECSM_ASSIGN_OR_RETURN(const BackupReport report,
+                        Backup(*store, Sealer(Engine(), location.MasterKeyFile()), file));
+  ECSM_RETURN_IF_ERROR(Report(report.survey, "saved"));
+  if (!report.unopened.ok()) {
+    std::cout << "they were not opened, so damage may have gone unseen: "
+              << report.unopened.message() << '\n';
+  }
+  std::cout << "restoring them needs the master key file too\n";
   return absl::OkStatus();
 }
 
 absl::Status RunRestore(const std::string& file) {
   ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
-  ECSM_RETURN_IF_ERROR(Restore(Engine(), file, location));
-  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<KeyStore> key_store, ExistingKeyStore());
-  return Report(CheckStore(*key_store), "restored");
+  const std::string name = absl::GetFlag(FLAGS_key);
+  if (name.empty()) {
+    return Report(Restore(Engine(), file, location, absl::GetFlag(FLAGS_final_backup)), "restored");
+  }
+  ECSM_RETURN_IF_ERROR(CheckKeyName("--key", name));
+  ECSM_ASSIGN_OR_RETURN(const auto keys, KeyStore::OpenCurrent(Engine(), location));
+  ECSM_RETURN_IF_ERROR(RestoreKey(*keys, file, name));
+  std::cout << "restored key " << name << '\n';
+  return absl::OkStatus();
 }
 
 absl::Status RunCheckStore(const std::string& /*file*/) {
-  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<KeyStore> key_store, ExistingKeyStore());
-  return Report(CheckStore(*key_store), "checked");
+  ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
+  ECSM_ASSIGN_OR_RETURN(const auto store, OpenExistingStore(location, FileUse::kRead));
+  return Report(CheckStore(*store, Sealer(Engine(), location.MasterKeyFile())), "checked");
 }
 
 struct Command {
@@ -141,8 +171,9 @@ constexpr auto kCommands = std::to_array<Command>({
     {"add-master-key", false, RunAddMasterKey, "append a new key to the master key file"},
     {"rotate-master-key", false, RunRotateMasterKey, "seal the store with the file's last key"},
     {"backup", true, RunBackup, "copy the store, still sealed, to a new file"},
-    {"restore", true, RunRestore, "copy a backup into an empty store"},
-    {"check-store", false, RunCheckStore, "open every key, and name those that are damaged"},
+    {"restore", true, RunRestore, "fill an empty store, or bring back one --key=NAME"},
+    {"check-store", false, RunCheckStore,
+     "open every key, and name those damaged, removed or put back"},
 });
 
 std::string Usage() {
@@ -160,7 +191,7 @@ int Main(int argc, char** argv) {
   absl::SetProgramUsageMessage(Usage());
   absl::FlagsUsageConfig config;
   config.contains_help_flags = [](absl::string_view file) {
-    return absl::EndsWith(file, "store_flags.cc");
+    return absl::EndsWith(file, "store_flags.cc") || absl::EndsWith(file, "admin/main.cc");
   };
   absl::SetFlagsUsageConfig(config);
   const std::vector<char*> words = absl::ParseCommandLine(argc, argv);
@@ -169,6 +200,9 @@ int Main(int argc, char** argv) {
     if (words.size() != (command.takes_file ? 3 : 2) || std::string(words[1]) != command.name) {
       continue;
     }
+    const bool restore_flags =
+        !absl::GetFlag(FLAGS_key).empty() || absl::GetFlag(FLAGS_final_backup);
+    if (restore_flags && command.run != RunRestore) break;
     const absl::Status status = command.run(words.back());
     if (!status.ok()) std::cerr << "ecsm-admin: " << status.message() << '\n';
     return status.ok() ? 0 : 1;

@@ -72,6 +72,8 @@ ABSL_FLAG(bool, audit_key_use, false, "Also audits every Sign, Verify and Ecdh w
 ABSL_FLAG(int64_t, key_cache_size, 100'000, "Key versions held in memory");
 ABSL_FLAG(absl::Duration, key_cache_grace, absl::Seconds(60),
           "How long cached keys keep working while the key store is unreachable");
+ABSL_FLAG(absl::Duration, deleted_key_retention, absl::Hours(7 * 24),
+          "How long a deleted key or version can be brought back; 0s destroys it at once");
 
 namespace ecsm::server {
 namespace {
@@ -218,6 +220,8 @@ absl::StatusOr<Flags> ReadFlags() {
   flags.audit_key_use = absl::GetFlag(FLAGS_audit_key_use);
   flags.keyring.cache_versions = read.Number<int64_t>(FLAGS_key_cache_size, 1, kMaxQueueFlag);
   flags.keyring.grace = read.Duration(FLAGS_key_cache_grace, absl::Seconds(1), absl::Hours(24));
+  flags.keyring.retention =
+      read.Duration(FLAGS_deleted_key_retention, absl::ZeroDuration(), absl::Hours(366 * 24));
   ECSM_RETURN_IF_ERROR(read.status());
   ECSM_ASSIGN_OR_RETURN(flags.store, StoreLocationFromFlags());
   return flags;

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "absl/flags/flag.h"
-#include "support/files.h"
 #include "support/status_macros.h"
 
 ABSL_FLAG(std::string, data_dir, "",
@@ -30,6 +29,11 @@ absl::StatusOr<std::filesystem::path> UserDataFolder() {
 
 }  // namespace
 
+bool FlagsNameAStore() {
+  return !absl::GetFlag(FLAGS_data_dir).empty() || !absl::GetFlag(FLAGS_database_url).empty() ||
+         !absl::GetFlag(FLAGS_database_url_file).empty();
+}
+
 absl::StatusOr<StoreLocation> StoreLocationFromFlags() {
   StoreLocation location = {absl::GetFlag(FLAGS_data_dir), absl::GetFlag(FLAGS_database_url),
                             absl::GetFlag(FLAGS_master_key_file)};
@@ -37,9 +41,8 @@ absl::StatusOr<StoreLocation> StoreLocationFromFlags() {
     if (!location.embedded()) {
       return absl::InvalidArgumentError("give --database_url or --database_url_file, not both");
     }
-    ECSM_ASSIGN_OR_RETURN(const SecretString url, ReadTextFile(file));
-    location.database_url = Trimmed(url.Reveal());
-    if (location.embedded()) return absl::InvalidArgumentError(file + " is empty");
+    location.database_url_file = file;
+    ECSM_ASSIGN_OR_RETURN(location.database_url, ReadDatabaseUrl(file));
   }
   if (location.embedded() && location.data_dir.empty()) {
     ECSM_ASSIGN_OR_RETURN(const std::filesystem::path folder, UserDataFolder());

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "keys/key_store.h"
+#include "keys/store_location.h"
 
 namespace ecsm::server {
 
 absl::StatusOr<StoreLocation> StoreLocationFromFlags();
+// False if the store is the default one only because no flag says otherwise.
+bool FlagsNameAStore();
 
 }  // namespace ecsm::server

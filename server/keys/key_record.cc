@@ -1,41 +1,73 @@
 #include "keys/key_record.h"
 
+#include <array>
+#include <bit>
+
 namespace ecsm::server {
 namespace {
 
-constexpr uint8_t kFormat = 1;
-constexpr size_t kHeaderBytes = 13;
-constexpr size_t kMaxVersionBytes = 16 + 3 * kMaxElementBytes;
+// Tags are never reused. Odd ones suit what only describes a key, such as labels or certificates.
+enum class KeyTag : uint8_t {
+  kCurve = 2,
+  kPurpose = 4,
+  kEnabled = 6,
+  kPublished = 8,
+  kPrimary = 10,
+  kLastNumber = 12,
+  kFirstNumber = 14,
+  kDeletedAtRevision = 16,
+  kDeleteTime = 18,
+  kPurgeTime = 20,
+  kDeletedVersion = 22,
+  kVersion = 24,  // Once for each.
+};
 
-template <typename Number>
-void Put(std::string& out, Number value) {
-  for (size_t i = sizeof value; i-- > 0;) {
-    out.push_back(static_cast<char>(static_cast<uint64_t>(value) >> (8 * i)));
-  }
+enum class VersionTag : uint8_t {
+  kNumber = 2,
+  kEnabled = 4,
+  kCreated = 6,
+  kScalar = 8,
+  kPoint = 10,
+  kPendingSince = 12,
+  kPromoteWhenConfirmed = 14,
+  kCurveInNonce = 16,
+};
+
+constexpr uint8_t kRecordFormat = 2;
+constexpr uint8_t kLongLength = 255;
+// For the known fields of a key or of a version.
+constexpr size_t kMaxKnownBytes = 128 + 3 * kMaxElementBytes;
+
+void PutBigEndian(std::string& out, uint64_t value, size_t size) {
+  while (size-- > 0) out.push_back(static_cast<char>(value >> (8 * size)));
 }
 
-void PutBytes(std::string& out, ByteView bytes) {
-  Put(out, static_cast<uint8_t>(bytes.size()));
-  out.append(AsText(bytes));
+void PutField(std::string& out, auto tag, std::string_view value) {
+  out.push_back(static_cast<char>(tag));
+  PutBigEndian(out, std::min<size_t>(value.size(), kLongLength), 1);
+  if (value.size() >= kLongLength) PutBigEndian(out, value.size(), 4);
+  out.append(value);
+}
+
+void PutNumber(std::string& out, auto tag, auto number) {
+  const auto value = static_cast<uint64_t>(number);
+  if (value == 0) return;
+  std::string bytes;
+  PutBigEndian(bytes, value, (std::bit_width(value) + 7) / 8);
+  PutField(out, tag, bytes);
+}
+
+uint64_t BigEndian(ByteView bytes) {
+  uint64_t value = 0;
+  for (const uint8_t byte : bytes) value = value << 8 | byte;
+  return value;
 }
 
 // Past the end it gives zeros and empty strings, and remembers.
-class Reader {
+class RecordReader {
  public:
-  explicit Reader(ByteView bytes) : rest_(bytes) {}
+  explicit RecordReader(ByteView bytes) : rest_(bytes) {}
 
-  template <typename Number>
-  Number Take() {
-    uint64_t value = 0;
-    for (const uint8_t byte : Next(sizeof(Number))) value = value << 8 | byte;
-    return static_cast<Number>(value);
-  }
-  ByteView TakeBytes() { return Next(Take<uint8_t>()); }
-
-  bool at_end() const { return rest_.empty(); }
-  bool overran() const { return overran_; }
-
- private:
   ByteView Next(size_t count) {
     if (count > rest_.size()) {
       overran_ = true;
@@ -43,57 +75,182 @@ class Reader {
     }
     return std::exchange(rest_, rest_.subspan(count)).first(count);
   }
+  uint64_t Number(size_t size) { return BigEndian(Next(size)); }
 
+  bool at_end() const { return rest_.empty(); }
+  bool overran() const { return overran_; }
+
+ private:
   ByteView rest_;
   bool overran_ = false;
 };
 
+// The fields of a key or a version, whose known tags are the even ones up to `last`.
+template <typename Tag>
+class Fields {
+ public:
+  Fields(ByteView bytes, Tag last) {
+    RecordReader in(bytes);
+    while (!in.at_end()) {
+      const auto tag = static_cast<uint8_t>(in.Number(1));
+      const size_t size = in.Number(1);
+      const ByteView value = in.Next(size == kLongLength ? in.Number(4) : size);
+      if (tag % 2 == 1) {
+        PutField(unknown, tag, AsText(value));
+      } else if (tag == 0 || tag > static_cast<uint8_t>(last)) {
+        understood = false;
+      } else {
+        known_.emplace_back(static_cast<Tag>(tag), value);
+      }
+    }
+    understood = understood && !in.overran();
+  }
+
+  const auto& known() const { return known_; }
+  ByteView Bytes(Tag tag) const {
+    const auto found = std::ranges::find(known_, tag, &std::pair<Tag, ByteView>::first);
+    return found == known_.end() ? ByteView() : found->second;
+  }
+  template <typename Type>
+  Type Get(Tag tag) const {
+    return static_cast<Type>(BigEndian(Bytes(tag)));
+  }
+
+  bool understood = true;
+  std::string unknown;
+
+ private:
+  absl::InlinedVector<std::pair<Tag, ByteView>, 12> known_;
+};
+
+bool IsCurve(uint64_t number) { return number >= 1 && number <= AllCurves().size(); }
+
+std::optional<KeyPair> ReadPair(const Engine& engine, Curve curve, ByteView scalar,
+                                ByteView point) {
+  Result<PrivateKey> private_key = PrivateKey::Parse(curve, scalar);
+  const Result<PublicKey> public_key = engine.ParsePublicKey(curve, point);
+  if (!private_key || !public_key) return std::nullopt;
+  return KeyPair(*std::move(private_key), *public_key);
+}
+
+std::optional<StoredKey> ReadFormat1(const Engine& engine, ByteView bytes) {
+  RecordReader in(bytes);
+  const uint64_t curve = in.Number(1);
+  if (!IsCurve(curve)) return std::nullopt;
+  StoredKey key;
+  key.curve = static_cast<Curve>(curve);
+  key.purpose = static_cast<Purpose>(in.Number(1));
+  key.enabled = in.Number(1) != 0;
+  key.published = in.Number(1) != 0;
+  key.primary = in.Number(4);
+  key.last_number = in.Number(4);
+  while (!in.at_end()) {
+    const auto number = static_cast<uint32_t>(in.Number(4));
+    const bool enabled = in.Number(1) != 0;
+    const auto created = static_cast<int64_t>(in.Number(8));
+    const ByteView scalar = in.Next(in.Number(1));
+    std::optional<KeyPair> pair = ReadPair(engine, key.curve, scalar, in.Next(in.Number(1)));
+    if (!pair) return std::nullopt;
+    key.versions.push_back({number, enabled, created, *std::move(pair)});
+  }
+  if (in.overran()) return std::nullopt;
+  key.first_number = key.exists() ? key.versions.front().number : key.last_number;
+  return key;
+}
+
+std::optional<KeyVersion> ReadVersion(const Engine& engine, Curve curve, ByteView bytes) {
+  using enum VersionTag;
+  Fields fields(bytes, kCurveInNonce);
+  std::optional<KeyPair> pair =
+      ReadPair(engine, curve, fields.Bytes(kScalar), fields.Bytes(kPoint));
+  if (!fields.understood || !pair) return std::nullopt;
+  if (fields.Get<bool>(kCurveInNonce)) pair->private_key->PutCurveInNonce();
+  return KeyVersion{fields.Get<uint32_t>(kNumber),      fields.Get<bool>(kEnabled),
+                    fields.Get<int64_t>(kCreated),      *std::move(pair),
+                    fields.Get<int64_t>(kPendingSince), fields.Get<bool>(kPromoteWhenConfirmed),
+                    std::move(fields.unknown)};
+}
+
+std::optional<StoredKey> ReadFormat2(const Engine& engine, ByteView bytes) {
+  using enum KeyTag;
+  Fields fields(bytes, kVersion);
+  if (!fields.understood || !IsCurve(fields.Get<uint64_t>(kCurve))) return std::nullopt;
+  StoredKey key;
+  key.curve = fields.Get<Curve>(kCurve);
+  key.purpose = fields.Get<Purpose>(kPurpose);
+  key.enabled = fields.Get<bool>(kEnabled);
+  key.published = fields.Get<bool>(kPublished);
+  key.primary = fields.Get<uint32_t>(kPrimary);
+  key.last_number = fields.Get<uint32_t>(kLastNumber);
+  key.first_number = fields.Get<uint32_t>(kFirstNumber);
+  if (const auto revision = fields.Get<int64_t>(kDeletedAtRevision); revision != 0) {
+    key.deletion = {revision, fields.Get<int64_t>(kDeleteTime), fields.Get<int64_t>(kPurgeTime),
+                    fields.Get<uint32_t>(kDeletedVersion)};
+  }
+  key.unknown_fields = std::move(fields.unknown);
+  for (const auto& [tag, value] : fields.known()) {
+    if (tag != kVersion) continue;
+    std::optional<KeyVersion> version = ReadVersion(engine, key.curve, value);
+    if (!version) return std::nullopt;
+    key.versions.push_back(*std::move(version));
+  }
+  return key;
+}
+
+SecretString WriteVersion(const KeyVersion& version) {
+  using enum VersionTag;
+  SecretString fields;
+  std::string& out = fields.Reveal();
+  out.reserve(kMaxKnownBytes + version.unknown_fields.size());
+  PutNumber(out, kNumber, version.number);
+  PutNumber(out, kEnabled, version.enabled);
+  PutNumber(out, kCreated, version.created);
+  PutField(out, kScalar, AsText(version.pair.private_key->Reveal()));
+  PutField(out, kPoint, AsText(version.pair.public_key.point()));
+  PutNumber(out, kPendingSince, version.pending_since);
+  PutNumber(out, kPromoteWhenConfirmed, version.promote_when_confirmed);
+  PutNumber(out, kCurveInNonce, version.pair.private_key->curve_in_nonce());
+  out.append(version.unknown_fields);
+  return fields;
+}
+
 }  // namespace
 
 SecretString WriteKeyRecord(const StoredKey& key) {
+  using enum KeyTag;
+  size_t room = kMaxKnownBytes + key.unknown_fields.size();
+  for (const KeyVersion& version : key.versions) {
+    room += kMaxKnownBytes + version.unknown_fields.size();
+  }
   SecretString record;
   std::string& out = record.Reveal();
-  out.reserve(kHeaderBytes + key.versions.size() * kMaxVersionBytes);
-  Put(out, kFormat);
-  Put(out, key.curve);
-  Put(out, key.purpose);
-  Put(out, key.enabled);
-  Put(out, key.published);
-  Put(out, key.primary);
-  Put(out, key.last_number);
-  for (const KeyVersion& version : key.versions) {
-    Put(out, version.number);
-    Put(out, version.enabled);
-    Put(out, version.created);
-    PutBytes(out, version.pair.private_key.Reveal());
-    PutBytes(out, version.pair.public_key.point());
+  out.reserve(room);
+  out.push_back(kRecordFormat);
+  PutNumber(out, kCurve, key.curve);
+  PutNumber(out, kPurpose, key.purpose);
+  PutNumber(out, kEnabled, key.enabled);
+  PutNumber(out, kPublished, key.published);
+  PutNumber(out, kPrimary, key.primary);
+  PutNumber(out, kLastNumber, key.last_number);
+  PutNumber(out, kFirstNumber, key.first_number);
+  if (key.deletion) {
+    PutNumber(out, kDeletedAtRevision, key.deletion->revision);
+    PutNumber(out, kDeleteTime, key.deletion->time);
+    PutNumber(out, kPurgeTime, key.deletion->purge_time);
+    PutNumber(out, kDeletedVersion, key.deletion->version);
   }
+  for (const KeyVersion& version : key.versions) {
+    PutField(out, kVersion, WriteVersion(version).Reveal());
+  }
+  out.append(key.unknown_fields);
   return record;
 }
 
 std::optional<StoredKey> ReadKeyRecord(const Engine& engine, std::string_view record) {
-  Reader in(AsBytes(record));
-  if (in.Take<uint8_t>() != kFormat) return std::nullopt;
-  const auto curve = in.Take<uint8_t>();
-  if (curve < 1 || curve > AllCurves().size()) return std::nullopt;
-
-  StoredKey key;
-  key.curve = static_cast<Curve>(curve);
-  key.purpose = in.Take<Purpose>();
-  key.enabled = in.Take<bool>();
-  key.published = in.Take<bool>();
-  key.primary = in.Take<uint32_t>();
-  key.last_number = in.Take<uint32_t>();
-  while (!in.at_end()) {
-    const auto number = in.Take<uint32_t>();
-    const auto enabled = in.Take<bool>();
-    const auto created = in.Take<int64_t>();
-    Result<PrivateKey> private_key = PrivateKey::Parse(key.curve, in.TakeBytes());
-    const Result<PublicKey> public_key = engine.ParsePublicKey(key.curve, in.TakeBytes());
-    if (!private_key || !public_key) return std::nullopt;
-    key.versions.push_back({number, enabled, created, {*std::move(private_key), *public_key}});
-  }
-  if (in.overran() || (key.exists() && key.Find(key.primary) == nullptr)) return std::nullopt;
+  if (record.empty() || (record[0] != 1 && record[0] != kRecordFormat)) return std::nullopt;
+  std::optional<StoredKey> key =
+      (record[0] == 1 ? ReadFormat1 : ReadFormat2)(engine, AsBytes(record.substr(1)));
+  if (key && key->exists() && key->Find(key->primary) == nullptr) return std::nullopt;
   return key;
 }
 

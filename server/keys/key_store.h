@@ -1,34 +1,18 @@
 // The store and the master key together: keys go in and come out in the clear.
 #pragma once
 
-#include <filesystem>
+#include <atomic>
+#include <functional>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "keys/sealer.h"
-#include "keys/stored_key.h"
-#include "store/store.h"
+#include "keys/key_transaction.h"
+#include "keys/store_location.h"
 
 namespace ecsm::server {
-
-struct StoreLocation {
-  std::filesystem::path data_dir;
-  std::string database_url;               // Empty for the embedded store.
-  std::filesystem::path master_key_file;  // Empty for one that is kept beside the embedded store.
-
-  bool embedded() const { return database_url.empty(); }
-  std::filesystem::path DatabaseFile() const { return data_dir / "keys.db"; }
-  std::filesystem::path MasterKeyFile() const {
-    return master_key_file.empty() ? data_dir / "master.key" : master_key_file;
-  }
-};
-
-// Makes the store if there is none.
-absl::StatusOr<std::unique_ptr<Store>> OpenStore(const StoreLocation& location);
 
 struct KeyPage {
   std::vector<StoredKey> keys;
@@ -36,39 +20,99 @@ struct KeyPage {
   std::string continue_after;           // Empty on the last page.
 };
 
+struct HistoryPage {
+  std::vector<HistoryEntry> entries;
+  std::string continue_after;  // The last entry's number. Empty on the last page.
+};
+
+struct KeyOperation {
+  std::string_view name;
+  bool has_version = true;
+};
+
+// A change to what is under one name.
+struct KeyChange {
+  enum class Sort : uint8_t {
+    kOrdinary,
+    kCreates,
+    kDisables,  // Allowed even on a row that was put back, or without the master key's file.
+  };
+
+  std::string name;
+  Sort sort = Sort::kOrdinary;
+  std::vector<KeyOperation> operations;  // Each gets an entry in the history,
+  HistoryEntry origin;                   // with the identity, peer and request of this one.
+  // Gets the latest state of the name, where there may be no key, and returns the version that the
+  // change is about.
+  std::function<absl::StatusOr<uint32_t>(KeyTransaction&, StoredKey&)> edit;
+};
+
+struct Committed {
+  SharedKey key;  // As the name now stands; it may have no versions.
+  uint32_t version = 0;
+  bool repeated = false;  // It was made before, under the same request id.
+  bool needs_confirming = true;
+  absl::Status wiping = {};  // Why copies of a destroyed key remain for now.
+};
+
 // Safe to share between threads. Every call blocks on the store.
 class KeyStore {
  public:
-  // Refuses a master key that is not the store's.
-  static absl::StatusOr<std::unique_ptr<KeyStore>> Open(const Engine& engine,
-                                                        const StoreLocation& location);
+  using Opened = absl::StatusOr<std::unique_ptr<KeyStore>>;
+
+  // Both refuse a master key that is not the store's.
+  // Makes or migrates the store. Servers of format 1 are taken to cache for `older_servers_grace`.
+  static Opened Open(const Engine& engine, const StoreLocation& location,
+                     absl::Duration older_servers_grace);
+  // Refuses a store that Open would make or migrate.
+  static Opened OpenCurrent(const Engine& engine, const StoreLocation& location);
 
   Store& store() { return *store_; }
+  Leases& leases() { return *leases_; }
   const Sealer& sealer() const { return sealer_; }
-  // Whether Open made the master key file.
+  // What Open did.
   bool made_master_key() const { return made_master_key_; }
+  bool migrated() const { return migrated_; }
+  // How often this process found that the store had gone back.
+  uint64_t setbacks() const { return setbacks_; }
 
   absl::StatusOr<StoredKey> Get(std::string_view name);
+  // It neither reads nor opens the row of a key that is not published.
+  absl::StatusOr<StoredKey> GetPublished(const std::string& name);
 
-  // Keys in any of the ranges, which may overlap, whose names follow `after`. A page ends early
+  // Keys in any of the ranges, which may overlap, whose rows follow `after`. A page ends early
   // when its keys have many versions.
-  absl::StatusOr<KeyPage> List(std::vector<NameRange> ranges, std::string after, size_t limit);
+  enum class Which : uint8_t { kLive, kDeleted };
+  absl::StatusOr<KeyPage> List(Which which, std::vector<NameRange> ranges, std::string after,
+                               size_t limit);
+  absl::StatusOr<HistoryPage> History(std::string_view name, int64_t after, size_t limit);
 
-  // Applies `change` to the latest state of the name, where there may be no key, and returns the
-  // result once it is durable.
-  absl::StatusOr<StoredKey> Update(std::string_view name,
-                                   absl::FunctionRef<absl::Status(StoredKey&)> change);
+  absl::Status Transact(absl::FunctionRef<absl::Status(KeyTransaction&)> body);
+  // Returns once the change and its history are durable.
+  absl::StatusOr<Committed> Apply(const KeyChange& change);
+  // Ends the wait of the versions that all servers have confirmed, who are at `revision` or later.
+  absl::StatusOr<StoredKey> Confirm(const std::string& name, int64_t revision);
 
  private:
-  KeyStore(std::unique_ptr<Store> store, const Engine& engine, const StoreLocation& location)
-      : store_(std::move(store)), sealer_(engine, location.MasterKeyFile()) {}
+  KeyStore(std::unique_ptr<Store> store, const Engine& engine, StoreLocation location)
+      : location_(std::move(location)),
+        store_(std::move(store)),
+        sealer_(engine, location_.MasterKeyFile()) {}
 
-  absl::Status BindMasterKey(const StoreLocation& location);
-  absl::StatusOr<StoredKey> Load(StoreReader& reader, std::string_view name) const;
+  static Opened Start(const Engine& engine, const StoreLocation& location, FileUse use);
+  // Whether the store has chosen its master key. An error if that is not the file's.
+  absl::StatusOr<bool> IsBound(StoreReader& reader);
+  absl::Status Bind(KeyTransaction& transaction);
+  absl::Status Prepare(absl::Duration older_servers_grace);
+  absl::StatusOr<Committed> Apply(KeyTransaction& transaction, const KeyChange& change);
 
+  const StoreLocation location_;
   const std::unique_ptr<Store> store_;
   const Sealer sealer_;
+  std::unique_ptr<Leases> leases_;
   bool made_master_key_ = false;
+  bool migrated_ = false;
+  std::atomic<uint64_t> setbacks_ = 0;
 };
 
 }  // namespace ecsm::server

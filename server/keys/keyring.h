@@ -5,12 +5,16 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
-#include <mutex>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <unordered_map>
 #include <vector>
 
+#include "keys/confirmer.h"
+#include "keys/follower.h"
 #include "keys/key_cache.h"
 #include "keys/key_store.h"
 #include "prometheus/collectable.h"
@@ -25,15 +29,18 @@ class Keyring final : public prometheus::Collectable {
     size_t cache_versions = 100'000;
     // How long cached keys stay in use after the store was last heard from.
     std::chrono::nanoseconds grace = std::chrono::seconds(60);
+    // How long what was deleted can be brought back.
+    std::chrono::nanoseconds retention = std::chrono::hours(7 * 24);
   };
   using Done = std::function<void(const absl::StatusOr<SharedKey>&)>;
 
-  // Opens the store, logs where it is, and follows it on threads of its own.
+  // Opens the store, logs where it is, and follows it.
   static absl::StatusOr<std::unique_ptr<Keyring>> Open(const Engine& engine,
                                                        const StoreLocation& location,
                                                        Options options);
-  // Follows the store only when Refresh is called.
-  Keyring(KeyStore& key_store, Options options);
+  ~Keyring() override;
+
+  const Options& options() const { return options_; }
 
   // Why this server should get no calls: its store or master key is lost, or the store has been out
   // of reach for longer than the grace. Never blocks.
@@ -51,51 +58,58 @@ class Keyring final : public prometheus::Collectable {
   // NOT_FOUND for a key that is not published, exactly as for a missing one. A cached key is
   // answered without the store.
   absl::StatusOr<SharedKey> GetPublished(std::string_view name);
-  absl::StatusOr<KeyPage> List(std::vector<NameRange> ranges, std::string after, size_t limit);
-  absl::StatusOr<StoredKey> Update(std::string_view name,
-                                   absl::FunctionRef<absl::Status(StoredKey&)> change);
+  absl::StatusOr<KeyPage> List(KeyStore::Which which, std::vector<NameRange> ranges,
+                               std::string after, size_t limit);
+  absl::StatusOr<HistoryPage> History(std::string_view name, int64_t after, size_t limit);
+  // The change is in force on this server. It is not to be acknowledged before Confirm is done.
+  absl::StatusOr<Committed> Apply(const KeyChange& change);
+  void Confirm(Committed change, Confirmer::Done done) {
+    confirmer_.Await(std::move(change), std::move(done));
+  }
 
-  // Forgets the keys that others have changed. For one thread only. Nothing counts as cached until
-  // it has succeeded.
-  absl::Status Refresh();
-  // Forgets the master keys that have left their file, and whatever they may have opened.
-  absl::Status ForgetRetiredMasterKeys();
-
-  size_t cached_versions() { return cache_.versions(); }
+  size_t cached_versions() const { return cache_.versions(); }
   uint64_t loads() const { return loads_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
   struct Waiter {
     std::function<bool()> wanted;
     Done done;
   };
 
+  Keyring(std::unique_ptr<KeyStore> keys, Options options);
+
   absl::Status CheckReachable() const;
-  absl::Status ForgetChanged(StoreReader& reader);
+  absl::StatusOr<SharedKey> Fetch(std::string_view name,
+                                  absl::FunctionRef<absl::StatusOr<StoredKey>()> read);
   void Answer(const std::string& name, bool admitted);
 
-  std::unique_ptr<KeyStore> owned_;
-  KeyStore& keys_;
+  // The chores. Each has a thread, so that one that hangs does not stop the others.
+  void FollowUntilStopped();
+  void WatchMasterKeys();
+  absl::Status Sweep();
+
   const Options options_;
-  mutable KeyCache cache_;
-  std::atomic<Clock::time_point> trusted_until_{};
-  std::atomic<bool> unreachable_ = false;
+  const std::unique_ptr<KeyStore> keys_;
+  KeyCache cache_;
+  Follower follower_;
   std::atomic<uint64_t> loads_ = 0;
-  std::optional<int64_t> revision_;  // Unset when changes may have been missed.
-
-  // Callers whose read has not begun share it. One that has begun may be too old for a newcomer.
-  // Their share of the server's queue bounds their number.
-  std::mutex mu_;
-  std::unordered_map<std::string, std::vector<Waiter>> waiting_;  // Guarded by mu_.
-  TaskQueue loaders_;
-
   Condition store_condition_{"lost the key store; cached keys work for --key_cache_grace",
                              "the key store is back"};
-  Condition master_key_condition_{"kept the old master keys",
-                                  "the master key file can be read again"};
-  std::optional<Repeater> refresher_;
+  Condition master_key_condition_{"kept the old master keys, and refuses changes",
+                                  "the master key file is back"};
+
+  mutable absl::Mutex mu_;
+  absl::Status master_key_fault_ ABSL_GUARDED_BY(mu_);
+  // Callers whose read has not begun share it. One that has begun may be too old for a newcomer.
+  // Their share of the server's queue bounds their number.
+  std::unordered_map<std::string, std::vector<Waiter>> waiting_ ABSL_GUARDED_BY(mu_);
+
+  TaskQueue loaders_;
+  Confirmer confirmer_;
   std::optional<Repeater> master_key_watcher_;
+  std::optional<Repeater> sweeper_;
+  absl::Notification stop_;
+  std::thread following_;
 };
 
 }  // namespace ecsm::server

@@ -1,138 +1,185 @@
 #include "keys/maintenance.h"
 
-#include <unistd.h>
+#include <limits>
+#include <map>
+#include <set>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
-#include "store/schema.h"
-#include "support/files.h"
+#include "keys/deleted_keys.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
 namespace {
 
-// Returns the number of keys. `from` sees a snapshot.
-absl::StatusOr<size_t> CopyRows(StoreReader& from, Store& to) {
-  size_t keys = 0;
-  ECSM_RETURN_IF_ERROR(to.Write([&](StoreWriter& writer) -> absl::Status {
-    ECSM_ASSIGN_OR_RETURN(const bool empty, writer.IsEmpty());
-    if (!empty) {
-      return absl::FailedPreconditionError(
-          "the store is not empty; restore into a new folder or database");
+constexpr size_t kRowsAtOnce = 256;
+// A server reads its file twice a second, and renews its lease every second.
+constexpr absl::Duration kWaitForMasterKey = absl::Seconds(4);
+
+using Faults = std::map<std::string, absl::Status>;  // By row: the first that was found.
+
+absl::Status CheckLists(StoreReader& reader, Faults& faults) {
+  ECSM_ASSIGN_OR_RETURN(const auto disagreements, reader.Disagreements());
+  for (const StoreReader::Unlisted& row : disagreements) {
+    faults.try_emplace(row.name, Disagreement(row.name, row.has_row));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckIndex(StoreReader& reader, std::set<std::string> published, Faults& faults) {
+  ECSM_ASSIGN_OR_RETURN(const std::vector<std::string> indexed,
+                        reader.Due(kPublishedTag, 0, std::numeric_limits<int64_t>::max()));
+  for (const std::string& name : indexed) published.erase(name);
+  for (const std::string& name : published) {
+    faults.try_emplace(name, absl::DataLossError(absl::StrCat(
+                                 "key \"", name, "\" has lost its JWKS; publish it again")));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AwaitMasterKey(Leases& leases, const std::string& id) {
+  const absl::Time deadline = absl::Now() + kWaitForMasterKey;
+  while (true) {
+    ECSM_ASSIGN_OR_RETURN(const std::vector<Lease> servers, leases.Others());
+    std::vector<std::string> lacking;
+    for (const Lease& lease : servers) {
+      if (!lease.HasMasterKey(id)) lacking.push_back(lease.server);
     }
-    ECSM_ASSIGN_OR_RETURN(const StoreHeader header, from.Header());
-    ECSM_RETURN_IF_ERROR(writer.SetMasterKeyId(header.master_key_id));
-    return from.ForEachPage([&](const std::vector<KeyRow>& page) {
-      for (const KeyRow& row : page) {
-        ECSM_RETURN_IF_ERROR(writer.Put(row));
-        if (!row.deleted) ++keys;
-      }
-      return absl::OkStatus();
-    });
+    if (lacking.empty()) return absl::OkStatus();
+    if (absl::Now() > deadline) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("nothing was changed, because master key ", id, " has not reached ",
+                       absl::StrJoin(lacking, " or "), "; copy the file to every server first"));
+    }
+    absl::SleepFor(absl::Milliseconds(50));
+  }
+}
+
+absl::Status Reseal(KeyTransaction& transaction, const KeyRow& listed) {
+  if (listed.master_key_id == transaction.writer().header().master_key_id) return absl::OkStatus();
+  absl::StatusOr<KeyTransaction::Found> found = transaction.Find(listed.name);
+  // The survey that follows reports a row that cannot be opened.
+  if (absl::IsDataLoss(found.status()) || absl::IsFailedPrecondition(found.status())) {
+    return absl::OkStatus();
+  }
+  ECSM_RETURN_IF_ERROR(found.status());
+  return found->fault.ok() ? transaction.Put(found->key) : transaction.PutUnlisted(found->key);
+}
+
+absl::StatusOr<std::vector<std::string>> Due(Store& store, std::string_view tag, int64_t value) {
+  absl::StatusOr<std::vector<std::string>> names;
+  ECSM_RETURN_IF_ERROR(store.Read([&](StoreReader& reader) {
+    names = reader.Due(tag, value, kRowsAtOnce);
+    return names.status();
   }));
-  return keys;
+  return names;
 }
 
-absl::Status CheckIsBackup(const std::filesystem::path& file) {
-  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<Connection> connection, ConnectToSqlite(file));
-  ECSM_ASSIGN_OR_RETURN(const size_t format, ReadFormat(*connection, Migrations()));
-  return format > 0 ? absl::OkStatus() : absl::InvalidArgumentError("not a backup of ecsm");
+absl::Status ConfirmPending(KeyStore& keys, int64_t confirmed) {
+  ECSM_ASSIGN_OR_RETURN(std::vector<std::string> names, Due(keys.store(), kPendingTag, confirmed));
+  if (names.empty()) return absl::OkStatus();
+  ECSM_ASSIGN_OR_RETURN(const std::vector<Lease> leases, keys.leases().Others());
+  for (const Lease& lease : leases) confirmed = std::min(confirmed, lease.confirmed);
+  ECSM_ASSIGN_OR_RETURN(names, Due(keys.store(), kPendingTag, confirmed));
+  absl::Status status;
+  for (const std::string& name : names) {
+    status.Update(keys.Confirm(name, confirmed).status());
+    if (absl::IsUnavailable(status)) break;
+  }
+  return status;
 }
 
-absl::Status Reseal(const Sealer& sealer, StoreWriter& writer, const std::string& name) {
-  // Read again under the lock, because a server may have changed the key since it was listed.
-  ECSM_ASSIGN_OR_RETURN(const std::optional<KeyRow> row, writer.Get(name));
-  if (!row || row->master_key_id == writer.master_key_id()) return absl::OkStatus();
-  const absl::StatusOr<StoredKey> key = sealer.Open(*row);
-  if (!key.ok()) return absl::OkStatus();  // The survey that follows reports it.
-  ECSM_ASSIGN_OR_RETURN(const KeyRow resealed, sealer.Seal(*key, writer.master_key_id()));
-  return writer.Put(resealed);
+absl::Status PurgeExpired(KeyStore& keys) {
+  ECSM_ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                        Due(keys.store(), kDeletedTag, absl::ToUnixSeconds(absl::Now())));
+  if (names.empty()) return absl::OkStatus();
+  ECSM_RETURN_IF_ERROR(keys.Transact([&](KeyTransaction& transaction) {
+    for (const std::string& name : names) ECSM_RETURN_IF_ERROR(PurgeIfDue(transaction, name));
+    return absl::OkStatus();
+  }));
+  return keys.store().database().Scrub();
 }
 
 }  // namespace
 
-absl::Status CheckStoreIsCurrent(const StoreLocation& location) {
-  const std::string place = location.embedded() ? location.DatabaseFile().string() : "the database";
-  absl::Status missing = absl::NotFoundError("there is no key store in " + place);
-  if (location.embedded() && access(place.c_str(), F_OK) != 0) return missing;
-  ECSM_ASSIGN_OR_RETURN(
-      const std::unique_ptr<Connection> connection,
-      location.embedded() ? ConnectToSqlite(place) : ConnectToPostgres(location.database_url));
-  ECSM_ASSIGN_OR_RETURN(const size_t format, ReadFormat(*connection, Migrations()));
-  if (format == Migrations().size()) return absl::OkStatus();
-  if (format == 0) return missing;
-  return absl::FailedPreconditionError(
-      "the key store has an older format; use the ecsm-admin of its servers' version");
+absl::StatusOr<Survey> SurveyStore(StoreReader& reader, const Sealer* sealer) {
+  ECSM_ASSIGN_OR_RETURN(const StoreHeader header, reader.Header());
+  Survey survey;
+  Faults faults;
+  std::set<std::string> published;
+  ECSM_RETURN_IF_ERROR(reader.ForEachRow([&](const KeyRow& row) {
+    if (sealer != nullptr) {
+      const absl::StatusOr<StoredKey> key = sealer->Open(row);
+      if (!key.ok()) {
+        faults.emplace(row.name, key.status());
+        return absl::OkStatus();
+      }
+      if (!row.deleted && key->published) published.insert(row.name);
+    }
+    if (!row.deleted) ++survey.keys;
+    return absl::OkStatus();
+  }));
+  if (header.format > 1) {
+    ECSM_RETURN_IF_ERROR(CheckLists(reader, faults));
+    ECSM_RETURN_IF_ERROR(CheckIndex(reader, std::move(published), faults));
+  }
+  for (auto& [name, fault] : faults) survey.faults.push_back(std::move(fault));
+  if (header.format == 1 || sealer == nullptr) return survey;
+
+  absl::StatusOr<Tally> tally = Tally::Open(*sealer, header);
+  const absl::Status tallied = tally.ok() ? std::move(*tally).Check(reader) : tally.status();
+  if (!tallied.ok() && !absl::IsDataLoss(tallied)) return tallied;
+  if (!tallied.ok()) survey.faults.push_back(tallied);
+  return survey;
 }
 
-absl::StatusOr<Survey> CheckStore(KeyStore& key_store) {
-  Survey survey;
-  ECSM_RETURN_IF_ERROR(key_store.store().Read([&](StoreReader& reader) {
-    return reader.ForEachPage([&](const std::vector<KeyRow>& page) {
-      for (const KeyRow& row : page) {
-        const absl::StatusOr<StoredKey> key = key_store.sealer().Open(row);
-        if (!key.ok()) survey.unreadable.push_back(key.status());
-        if (key.ok() && key->exists()) ++survey.keys;
-      }
-      return absl::OkStatus();
-    });
+absl::StatusOr<Survey> CheckStore(Store& store, const Sealer& sealer) {
+  absl::StatusOr<Survey> survey;
+  ECSM_RETURN_IF_ERROR(store.ReadSnapshot([&](StoreReader& reader) -> absl::Status {
+    ECSM_ASSIGN_OR_RETURN(const StoreHeader header, reader.Header());
+    ECSM_RETURN_IF_ERROR(sealer.CheckMasterKey(header.master_key_id));
+    survey = SurveyStore(reader, &sealer);
+    return survey.status();
   }));
   return survey;
 }
 
-absl::StatusOr<size_t> Backup(Store& store, const std::filesystem::path& file) {
-  ECSM_ASSIGN_OR_RETURN(PendingFile pending, PendingFile::Start(file));
-  size_t keys = 0;
-  ECSM_RETURN_IF_ERROR(store.ReadSnapshot([&](StoreReader& reader) -> absl::Status {
-    ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<Store> copy, Store::OpenSqlite(pending.draft()));
-    ECSM_ASSIGN_OR_RETURN(keys, CopyRows(reader, *copy));
+absl::StatusOr<Survey> RotateMasterKey(KeyStore& keys) {
+  ECSM_ASSIGN_OR_RETURN(const std::vector<std::string> ids, keys.sealer().MasterKeyIds());
+  ECSM_RETURN_IF_ERROR(AwaitMasterKey(keys.leases(), ids.back()));
+  // From this commit on, every server seals with the new key.
+  ECSM_RETURN_IF_ERROR(keys.Transact([&](KeyTransaction& transaction) {
+    transaction.writer().header().master_key_id = ids.back();
     return absl::OkStatus();
   }));
-  {
-    // Folds the write-ahead log into the file, or fails. The result opens on read-only media too.
-    ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<Connection> copy, ConnectToSqlite(pending.draft()));
-    ECSM_RETURN_IF_ERROR(copy->Execute("PRAGMA journal_mode = DELETE"));
+
+  for (NameRange rest = NameRange::WithPrefix(""); rest.first < rest.end;) {
+    const absl::Time start = absl::Now();
+    ECSM_RETURN_IF_ERROR(keys.Transact([&](KeyTransaction& transaction) -> absl::Status {
+      ECSM_ASSIGN_OR_RETURN(const std::vector<KeyRow> page,
+                            transaction.writer().ListAll(rest, kRowsAtOnce));
+      for (const KeyRow& row : page) ECSM_RETURN_IF_ERROR(Reseal(transaction, row));
+      rest = rest.After(page.size() < kRowsAtOnce ? rest.end : page.back().name);
+      return absl::OkStatus();
+    }));
+    // SQLite's lock is not fair. Leaving it free half of the time lets servers write too.
+    absl::SleepFor(absl::Now() - start);
   }
-  ECSM_RETURN_IF_ERROR(pending.CommitAsNew());
-  return keys;
+  return CheckStore(keys.store(), keys.sealer());
 }
 
-absl::Status Restore(const Engine& engine, const std::filesystem::path& file,
-                     const StoreLocation& location) {
-  if (const absl::Status status = CheckIsBackup(file); !status.ok()) {
-    return Prefixed(file.string() + ": ", status);
+absl::Status FinishWhatIsDue(KeyStore& keys, int64_t confirmed) {
+  if (keys.store().went_back()) {
+    // Any write makes up for it. This one keeps the knowledge from going with this process.
+    ECSM_RETURN_IF_ERROR(keys.Transact([](KeyTransaction& transaction) {
+      transaction.writer().needless = true;
+      return absl::OkStatus();
+    }));
   }
-  ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<Store> backup, Store::OpenSqlite(file));
-  return backup->ReadSnapshot([&](StoreReader& reader) -> absl::Status {
-    ECSM_ASSIGN_OR_RETURN(const StoreHeader header, reader.Header());
-    ECSM_RETURN_IF_ERROR(
-        Sealer(engine, location.MasterKeyFile()).CheckMasterKey(header.master_key_id));
-    ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenStore(location));
-    return CopyRows(reader, *store).status();
-  });
-}
-
-absl::StatusOr<Survey> RotateMasterKey(KeyStore& key_store) {
-  ECSM_ASSIGN_OR_RETURN(const std::string id, key_store.sealer().NewestMasterKeyId());
-  // From this commit on, every server seals with the new key.
-  ECSM_RETURN_IF_ERROR(
-      key_store.store().Write([&](StoreWriter& writer) { return writer.SetMasterKeyId(id); }));
-
-  ECSM_RETURN_IF_ERROR(key_store.store().Read([&](StoreReader& reader) {
-    return reader.ForEachPage([&](const std::vector<KeyRow>& page) {
-      const absl::Time start = absl::Now();
-      const absl::Status status = key_store.store().Write([&](StoreWriter& writer) {
-        for (const KeyRow& row : page) {
-          ECSM_RETURN_IF_ERROR(Reseal(key_store.sealer(), writer, row.name));
-        }
-        return absl::OkStatus();
-      });
-      // SQLite's lock is not fair. Leaving it free half of the time lets servers write too.
-      absl::SleepFor(absl::Now() - start);
-      return status;
-    });
-  }));
-  return CheckStore(key_store);
+  absl::Status status = ConfirmPending(keys, confirmed);
+  status.Update(PurgeExpired(keys));
+  return status;
 }
 
 }  // namespace ecsm::server

@@ -30,12 +30,13 @@ enum Direction : uint8_t { kDecrypt, kEncrypt };
 // Writes `tag` when it encrypts, and checks it when it decrypts.
 bool Gcm(Direction direction, const SecretBytes& key, const uint8_t* nonce,
          std::string_view context, ByteView in, uint8_t* out, uint8_t* tag) {
+  // Fetched once: the look-up takes longer than opening a key.
+  static const EVP_CIPHER* const aes_gcm = EVP_CIPHER_fetch(nullptr, "AES-256-GCM", nullptr);
   const Owned<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> owner(EVP_CIPHER_CTX_new());
   EVP_CIPHER_CTX* cipher = owner.get();
   int written = 0;
   return cipher != nullptr &&
-         EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), nullptr, key.Reveal().data(), nonce,
-                           direction) == 1 &&
+         EVP_CipherInit_ex(cipher, aes_gcm, nullptr, key.Reveal().data(), nonce, direction) == 1 &&
          EVP_CipherUpdate(cipher, nullptr, &written, AsBytes(context).data(),
                           static_cast<int>(context.size())) == 1 &&
          EVP_CipherUpdate(cipher, out, &written, in.data(), static_cast<int>(in.size())) == 1 &&

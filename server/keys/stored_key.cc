@@ -13,6 +13,10 @@ absl::Status Refusal(const StoredKey& key, const auto&... cause) {
   return absl::FailedPreconditionError(absl::StrCat("key \"", key.name, "\" ", cause...));
 }
 
+absl::Status NameInUse(const std::string& name) {
+  return absl::AlreadyExistsError(absl::StrCat("key \"", name, "\" already exists"));
+}
+
 absl::Status NoSuchVersion(const StoredKey& key, uint32_t number) {
   return absl::NotFoundError(absl::StrCat("key \"", key.name, "\" has no version ", number));
 }
@@ -35,13 +39,14 @@ absl::Status NoSuchKey(std::string_view name) {
   return absl::NotFoundError(absl::StrCat("key \"", Absl(name), "\" does not exist"));
 }
 
+bool StoredKey::has_pending() const { return std::ranges::any_of(versions, &KeyVersion::pending); }
+
 const KeyVersion* StoredKey::Find(uint32_t number) const {
   const auto found = std::ranges::find(versions, number, &KeyVersion::number);
   return found == versions.end() ? nullptr : &*found;
 }
 
-absl::StatusOr<Selection> StoredKey::Select(Purpose wanted, uint32_t number,
-                                            bool any_version) const {
+absl::StatusOr<Selection> StoredKey::Select(Purpose wanted, uint32_t number, bool verifying) const {
   if (!enabled) return Refusal(*this, "is disabled");
   if (purpose != wanted) {
     return Refusal(*this, purpose == Purpose::kSign ? "is for signing, not for ECDH"
@@ -50,9 +55,13 @@ absl::StatusOr<Selection> StoredKey::Select(Purpose wanted, uint32_t number,
   const KeyVersion* first = Find(number == 0 ? primary : number);
   if (first == nullptr) return NoSuchVersion(*this, number);
   if (!first->enabled) return Refusal(*this, "has version ", number, " disabled");
+  if (first->pending() && !verifying) {
+    return Refusal(*this, "cannot use version ", first->number,
+                   " until every server has confirmed it");
+  }
 
   Selection selected = {first};
-  if (number == 0 && any_version) {
+  if (number == 0 && verifying) {
     for (auto version = versions.rbegin(); version != versions.rend(); ++version) {
       if (version->enabled && version->number != primary) selected.push_back(&*version);
     }
@@ -61,13 +70,17 @@ absl::StatusOr<Selection> StoredKey::Select(Purpose wanted, uint32_t number,
 }
 
 absl::Status StoredKey::Create(Purpose new_purpose, KeyPair pair, int64_t now) {
-  if (exists()) return absl::AlreadyExistsError(absl::StrCat("key \"", name, "\" already exists"));
+  if (exists()) return NameInUse(name);
   curve = pair.public_key.curve();
   purpose = new_purpose;
   enabled = true;
   published = false;
+  unknown_fields.clear();
   ECSM_RETURN_IF_ERROR(AddVersion(std::move(pair), now));
-  return Promote(0);
+  // No server can have an older idea of a name that was never used.
+  if (first_number == 0) versions.back().pending_since = 0;
+  primary = first_number = last_number;
+  return absl::OkStatus();
 }
 
 absl::Status StoredKey::AddVersion(KeyPair pair, int64_t now) {
@@ -76,7 +89,7 @@ absl::Status StoredKey::AddVersion(KeyPair pair, int64_t now) {
     return Refusal(*this, "has ", kMaxVersions, " versions, the most allowed; delete one first");
   }
   ECSM_RETURN_IF_ERROR(CheckRoomToEnable(*this));
-  versions.push_back({++last_number, true, now, std::move(pair)});
+  versions.push_back({++last_number, true, now, std::move(pair), kThisRevision});
   return absl::OkStatus();
 }
 
@@ -84,7 +97,12 @@ absl::Status StoredKey::Promote(uint32_t number) {
   ECSM_ASSIGN_OR_RETURN(const auto version,
                         Locate(*this, number == 0 ? versions.back().number : number));
   if (!version->enabled) return Refusal(*this, "has version ", version->number, " disabled");
-  primary = version->number;
+  // Promotions that were to take effect after this one are called off.
+  for (KeyVersion& other : versions) {
+    if (other.pending_since >= version->pending_since) other.promote_when_confirmed = false;
+  }
+  version->promote_when_confirmed = version->pending();
+  if (!version->pending()) primary = version->number;
   return absl::OkStatus();
 }
 
@@ -94,8 +112,10 @@ absl::Status StoredKey::Enable(uint32_t number) {
     return absl::OkStatus();
   }
   ECSM_ASSIGN_OR_RETURN(const auto version, Locate(*this, number));
-  if (!version->enabled) ECSM_RETURN_IF_ERROR(CheckRoomToEnable(*this));
+  if (version->enabled) return absl::OkStatus();
+  ECSM_RETURN_IF_ERROR(CheckRoomToEnable(*this));
   version->enabled = true;
+  version->pending_since = kThisRevision;
   return absl::OkStatus();
 }
 
@@ -109,20 +129,86 @@ absl::Status StoredKey::Disable(uint32_t number) {
     return Refusal(*this, "has version ", number,
                    " as its primary; promote another first, or disable the whole key");
   }
-  version->enabled = false;
+  version->enabled = version->promote_when_confirmed = false;
+  version->pending_since = 0;
   return absl::OkStatus();
 }
 
-absl::Status StoredKey::Delete(uint32_t number) {
+bool StoredKey::Confirm(int64_t confirmed) {
+  bool any = false;
+  int64_t latest_promotion = 0;
+  for (KeyVersion& version : versions) {
+    if (!version.pending() || version.pending_since > confirmed) continue;
+    any = true;
+    const int64_t since = std::exchange(version.pending_since, 0);
+    if (std::exchange(version.promote_when_confirmed, false) && since >= latest_promotion) {
+      latest_promotion = since;
+      primary = version.number;
+    }
+  }
+  return any;
+}
+
+absl::StatusOr<StoredKey> StoredKey::Delete(uint32_t number) {
+  StoredKey taken;
   if (number == 0) {
     if (enabled) return Refusal(*this, "is enabled; disable it first");
-    versions.clear();
-    return absl::OkStatus();
+    taken.versions = std::exchange(versions, {});
+    taken.primary = primary;
+    taken.published = std::exchange(published, false);
+    taken.unknown_fields = std::exchange(unknown_fields, {});
+  } else {
+    ECSM_ASSIGN_OR_RETURN(const auto version, Locate(*this, number));
+    if (version->enabled) {
+      return Refusal(*this, "has version ", number, " enabled; disable it first");
+    }
+    taken.versions.push_back(std::move(*version));
+    taken.primary = number;
+    versions.erase(version);
   }
-  ECSM_ASSIGN_OR_RETURN(const auto version, Locate(*this, number));
-  if (version->enabled) return Refusal(*this, "has version ", number, " enabled; disable it first");
-  versions.erase(version);
+  taken.name = name;
+  taken.curve = curve;
+  taken.purpose = purpose;
+  taken.first_number = first_number;
+  taken.last_number = last_number;
+  taken.deletion.emplace().version = number;
+  return taken;
+}
+
+absl::Status StoredKey::Revive(StoredKey earlier) {
+  if (exists()) return NameInUse(name);
+  earlier.last_number = std::max(earlier.last_number, last_number);
+  earlier.deletion.reset();
+  // A server that is behind may have another key under this name.
+  for (KeyVersion& version : earlier.versions) {
+    if (version.enabled) version.pending_since = kThisRevision;
+  }
+  *this = std::move(earlier);
   return absl::OkStatus();
+}
+
+absl::StatusOr<size_t> StoredKey::TakeVersionsOf(StoredKey other) {
+  // A record of format 1 knows only the first of the versions that it still had.
+  const auto is_shared = [this](const KeyVersion& version) {
+    const KeyVersion* own = Find(version.number);
+    return own != nullptr && own->pair.public_key == version.pair.public_key;
+  };
+  if (curve != other.curve || purpose != other.purpose ||
+      (first_number != other.first_number && std::ranges::none_of(other.versions, is_shared))) {
+    return absl::AlreadyExistsError(absl::StrCat("another key now has the name \"", name, "\""));
+  }
+  std::erase_if(other.versions, [this](const auto& version) { return Find(version.number); });
+  if (versions.size() + other.versions.size() > kMaxVersions) {
+    return Refusal(*this, "would have more than ", kMaxVersions, " versions; delete one first");
+  }
+  for (KeyVersion& version : other.versions) {
+    version.enabled = version.promote_when_confirmed = false;
+    version.pending_since = 0;
+    versions.push_back(std::move(version));
+  }
+  std::ranges::sort(versions, {}, &KeyVersion::number);
+  last_number = std::max(last_number, other.last_number);
+  return other.versions.size();
 }
 
 absl::Status StoredKey::SetPublished(bool publish) {

@@ -59,17 +59,25 @@ struct ChangedKey {
 // No method blocks. Each checks the key's name, then the caller's permission, and only then waits
 // for one of this object's threads. It calls `done` exactly once, on any thread, perhaps before it
 // returns. Work whose `wanted` has turned false is dropped, up to the moment of its commit.
+//
+// UNKNOWN means that a change is committed, but not confirmed by every server. A door must not turn
+// it into an answer that clients retry by themselves.
 class KeyAdmin {
  public:
   using Wanted = std::function<bool()>;
   template <typename Result>
   using Done = std::function<void(absl::StatusOr<Result>)>;
 
-  // `flush_audit` runs before each change is answered. The destructor answers all that wait.
+  // `flush_audit` runs before each change is answered. Changes that are committed when this is
+  // destroyed are answered by the time that the keyring is.
   KeyAdmin(const Capabilities& capabilities, Keyring& keyring, std::function<void()> flush_audit);
 
   void GetKey(const Caller& caller, std::string name, Wanted wanted, Done<SharedKey> done);
   void ListKeys(const Caller& caller, PageRequest request, Wanted wanted, Done<KeyPage> done);
+  void ListDeletedKeys(const Caller& caller, PageRequest request, Wanted wanted,
+                       Done<KeyPage> done);
+  void GetKeyHistory(const Caller& caller, PageRequest request, Wanted wanted,
+                     Done<HistoryPage> done);
 
   void CreateKey(const Caller& caller, CreateKeyRequest request, Wanted wanted,
                  Done<ChangedKey> done);
@@ -85,6 +93,10 @@ class KeyAdmin {
                  Done<ChangedKey> done);
   void DeleteKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
                  Done<ChangedKey> done);
+  void UndeleteKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
+                   Done<ChangedKey> done);
+  void PurgeKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
+                Done<ChangedKey> done);
   void PublishKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
                   Done<ChangedKey> done);
   void UnpublishKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
@@ -92,17 +104,28 @@ class KeyAdmin {
 
  private:
   struct Step;
-  // Changes the key, and returns the version that it was about.
-  using Edit = std::function<absl::StatusOr<uint32_t>(StoredKey&)>;
+  struct Plan;
+  // Checks the request's other fields. It runs once the caller is known to be allowed.
+  using Planner = std::function<absl::StatusOr<Plan>()>;
+  using VersionEdit = std::function<absl::Status(KeyTransaction&, StoredKey&, uint32_t version)>;
+
+  static absl::Status Require(const Caller& caller, Action action, const std::string& name);
+  static absl::Status NoLongerWanted();
+  static absl::Status QueueIsFull();
 
   template <typename Result>
-  static void Post(FairQueue& queue, const std::string& line, Wanted wanted, Done<Result> done,
-                   std::function<absl::StatusOr<Result>()> work);
-  void Change(const Caller& caller, ChangeKeyRequest request, std::vector<Step> steps, Edit edit,
-              Wanted wanted, Done<ChangedKey> done);
-  void ChangeState(const Caller& caller, ChangeKeyRequest request, Action action,
-                   absl::Status (StoredKey::*change)(uint32_t), Wanted wanted,
-                   Done<ChangedKey> done);
+  void Read(const Caller& caller, Wanted wanted, Done<Result> done,
+            std::function<absl::StatusOr<Result>()> work);
+  void List(KeyStore::Which which, const Caller& caller, PageRequest request, Wanted wanted,
+            Done<KeyPage> done);
+
+  void Change(const Caller& caller, ChangeKeyRequest request, std::vector<Step> steps,
+              Planner planner, Wanted wanted, Done<ChangedKey> done);
+  void ChangeVersion(const Caller& caller, ChangeKeyRequest request, Step step, VersionEdit edit,
+                     Wanted wanted, Done<ChangedKey> done);
+  absl::StatusOr<Committed> Commit(const Caller& caller, const ChangeKeyRequest& request,
+                                   const std::vector<Step>& steps, const Plan& plan,
+                                   const Wanted& wanted);
 
   const Capabilities& capabilities_;
   Keyring& keyring_;

@@ -94,7 +94,7 @@ absl::Status Pending::Read(const VerifyRequest& asked) {
 }
 
 absl::StatusOr<const PrivateKey*> Pending::ReadOwnKey(const KeySource& key) {
-  if (stored_) return &version().pair.private_key;
+  if (stored_) return version().pair.private_key.get();
   const auto* sent = std::get_if<SentKey>(&key);
   if (sent == nullptr) return BadField("key", "is missing: set private_key or stored_key");
   ECSM_ASSIGN_OR_RETURN(private_key_,

@@ -1,6 +1,16 @@
-add_library(ecsm_store STATIC postgres.cc schema.cc sqlite.cc store.cc)
+add_library(ecsm_store STATIC
+  connection.cc
+  folder_leases.cc
+  postgres.cc
+  schema.cc
+  sqlite_connection.cc
+  sqlite_descriptor.cc
+  sqlite_file.cc
+  store.cc
+  table_leases.cc
+  tables.cc)
 target_link_libraries(ecsm_store
-  PUBLIC ecsm_support absl::function_ref PRIVATE PkgConfig::libpq PkgConfig::sqlite3)
+  PUBLIC ecsm_support absl::function_ref absl::span PRIVATE PkgConfig::libpq PkgConfig::sqlite3)
 ecsm_compile_as_one(ecsm_store)
 
 if(ECSM_BUILD_TESTS)

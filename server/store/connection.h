@@ -3,14 +3,16 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <initializer_list>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 
 namespace ecsm::server {
 
@@ -18,9 +20,16 @@ struct Blob {
   std::string_view bytes;
 };
 using SqlArgument = std::variant<int64_t, std::string_view, Blob>;
+using SqlArguments = absl::Span<const SqlArgument>;
 
 // Numbers come as decimal text, and NULL as an empty string.
-using SqlRows = std::vector<std::vector<std::string>>;
+using SqlRow = std::vector<std::string>;
+using SqlRows = std::vector<SqlRow>;
+
+// 0 if the cell holds no number.
+int64_t NumberIn(const std::string& cell);
+
+enum class Dialect : uint8_t { kSqlite, kPostgres };
 
 // For one thread at a time. Dropping it rolls back an open transaction.
 //
@@ -28,31 +37,91 @@ using SqlRows = std::vector<std::vector<std::string>>;
 // disk is full; DATA_LOSS if it is damaged; otherwise INTERNAL.
 class Connection {
  public:
+  using Visit = absl::FunctionRef<absl::Status(SqlRow&)>;
+
   virtual ~Connection() = default;
 
-  // One statement. Values only ever travel as the arguments $1, $2, ...
-  virtual absl::StatusOr<SqlRows> Query(const std::string& sql,
-                                        std::initializer_list<SqlArgument> arguments) = 0;
-  absl::Status Execute(const std::string& sql, std::initializer_list<SqlArgument> arguments = {}) {
+  // One statement. Values only ever travel as the arguments $1, $2, ... Scan holds one row at a
+  // time, and `visit` must not use this connection.
+  virtual absl::Status Scan(const std::string& sql, SqlArguments arguments, Visit visit) = 0;
+  absl::StatusOr<SqlRows> Query(const std::string& sql, SqlArguments arguments = {});
+  absl::Status Execute(const std::string& sql, SqlArguments arguments = {}) {
     return Query(sql, arguments).status();
   }
 
-  // Starts a transaction that sees one state of the database throughout.
+  // Starts a transaction that sees one state of the database throughout, and may take long.
   virtual absl::Status BeginSnapshot() = 0;
-  // Starts a transaction that excludes every other writer, and whose COMMIT is durable.
-  virtual absl::Status BeginWrite() = 0;
+  // Starts a transaction that excludes every other writer, and whose commit is durable. With kLong
+  // it waits minutes for its turn, and may take as long itself.
+  enum class Wait : uint8_t { kShort, kLong };
+  virtual absl::Status BeginWrite(Wait wait) = 0;
+  virtual absl::Status CommitWrite(int64_t /*revision*/) { return Execute("COMMIT"); }
+  // Lifts the limit on each statement's time, until the transaction ends.
+  virtual absl::Status AllowLongWork() { return absl::OkStatus(); }
 
+  virtual Dialect dialect() const = 0;
   virtual absl::StatusOr<bool> HasTable(std::string_view name) = 0;
-  // The type of a text column that sorts by bytes.
-  virtual std::string_view ByteOrderedText() const = 0;
-  // False if the other end is known to have gone since the last statement.
+  // Tells these tables from copies that the database's own tools made, where that can be known.
+  virtual absl::StatusOr<std::string> Birthmark() = 0;
+  // False if it should not be used again, as when the other end has gone.
   virtual bool StillOpen() = 0;
 };
 
-// The file must exist; an empty one is an empty database.
-absl::StatusOr<std::unique_ptr<Connection>> ConnectToSqlite(const std::filesystem::path& file);
+// Inserts many rows with few statements. Nothing is sure to be written before Finish.
+class BulkInsert {
+ public:
+  // `types` has a letter for each of `columns`: n for a number, t for text, b for bytes.
+  BulkInsert(Connection& connection, std::string_view table, std::string_view columns,
+             std::string_view types);
 
-// No message repeats the URL, which may hold a password.
-absl::StatusOr<std::unique_ptr<Connection>> ConnectToPostgres(const std::string& url);
+  absl::Status Add(SqlRow row);
+  absl::Status Finish();
+
+ private:
+  Connection& connection_;
+  const std::string head_;
+  const std::string types_;
+  SqlRows waiting_;
+};
+
+// Where connections come from. Safe to share between threads.
+class Database {
+ public:
+  using Connected = absl::StatusOr<std::unique_ptr<Connection>>;
+
+  virtual ~Database() = default;
+
+  virtual Connected Connect() = 0;
+  // For a migration, while this process has no other connection. ABORTED if it can be told that
+  // another process would go on using the older format.
+  virtual Connected ConnectAlone() { return Connect(); }
+
+  // FAILED_PRECONDITION if what is written now would not be found at the next start.
+  virtual absl::Status CheckInPlace() { return absl::OkStatus(); }
+  // Wipes the copies of removed rows from the database's files, as far as a client can.
+  virtual absl::Status Scrub() { return absl::OkStatus(); }
+  // Housekeeping, for about once a second.
+  virtual void Tidy() {}
+};
+
+enum class FileUse : uint8_t {
+  kCreate,  // Makes the file, with mode 0600, if it is missing.
+  kWrite,
+  kRead,  // Changes nothing in the folder.
+};
+absl::StatusOr<std::unique_ptr<Database>> OpenSqlite(const std::filesystem::path& file,
+                                                     FileUse use);
+
+// A new SQLite database in an open, empty file, which needs no name. It has no journal.
+Database::Connected ConnectToNewSqlite(int descriptor);
+
+// PostgreSQL's birthmark: the number of a table, and of the transaction that made it. A dump keeps
+// neither.
+inline constexpr const char* kPostgresBirthmark =
+    "(SELECT typrelid || '.' || xmin FROM pg_type WHERE oid = 'ecsm_keys'::regtype)";
+
+// `url` is asked for each new connection. No message repeats it, since it may hold a password.
+using DatabaseUrl = std::function<absl::StatusOr<std::string>()>;
+std::unique_ptr<Database> OpenPostgres(DatabaseUrl url);
 
 }  // namespace ecsm::server

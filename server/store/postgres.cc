@@ -3,8 +3,10 @@
 #include <libpq-fe.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "store/connection.h"
@@ -15,6 +17,7 @@ namespace ecsm::server {
 namespace {
 
 constexpr absl::Duration kStatementTimeout = absl::Seconds(3);
+constexpr absl::Duration kLongWorkTimeout = absl::Minutes(10);
 constexpr Oid kByteaType = 17;
 
 using QueryResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
@@ -47,8 +50,8 @@ class PostgresConnection final : public Connection {
   explicit PostgresConnection(PGconn* connection) : connection_(connection) {}
   ~PostgresConnection() override { PQfinish(connection_); }
 
-  absl::StatusOr<SqlRows> Query(const std::string& sql,
-                                std::initializer_list<SqlArgument> arguments) override {
+  absl::Status Scan(const std::string& sql, SqlArguments arguments, Visit visit) override {
+    ForgetLongWork();
     std::vector<std::string> texts;
     texts.reserve(arguments.size());
     std::vector<const char*> values;
@@ -70,26 +73,37 @@ class PostgresConnection final : public Connection {
                           values.data(), sizes.data(), is_binary.data(), 0) != 1) {
       return Lost();
     }
-    return Receive();
+    PQsetSingleRowMode(connection_);
+    return Receive(visit);
   }
 
   absl::Status BeginSnapshot() override {
-    return Execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+    ECSM_RETURN_IF_ERROR(Execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"));
+    return AllowLongWork();
   }
 
-  absl::Status BeginWrite() override {
+  absl::Status BeginWrite(Wait wait) override {
     // The idle timeout keeps a replica that hangs from holding the lock for ever. The lock's number
     // spells "ecsm".
     constexpr const char* kBegin = R"(
         BEGIN ISOLATION LEVEL READ COMMITTED;
         SET LOCAL idle_in_transaction_session_timeout = '5s';
-        SET LOCAL lock_timeout = '2500ms';
         SELECT set_config('synchronous_commit', 'on', true)
-            WHERE current_setting('synchronous_commit') = 'off';
-        SELECT pg_advisory_xact_lock(1701016429))";
-    if (PQsendQuery(connection_, kBegin) != 1) return Lost();
-    return Receive().status();
+            WHERE current_setting('synchronous_commit') = 'off')";
+    ECSM_RETURN_IF_ERROR(Run(kBegin));
+    if (wait == Wait::kLong) ECSM_RETURN_IF_ERROR(AllowLongWork());
+    return Run("SELECT pg_advisory_xact_lock(1701016429)");
   }
+
+  absl::Status AllowLongWork() override {
+    ECSM_RETURN_IF_ERROR(
+        Run("SET LOCAL statement_timeout = '9min';"
+            "SET LOCAL idle_in_transaction_session_timeout = '1min'"));
+    timeout_ = kLongWorkTimeout;
+    return absl::OkStatus();
+  }
+
+  Dialect dialect() const override { return Dialect::kPostgres; }
 
   absl::StatusOr<bool> HasTable(std::string_view name) override {
     // Not to_regclass, whose cache can miss a table that was made while we waited for the lock.
@@ -100,7 +114,10 @@ class PostgresConnection final : public Connection {
     return !rows.empty();
   }
 
-  std::string_view ByteOrderedText() const override { return R"(TEXT COLLATE "C")"; }
+  absl::StatusOr<std::string> Birthmark() override {
+    ECSM_ASSIGN_OR_RETURN(const SqlRows rows, Query(absl::StrCat("SELECT ", kPostgresBirthmark)));
+    return rows.at(0).at(0);
+  }
 
   // An idle connection has nothing to read, unless the server has said goodbye.
   bool StillOpen() override {
@@ -108,11 +125,35 @@ class PostgresConnection final : public Connection {
     return PQstatus(connection_) == CONNECTION_OK && poll(&socket, 1, 0) == 0;
   }
 
+  absl::Status Start() {
+    if (PQstatus(connection_) != CONNECTION_OK || PQsetnonblocking(connection_, 1) != 0) {
+      return Lost();
+    }
+    // PostgreSQL gives up before we do. Otherwise each read that timed out would leave a backend.
+    ECSM_ASSIGN_OR_RETURN(
+        const SqlRows rows,
+        Query("SELECT pg_is_in_recovery(), set_config('statement_timeout', '2800ms', false)"));
+    if (rows.at(0).at(0) == "f") return absl::OkStatus();
+    return Failure(
+        absl::StatusCode::kUnavailable,
+        "the database is a standby, which may be behind; the URL must lead to the primary");
+  }
+
+ private:
+  void ForgetLongWork() {
+    if (PQtransactionStatus(connection_) == PQTRANS_IDLE) timeout_ = kStatementTimeout;
+  }
+
+  absl::Status Run(const char* statements) {
+    ForgetLongWork();
+    if (PQsendQuery(connection_, statements) != 1) return Lost();
+    return Receive([](SqlRow&) { return absl::OkStatus(); });
+  }
+
   absl::Status Lost() const {
     return Failure(absl::StatusCode::kUnavailable, PQerrorMessage(connection_));
   }
 
- private:
   // Sends what is left of the query, and waits until PQgetResult would not block.
   absl::Status AwaitResult(absl::Time deadline) {
     while (true) {
@@ -128,36 +169,52 @@ class PostgresConnection final : public Connection {
     }
   }
 
-  // The rows of the last statement.
-  absl::StatusOr<SqlRows> Receive() {
-    const absl::Time deadline = absl::Now() + kStatementTimeout;
-    QueryResult last(nullptr, PQclear);
+  absl::Status Receive(Visit visit) {
+    SqlRow row;
     while (true) {
-      ECSM_RETURN_IF_ERROR(AwaitResult(deadline));
-      QueryResult next(PQgetResult(connection_), PQclear);
-      if (!next) break;
+      ECSM_RETURN_IF_ERROR(AwaitResult(absl::Now() + timeout_));
+      const QueryResult next(PQgetResult(connection_), PQclear);
+      if (!next) return absl::OkStatus();
       if (PQresultStatus(next.get()) == PGRES_FATAL_ERROR) {
         const char* state = PQresultErrorField(next.get(), PG_DIAG_SQLSTATE);
         return Failure(CodeOf(state != nullptr ? state : ""), PQresultErrorMessage(next.get()));
       }
-      last = std::move(next);
+      for (int i = 0; i < PQntuples(next.get()); ++i) {
+        row.clear();
+        for (int j = 0; j < PQnfields(next.get()); ++j) row.push_back(Cell(next.get(), i, j));
+        ECSM_RETURN_IF_ERROR(visit(row));
+      }
     }
-    SqlRows rows(PQntuples(last.get()));
-    for (int i = 0; std::vector<std::string>& row : rows) {
-      for (int j = 0; j < PQnfields(last.get()); ++j) row.push_back(Cell(last.get(), i, j));
-      ++i;
-    }
-    return rows;
   }
 
   PGconn* connection_;
+  absl::Duration timeout_ = kStatementTimeout;
 };
+
+// The name in libpq's complaint of an unknown parameter, unless it could be part of a password.
+std::string_view UnknownParameter(std::string_view url, std::string_view complaint) {
+  constexpr std::string_view kStart = "invalid URI query parameter: \"";
+  if (!complaint.starts_with(kStart) || url.find('@', url.find('?')) != std::string_view::npos ||
+      url.find("password=") != std::string_view::npos) {
+    return {};
+  }
+  complaint.remove_prefix(kStart.size());
+  const std::string_view name = complaint.substr(0, complaint.find('"'));
+  const auto is_plain = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-'; };
+  return std::ranges::all_of(name, is_plain) ? name : std::string_view();
+}
 
 // libpq's own complaints quote the URL. One with a bare '@' or '/' in its password even parses, and
 // part of the password is then reported as a host or a port.
 absl::Status CheckUrl(const std::string& url) {
+  char* said = nullptr;
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
-      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
+      PQconninfoParse(url.c_str(), &said), PQconninfoFree);
+  const std::unique_ptr<char, decltype(&PQfreemem)> complaint(said, PQfreemem);
+  if (const auto name = UnknownParameter(url, said != nullptr ? said : ""); !name.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the database URL has the unknown parameter \"", Absl(name), "\""));
+  }
   const size_t scheme_end = url.find("://");
   bool valid = options != nullptr && scheme_end != std::string::npos;
   if (valid) {
@@ -171,17 +228,31 @@ absl::Status CheckUrl(const std::string& url) {
       "characters percent-encoded");
 }
 
+class PostgresDatabase final : public Database {
+ public:
+  explicit PostgresDatabase(DatabaseUrl url) : url_(std::move(url)) {}
+
+  Connected Connect() override {
+    ECSM_ASSIGN_OR_RETURN(const std::string url, url_());
+    ECSM_RETURN_IF_ERROR(CheckUrl(url));
+    // The URL comes last, so it may override the others.
+    const std::array<const char*, 5> names = {"connect_timeout", "application_name",
+                                              "target_session_attrs", "dbname"};
+    const std::array<const char*, 5> values = {"3", "ecsm", "primary", url.c_str()};
+    auto connection = std::make_unique<PostgresConnection>(
+        PQconnectdbParams(names.data(), values.data(), /*expand_dbname=*/1));
+    ECSM_RETURN_IF_ERROR(connection->Start());
+    return connection;
+  }
+
+ private:
+  const DatabaseUrl url_;
+};
+
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Connection>> ConnectToPostgres(const std::string& url) {
-  ECSM_RETURN_IF_ERROR(CheckUrl(url));
-  // The URL comes last, so it may override the others.
-  const std::array<const char*, 4> names = {"connect_timeout", "application_name", "dbname"};
-  const std::array<const char*, 4> values = {"3", "ecsm", url.c_str()};
-  PGconn* raw = PQconnectdbParams(names.data(), values.data(), /*expand_dbname=*/1);
-  auto connection = std::make_unique<PostgresConnection>(raw);
-  if (PQstatus(raw) != CONNECTION_OK || PQsetnonblocking(raw, 1) != 0) return connection->Lost();
-  return connection;
+std::unique_ptr<Database> OpenPostgres(DatabaseUrl url) {
+  return std::make_unique<PostgresDatabase>(std::move(url));
 }
 
 }  // namespace ecsm::server

@@ -1,25 +1,27 @@
 // The tables of the key store, and the steps from each format to the next.
 #pragma once
 
-#include <span>
-#include <string_view>
-#include <vector>
+#include <cstddef>
 
 #include "absl/status/statusor.h"
 #include "store/connection.h"
 
 namespace ecsm::server {
 
-// SQL statements, in which {name} stands for the type of a key's name.
-using Migration = std::vector<std::string_view>;
+// Format 0 is an empty database.
+inline constexpr size_t kStoreFormat = 2;
 
-// Step i leads from format i to format i + 1. Format 0 is an empty database.
-std::span<const Migration> Migrations();
+// Refuses a format beyond kStoreFormat.
+absl::StatusOr<size_t> ReadFormat(Connection& connection);
 
-// Refuses a format beyond the last of `steps`.
-absl::StatusOr<size_t> ReadFormat(Connection& connection, std::span<const Migration> steps);
+// Takes the steps between two formats, in the caller's transaction.
+absl::Status Migrate(Connection& connection, size_t from, size_t to);
 
-// Takes the missing steps in one transaction. Writes nothing to a current or a newer store.
-absl::Status Migrate(Connection& connection, std::span<const Migration> steps);
+enum class Copying : uint8_t {
+  kEverything,
+  kKeysOnly,  // Without what the receiving store keeps about itself.
+};
+// Replaces the rows of the tables that `format` has, except for the header and the leases.
+absl::Status CopyTables(Connection& from, size_t format, Connection& to, Copying what);
 
 }  // namespace ecsm::server

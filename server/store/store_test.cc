@@ -17,12 +17,29 @@ namespace ecsm::server {
 namespace {
 
 using testing::ElementsAre;
+using testing::Field;
 using testing::HasSubstr;
 using testing::Not;
 using testing::UnorderedElementsAre;
 
 // NOLINTNEXTLINE(bugprone-command-processor): the commands are this file's own
 bool Shell(const std::string& command) { return std::system(command.c_str()) == 0; }
+
+Database::Connected ConnectToPostgres(const std::string& url) {
+  return OpenPostgres([url] { return url; })->Connect();
+}
+
+absl::StatusOr<std::unique_ptr<Store>> Upgraded(
+    absl::StatusOr<std::unique_ptr<Database>> database) {
+  if (!database.ok()) return database.status();
+  auto store = std::make_unique<Store>(*std::move(database));
+  ECSM_RETURN_IF_ERROR(store->Upgrade([](StoreWriter&, size_t) { return absl::OkStatus(); }));
+  return store;
+}
+
+absl::StatusOr<std::unique_ptr<Store>> OpenFile(const std::filesystem::path& file) {
+  return Upgraded(OpenSqlite(file, FileUse::kCreate));
+}
 
 class Postgres {
  public:
@@ -68,7 +85,7 @@ KeyRow Row(const std::string& name, const std::string& sealed = "sealed") {
 }
 
 absl::Status Put(Store& store, const KeyRow& row) {
-  return store.Write([&](StoreWriter& writer) { return writer.Put(row); });
+  return store.Write([&](StoreWriter& writer) { return writer.Put(row, {}); });
 }
 
 // The result of one method of StoreReader.
@@ -86,14 +103,11 @@ absl::StatusOr<std::optional<KeyRow>> Get(Store& store, const std::string& name)
   return Asking(store, [&](StoreReader& reader) { return reader.Get(name); });
 }
 
-int64_t Revision(Store& store) {
-  return Asking(store, [](StoreReader& reader) { return reader.Header(); }).value().revision;
-}
+Commit Latest(Store& store) { return store.Poll(std::nullopt).value().header.commit; }
 
 std::vector<std::string> Names(Store& store, const NameRange& range, size_t limit = 100) {
-  const auto rows = Asking(store, [&](StoreReader& reader) {
-    return reader.List(range, StoreReader::Rows::kLive, limit);
-  });
+  const auto rows =
+      Asking(store, [&](StoreReader& reader) { return reader.ListLive(range, limit); });
   std::vector<std::string> names;
   for (const KeyRow& row : rows.value()) names.push_back(row.name);
   return names;
@@ -106,12 +120,15 @@ class EveryDatabase : public testing::TestWithParam<std::string> {
     if (!Postgres::Installed()) GTEST_SKIP() << "initdb is not on PATH";
     url_ = Postgres::Shared().NewDatabase();
   }
-  absl::StatusOr<std::unique_ptr<Store>> TryOpen() {
-    return url_.empty() ? Store::OpenSqlite(folder_ / "db") : Store::OpenPostgres(url_);
+  std::unique_ptr<Database> NewDatabase() {
+    if (url_.empty()) return OpenSqlite(folder_ / "db", FileUse::kCreate).value();
+    return OpenPostgres([this] { return url_; });
   }
+  absl::StatusOr<std::unique_ptr<Store>> TryOpen() { return Upgraded(NewDatabase()); }
   std::unique_ptr<Store> Open() { return TryOpen().value(); }
-  std::unique_ptr<Connection> Connect() {
-    return (url_.empty() ? ConnectToSqlite(folder_ / "db") : ConnectToPostgres(url_)).value();
+  std::unique_ptr<Connection> Connect() { return NewDatabase()->Connect().value(); }
+  std::unique_ptr<Leases> LeasesOf(Store& store) {
+    return url_.empty() ? LeasesInFolder(folder_.path()).value() : LeasesInTable(store);
   }
 
   TempFolder folder_;
@@ -126,8 +143,10 @@ TEST_P(EveryDatabase, KeepsEveryByteOfARowAcrossARestart) {
   for (int i = 0; i < 256; ++i) bytes.push_back(static_cast<char>(i));
   const KeyRow row = {"it's; $1 --", true, "id", bytes};
   ASSERT_SUCCESS(Put(*Open(), row));
-  EXPECT_EQ(Get(*Open(), row.name).value(), row);
-  EXPECT_EQ(Get(*Open(), "' OR ''='").value(), std::nullopt);
+  const KeyRow read = Get(*Open(), row.name).value().value();
+  EXPECT_EQ(std::tie(read.name, read.deleted, read.master_key_id, read.sealed),
+            std::tie(row.name, row.deleted, row.master_key_id, row.sealed));
+  EXPECT_FALSE(Get(*Open(), "' OR ''='").value().has_value());
 }
 
 TEST_P(EveryDatabase, ListsInByteOrderAndTakesNoCharacterForAWildcard) {
@@ -145,29 +164,73 @@ TEST_P(EveryDatabase, ListsInByteOrderAndTakesNoCharacterForAWildcard) {
 
 TEST_P(EveryDatabase, AFailedWriteChangesNothing) {
   const auto store = Open();
+  const Commit before = Latest(*store);
   const absl::Status status = store->Write([](StoreWriter& writer) {
-    ECSM_RETURN_IF_ERROR(writer.Put(Row("a")));
+    ECSM_RETURN_IF_ERROR(writer.Put(Row("a"), {}));
     return absl::AbortedError("no");
   });
   EXPECT_ERROR(status, kAborted, "no");
-  EXPECT_EQ(Get(*store, "a").value(), std::nullopt);
-  EXPECT_EQ(Revision(*store), 0);
+  EXPECT_FALSE(Get(*store, "a").value().has_value());
+  EXPECT_EQ(Latest(*store), before);
 }
 
 TEST_P(EveryDatabase, TellsWhatChangedSinceARevision) {
   const auto store = Open();
   for (const char* name : {"a", "b"}) ASSERT_SUCCESS(Put(*store, Row(name)));
-  const int64_t seen = Revision(*store);
+  const Commit seen = Latest(*store);
   for (const char* name : {"c", "a"}) ASSERT_SUCCESS(Put(*Open(), Row(name)));
-  EXPECT_THAT(
-      Asking(*store, [&](StoreReader& reader) { return reader.ChangedSince(seen, 9); }).value(),
-      UnorderedElementsAre("a", "c"));
+  const auto named = [](const char* name) { return Field(&StoreReader::Written::name, name); };
+  EXPECT_THAT(store->Poll(seen).value().changed.value(),
+              UnorderedElementsAre(named("a"), named("c")));
+  EXPECT_FALSE(store->went_back());
+}
+
+TEST_P(EveryDatabase, NoticesAStoreThatWentBackAndCaughtUp) {
+  const auto store = Open();
+  const Commit saved = Latest(*store);
+  ASSERT_SUCCESS(Put(*store, Row("lost")));
+  const Commit seen = Latest(*store);
+  ASSERT_SUCCESS(Connect()->Execute("UPDATE ecsm_store SET revision = $1, stamp = $2",
+                                    {saved.revision, saved.stamp}));
+  ASSERT_SUCCESS(Put(*Open(), Row("instead")));
+
+  const Store::News news = store->Poll(seen).value();
+  EXPECT_EQ(news.header.commit.revision, seen.revision);
+  EXPECT_FALSE(news.changed.has_value());
+  for (const bool first : {true, false}) {
+    EXPECT_SUCCESS(store->Write([first](StoreWriter& writer) {
+      EXPECT_EQ(writer.went_back, first);
+      return absl::OkStatus();
+    }));
+  }
+}
+
+TEST_P(EveryDatabase, ShowsTheLeasesOfOthersUntilTheyEnd) {
+  const auto store = Open();
+  const auto own = LeasesOf(*store);
+  const auto other = LeasesOf(*store);
+  const std::string id = "00a1b2c3d4e5f607";
+  ASSERT_SUCCESS(own->Hold(Latest(*store), absl::Hours(2), {}));
+  for (const absl::Duration length : {absl::Hours(24), absl::Hours(1)}) {
+    ASSERT_SUCCESS(Put(*store, Row("a")));
+    ASSERT_SUCCESS(other->Hold(Latest(*store), length, {id}));
+    const std::vector<Lease> leases = own->Others().value();
+    ASSERT_EQ(leases.size(), 1U);
+    EXPECT_EQ(leases[0].confirmed, Latest(*store).revision);
+    EXPECT_NEAR(absl::ToDoubleHours(leases[0].left), absl::ToDoubleHours(length), 0.1);
+    EXPECT_TRUE(leases[0].HasMasterKey(id));
+    EXPECT_FALSE(leases[0].HasMasterKey("1" + id));
+  }
+  ASSERT_SUCCESS(other->Release());
+  EXPECT_THAT(own->Others().value(), testing::IsEmpty());
+  ASSERT_SUCCESS(other->Hold(Latest(*store), absl::ZeroDuration(), {}));
+  while (!own->Others().value().empty()) std::this_thread::yield();
 }
 
 TEST_P(EveryDatabase, ServersThatStartAndWriteAtOnceLoseNoUpdate) {
   const auto append = [](StoreWriter& writer) -> absl::Status {
     ECSM_ASSIGN_OR_RETURN(const std::optional<KeyRow> row, writer.Get("tally"));
-    return writer.Put(Row("tally", (row ? row->sealed : "") + "|"));
+    return writer.Put(Row("tally", (row ? row->sealed : "") + "|"), {});
   };
   {
     std::vector<std::jthread> servers(4);
@@ -192,39 +255,65 @@ TEST_P(EveryDatabase, ASnapshotNeitherSeesNorBlocksAWriter) {
   }));
 }
 
-TEST_P(EveryDatabase, MigratesAllOrNothingAndAnOlderServerThenKeepsOut) {
+TEST_P(EveryDatabase, MigratesAllOrNothingAndKeepsOutOfANewerFormat) {
+  ASSERT_SUCCESS(Migrate(*Connect(), 0, 1));
+  const auto fail = [](StoreWriter&, size_t) { return absl::InternalError("no"); };
+  EXPECT_ERROR(Store(NewDatabase()).Upgrade(fail), kInternal, "no");
+  EXPECT_EQ(ReadFormat(*Connect()).value(), 1U);
+  EXPECT_FALSE(Connect()->HasTable("ecsm_seals").value());
+
   const auto running = Open();
   ASSERT_SUCCESS(Put(*running, Row("a")));
-  std::vector<Migration> steps(Migrations().begin(), Migrations().end());
-  steps.push_back({"ALTER TABLE ecsm_keys ADD COLUMN note TEXT DEFAULT 'none'", "NONSENSE"});
-  EXPECT_FALSE(Migrate(*Connect(), steps).ok());
-  EXPECT_SUCCESS(Put(*Open(), Row("a")));
-
-  steps.back().pop_back();
-  ASSERT_SUCCESS(Migrate(*Connect(), steps));
+  ASSERT_SUCCESS(Connect()->Execute("UPDATE ecsm_store SET format = format + 1"));
   EXPECT_ERROR(TryOpen(), kFailedPrecondition, "from a newer ecsm");
   EXPECT_ERROR(Put(*running, Row("b")), kFailedPrecondition, "upgrade");
-  EXPECT_EQ(Connect()->Query("SELECT name, note FROM ecsm_keys", {}).value(),
-            SqlRows(1, {"a", "none"}));
+}
+
+// Pages that were split keep copies of rows, which secure_delete does not reach.
+TEST(Sqlite, ScrubbingLeavesNoCopyOfARemovedRow) {
+  const TempFolder folder;
+  const auto store = OpenFile(folder / "db").value();
+  ASSERT_SUCCESS(store->Write([](StoreWriter& writer) {
+    for (size_t i = 0; i < 6000; ++i) {
+      const std::string name = absl::StrCat(i * i % 1009);
+      ECSM_RETURN_IF_ERROR(writer.Put(Row(name, std::string(100 + i * 37 % 500, '@')), {}));
+    }
+    return absl::OkStatus();
+  }));
+  ASSERT_SUCCESS(store->Write([](StoreWriter& writer) {
+    for (int i = 0; i < 1009; ++i) {
+      ECSM_RETURN_IF_ERROR(writer.Put(Row(absl::StrCat(i), std::string(200, '.')), {}));
+    }
+    return absl::OkStatus();
+  }));
+  ASSERT_SUCCESS(store->database().Scrub());
+  for (const auto& file : std::filesystem::directory_iterator(folder.path())) {
+    if (file.path().string().ends_with("-shm")) continue;  // Closing it would drop its locks.
+    EXPECT_EQ(ReadFile(file).find(std::string(32, '@')), std::string::npos) << file;
+  }
 }
 
 TEST(Sqlite, LeavesANewerStoreAndAForeignFileByteForByte) {
   const TempFolder folder;
-  ASSERT_SUCCESS(Store::OpenSqlite(folder / "db"));
-  ASSERT_SUCCESS(ConnectToSqlite(folder / "db").value()->Execute("UPDATE ecsm_store SET format=9"));
+  ASSERT_SUCCESS(OpenFile(folder / "db"));
+  ASSERT_SUCCESS(OpenSqlite(folder / "db", FileUse::kWrite)
+                     .value()
+                     ->Connect()
+                     .value()
+                     ->Execute("UPDATE ecsm_store SET format=9"));
   const std::string newer = ReadFile(folder / "db");
-  EXPECT_ERROR(Store::OpenSqlite(folder / "db"), kFailedPrecondition, "format 9");
+  EXPECT_ERROR(OpenFile(folder / "db"), kFailedPrecondition, "format 9");
   EXPECT_EQ(ReadFile(folder / "db"), newer);
 
   const std::string letter(2000, 'x');
   WriteFile(folder / "letter", letter);
-  EXPECT_ERROR(Store::OpenSqlite(folder / "letter"), kDataLoss, "not a database");
+  EXPECT_ERROR(OpenFile(folder / "letter"), kDataLoss, "not a database");
   EXPECT_EQ(ReadFile(folder / "letter"), letter);
 }
 
 TEST(Sqlite, AWriteThatTheDiskRefusesChangesNothingAndTheNextOneWorks) {
   const TempFolder folder;
-  const auto store = Store::OpenSqlite(folder / "db").value();
+  const auto store = OpenFile(folder / "db").value();
   ASSERT_SUCCESS(Put(*store, Row("a")));
   {
     rlimit usual{};
@@ -235,13 +324,14 @@ TEST(Sqlite, AWriteThatTheDiskRefusesChangesNothingAndTheNextOneWorks) {
     const absl::Cleanup restore = [&] { setrlimit(RLIMIT_FSIZE, &usual); };
     EXPECT_ERROR(Put(*store, Row("a", std::string(400'000, 'x'))), kUnavailable, "disk");
   }
-  EXPECT_EQ(Get(*store, "a").value(), Row("a"));
+  EXPECT_EQ(Get(*store, "a").value().value().sealed, "sealed");
   EXPECT_SUCCESS(Put(*store, Row("b")));
 }
 
 TEST(PostgresStore, IsUnavailableWhileTheDatabaseIsDownAndThenRecovers) {
   if (!Postgres::Installed()) GTEST_SKIP() << "initdb is not on PATH";
-  const auto store = Store::OpenPostgres(Postgres::Shared().NewDatabase()).value();
+  const auto store =
+      Upgraded(OpenPostgres([url = Postgres::Shared().NewDatabase()] { return url; })).value();
   ASSERT_SUCCESS(Put(*store, Row("a")));
   Postgres::Shared().Stop();
   EXPECT_ERROR(Put(*store, Row("b")), kUnavailable, "key store");
@@ -250,13 +340,17 @@ TEST(PostgresStore, IsUnavailableWhileTheDatabaseIsDownAndThenRecovers) {
 }
 
 TEST(PostgresStore, ABadUrlIsRefusedWithoutShowingItsPassword) {
-  for (const char* url : {"postgresql://u:hunter2%zz@127.0.0.1/d", "mysql://u:hunter2@127.0.0.1/d",
-                          "postgresql://u:x@hunter2@127.0.0.1/d", "hunter2",
-                          "postgresql://u:hunter2/x@127.0.0.1/d"}) {
+  for (const char* url :
+       {"postgresql://u:hunter2%zz@127.0.0.1/d", "mysql://u:hunter2@127.0.0.1/d",
+        "postgresql://u:x@hunter2@127.0.0.1/d", "hunter2", "postgresql://u:hunter2/x@127.0.0.1/d",
+        "postgresql://u:1/x?hunter2=y@127.0.0.1/d",
+        "postgresql://u@127.0.0.1/d?password=x&hunter2=y"}) {
     const absl::Status status = ConnectToPostgres(url).status();
     EXPECT_ERROR(status, kInvalidArgument, "percent-encoded") << url;
     EXPECT_THAT(status.ToString(), Not(HasSubstr("hunter2")));
   }
+  EXPECT_ERROR(ConnectToPostgres("postgresql://u:hunter2@127.0.0.1/d?ssl_mode=require"),
+               kInvalidArgument, "unknown parameter \"ssl_mode\"");
 }
 
 }  // namespace

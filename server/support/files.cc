@@ -1,11 +1,13 @@
 #include "support/files.h"
 
 #include <fcntl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 
 #include "absl/cleanup/cleanup.h"
@@ -76,36 +78,66 @@ absl::Status MakePrivateFolder(const fs::path& path) {
 }
 
 absl::StatusOr<PendingFile> PendingFile::Start(const fs::path& target, std::string_view contents) {
-  std::string draft = target.string() + ".XXXXXX";
-  const int descriptor = mkostemp(draft.data(), O_CLOEXEC);
-  if (descriptor < 0) return Cannot("write", target);
-  const absl::Cleanup closer = [=] { close(descriptor); };
-  PendingFile file(draft, target);
-  if (!WriteAll(descriptor, contents)) return Cannot("write", target);
+  const fs::path folder = fs::absolute(target).parent_path();
+  PendingFile file(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600), target);
+  if (file.descriptor_ < 0) ECSM_RETURN_IF_ERROR(file.UseNamedDraft());
+  if (!WriteAll(file.descriptor_, contents)) return Cannot("write", target);
   return file;
 }
 
 PendingFile::PendingFile(PendingFile&& other) noexcept
-    : draft_(std::exchange(other.draft_, {})), target_(std::move(other.target_)) {}
+    : descriptor_(std::exchange(other.descriptor_, -1)),
+      draft_(std::exchange(other.draft_, {})),
+      target_(std::move(other.target_)) {}
 
 PendingFile::~PendingFile() {
+  if (descriptor_ >= 0) close(descriptor_);
   if (!draft_.empty()) unlink(draft_.c_str());
 }
 
+absl::Status PendingFile::UseNamedDraft() {
+  if (!draft_.empty()) return absl::OkStatus();
+  std::string draft = target_.string() + ".XXXXXX";
+  const int named = mkostemp(draft.data(), O_CLOEXEC);
+  if (named < 0) return Cannot("write", target_);
+  draft_ = draft;
+  const int nameless = std::exchange(descriptor_, named);
+  if (nameless < 0) return absl::OkStatus();
+  const absl::Cleanup closer = [=] { close(nameless); };
+  for (off_t offset = 0;;) {
+    const ssize_t count = sendfile(named, nameless, &offset, size_t{1} << 30);
+    if (count <= 0) return count == 0 ? absl::OkStatus() : Cannot("write", target_);
+  }
+}
+
 absl::Status PendingFile::CommitAsNew() {
-  ECSM_RETURN_IF_ERROR(Sync(draft_));
-  if (link(draft_.c_str(), target_.c_str()) != 0) return Cannot("write", target_);
-  unlink(std::exchange(draft_, {}).c_str());
+  if (fsync(descriptor_) != 0) return Cannot("write", target_);
+  const std::string self = absl::StrCat("/proc/self/fd/", descriptor_);
+  if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, target_.c_str(), AT_SYMLINK_FOLLOW) == 0) {
+    return SyncFolderOf(target_);
+  }
+  if (errno == EEXIST) return Cannot("write", target_);
+
+  // Some file systems have no hard links, and some of those cannot rename without replacing.
+  ECSM_RETURN_IF_ERROR(UseNamedDraft());
+  if (fsync(descriptor_) != 0) return Cannot("write", target_);
+  if (renameat2(AT_FDCWD, draft_.c_str(), AT_FDCWD, target_.c_str(), RENAME_NOREPLACE) != 0) {
+    const int claim = open(target_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+    if (claim < 0 || close(claim) != 0 || rename(draft_.c_str(), target_.c_str()) != 0) {
+      return Cannot("write", target_);
+    }
+  }
+  draft_.clear();
   return SyncFolderOf(target_);
 }
 
 absl::Status PendingFile::CommitAsReplacement() {
+  ECSM_RETURN_IF_ERROR(UseNamedDraft());
   struct stat old{};
-  if (stat(target_.c_str(), &old) != 0 || chown(draft_.c_str(), old.st_uid, old.st_gid) != 0 ||
-      chmod(draft_.c_str(), old.st_mode) != 0) {
+  if (stat(target_.c_str(), &old) != 0 || fchown(descriptor_, old.st_uid, old.st_gid) != 0 ||
+      fchmod(descriptor_, old.st_mode) != 0 || fsync(descriptor_) != 0) {
     return Cannot("replace", target_);
   }
-  ECSM_RETURN_IF_ERROR(Sync(draft_));
   if (rename(draft_.c_str(), target_.c_str()) != 0) return Cannot("replace", target_);
   draft_.clear();
   return SyncFolderOf(target_);

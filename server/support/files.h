@@ -15,7 +15,8 @@ absl::StatusOr<SecretString> ReadTextFile(const std::filesystem::path& path);
 // Makes the folder, with mode 0700, unless it is there.
 absl::Status MakePrivateFolder(const std::filesystem::path& path);
 
-// A file of mode 0600 that appears under its name whole and durable, or not at all.
+// A file of mode 0600 that appears under its name whole and durable, or not at all. Until then it
+// has no name, where the file system allows that, so a killed process leaves nothing behind.
 class PendingFile {
  public:
   static absl::StatusOr<PendingFile> Start(const std::filesystem::path& target,
@@ -23,8 +24,7 @@ class PendingFile {
   PendingFile(PendingFile&& other) noexcept;
   ~PendingFile();
 
-  // Where it is until then.
-  const std::filesystem::path& draft() const { return draft_; }
+  int descriptor() const { return descriptor_; }
 
   // ALREADY_EXISTS if the name is taken.
   absl::Status CommitAsNew();
@@ -32,9 +32,13 @@ class PendingFile {
   absl::Status CommitAsReplacement();
 
  private:
-  PendingFile(std::filesystem::path draft, std::filesystem::path target)
-      : draft_(std::move(draft)), target_(std::move(target)) {}
+  PendingFile(int descriptor, std::filesystem::path target)
+      : descriptor_(descriptor), target_(std::move(target)) {}
 
+  // Moves what was written so far to a draft with a name, unless it has one.
+  absl::Status UseNamedDraft();
+
+  int descriptor_;
   std::filesystem::path draft_;
   std::filesystem::path target_;
 };

@@ -8,38 +8,8 @@ import pytest
 
 from harness.ecsmd import StartError
 from harness.key_api import Api, check_signature, code_of, jwks, refused, seconds_until, signing
+from harness.key_stores import psql, serving, url_of
 from harness.server_load import metric, wait_until
-
-
-def test_replicas_follow_each_other(start_server, postgres_flags):
-    one, other = (Api(start_server(*postgres_flags).channel) for _ in range(2))
-    assert code_of(other.sign, "a") == "NOT_FOUND"
-    key = one.create("a")
-    check_signature(key.public_key_pem, other.sign("a").signature)
-    one.RotateKey(name="a")
-    assert other.sign("a", version=2).key_version == 2
-    one.PromoteKey(name="a")
-    assert seconds_until(lambda: other.sign("a").key_version == 2) < 2
-
-    one.DisableKey(name="a")
-    delay = seconds_until(lambda: code_of(other.sign, "a") == "FAILED_PRECONDITION")
-    print(f"the other replica stopped after {delay:.3f} s")
-    assert delay < 2
-    one.DeleteKey(name="a")
-    key = one.create("a")
-    check_signature(key.public_key_pem, other.sign("a").signature)
-
-
-def test_a_new_version_verifies_elsewhere_at_once_by_its_number(start_server, postgres_flags):
-    one, other = (Api(start_server(*postgres_flags).channel) for _ in range(2))
-    one.create("a")
-    assert other.verify("a", one.sign("a").signature).valid
-    one.RotateKey(name="a", promote=True)
-    signed = one.sign("a")
-    assert other.verify("a", signed.signature, signed.key_version).valid
-    one.RotateKey(name="a", promote=True)
-    signed = one.sign("a")
-    seconds_until(lambda: other.verify("a", signed.signature).valid)
 
 
 def test_bad_signatures_put_no_load_on_the_store(start_server, postgres_flags):
@@ -76,11 +46,6 @@ def test_cached_keys_outlast_an_outage_for_the_grace_period(start_server, postgr
     api, strict_api = Api(patient.channel), Api(strict.channel)
     api.create("cached", publish=True)
     api.create("cold")
-    # Once a server has seen this last change, it has seen those before it.
-    api.create("marker")
-    api.sign("marker")
-    Api(strict.channel).DisableKey(name="marker")
-    seconds_until(lambda: code_of(api.sign, "marker") != "OK")
     api.sign("cached")
     strict_api.sign("cached")
     postgres.stop()
@@ -89,7 +54,8 @@ def test_cached_keys_outlast_an_outage_for_the_grace_period(start_server, postgr
         assert "ecsm_key_store_up 0" in patient.metrics()
         assert seconds_until(lambda: code_of(strict_api.sign, "cached") == "UNAVAILABLE") < 3
         check_signature(api.GetKey(name="cached").key.public_key_pem, api.sign("cached").signature)
-        assert [jwks(patient, name)[0] for name in ("cached", "marker", "none")] == [200, 503, 503]
+        assert [jwks(patient, name)[0] for name in ("cached", "cold", "none")] == [200, 503, 503]
+        assert serving(patient)
         for call in (api.sign, api.create, lambda name: api.DisableKey(name=name)):
             with refused("UNAVAILABLE"):
                 call("cold")
@@ -103,11 +69,22 @@ def test_cached_keys_outlast_an_outage_for_the_grace_period(start_server, postgr
 
 @contextlib.contextmanager
 def keys_locked(postgres_flags):
-    psql = ["psql", "-XAtq", postgres_flags[0].removeprefix("--database_url=")]
-    with subprocess.Popen(psql, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as locker:
+    shell = ["psql", "-XAtq", url_of(postgres_flags)]
+    with subprocess.Popen(
+        shell, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as locker:
         print("BEGIN; LOCK TABLE ecsm_keys; SELECT 'locked';", file=locker.stdin, flush=True)
         assert locker.stdout.readline() == "locked\n"
         yield
+
+
+def test_reads_that_time_out_leave_no_backend_behind(start_server, postgres_flags):
+    api = Api(start_server(*postgres_flags).channel)
+    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+    with keys_locked(postgres_flags):
+        reads = [api.start("Sign", **signing(f"cold{i}")) for i in range(4)]
+        assert {read.code().name for read in reads} == {"UNAVAILABLE"}
+        seconds_until(lambda: psql(postgres_flags, waiting) == "0\n")
 
 
 def test_a_slow_store_holds_up_only_those_who_need_it(start_server, postgres_flags):

@@ -5,7 +5,6 @@ import itertools
 import os
 import random
 import re
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -25,12 +24,8 @@ from harness.key_api import (
     seconds_until,
     signing,
 )
+from harness.key_stores import sql
 from harness.server_load import metric
-
-
-def sql(server, statement):
-    with contextlib.closing(sqlite3.connect(server.data_dir / "keys.db")) as database, database:
-        return database.execute(statement).fetchall()
 
 
 def check_all(api, acknowledged):
@@ -103,7 +98,7 @@ def test_a_store_that_cannot_be_opened_is_left_as_it_was(start_server, tmp_path)
     assert "wrong master key" in refusal(f"--master_key_file={tmp_path}/other")
     (server.data_dir / "master.key").rename(tmp_path / "right")
     assert "needs its --master_key_file" in refusal()
-    sql(server, "UPDATE ecsm_store SET format = format + 1")
+    sql(server.data_dir, "UPDATE ecsm_store SET format = format + 1")
     assert "newer ecsm" in refusal(f"--master_key_file={tmp_path}/right")
 
 
@@ -112,12 +107,12 @@ def test_a_damaged_row_harms_only_its_own_key(start_server):
     api = Api(server.channel)
     for name in "abc":
         api.create(name)
-    sql(server, "UPDATE ecsm_keys SET sealed = substr(sealed, 2) WHERE name = 'b'")
-    rows = sql(server, "SELECT * FROM ecsm_keys")
+    sql(server.data_dir, "UPDATE ecsm_keys SET sealed = substr(sealed, 2) WHERE name = 'b'")
+    rows = sql(server.data_dir, "SELECT * FROM ecsm_keys")
     for call in (api.sign, api.create, lambda name: api.RotateKey(name=name)):
         with refused("DATA_LOSS", 'key "b" is damaged'):
             call("b")
-    assert sql(server, "SELECT * FROM ecsm_keys") == rows
+    assert sql(server.data_dir, "SELECT * FROM ecsm_keys") == rows
     api.sign("a")
     page = api.ListKeys()
     assert ([key.name for key in page.keys], page.unreadable) == (["a", "c"], ["b"])
@@ -211,7 +206,7 @@ def test_a_live_backup_restores_into_the_other_store(
     (tmp_path / "other").write_text(os.urandom(32).hex())
     wrong = f"--master_key_file={tmp_path}/other"
     assert "wrong master key" in admin("restore", backup, *new, wrong, status=1)
-    admin("restore", backup, *new)
+    admin("restore", backup, *new, "--final_backup")
     assert "not empty" in admin("restore", backup, *new, status=1)
     restored = Api(start_server(*new).channel)
     check_all(restored, acknowledged)
@@ -247,12 +242,12 @@ def test_a_master_key_is_trusted_only_while_it_is_in_the_file(start_server):
     for name in ("resealed", "stale"):
         api.create(name)
     ((old_id, old_row),) = sql(
-        server, "SELECT master_key_id, hex(sealed) FROM ecsm_keys WHERE name = 'stale'"
+        server.data_dir, "SELECT master_key_id, hex(sealed) FROM ecsm_keys WHERE name = 'stale'"
     )
     for command in ("add-master-key", "rotate-master-key"):
         admin(command, f"--data_dir={server.data_dir}")
     old_columns = f"master_key_id = '{old_id}', sealed = x'{old_row}'"
-    sql(server, f"UPDATE ecsm_keys SET {old_columns} WHERE name = 'stale'")
+    sql(server.data_dir, f"UPDATE ecsm_keys SET {old_columns} WHERE name = 'stale'")
     newest = file.read_text().splitlines()[-1]
     api.sign("resealed")
 

@@ -6,6 +6,9 @@
 namespace ecsm::server {
 namespace {
 
+static_assert(static_cast<int>(Purpose::kSign) == v1::KEY_PURPOSE_SIGN);
+static_assert(static_cast<int>(Purpose::kEcdh) == v1::KEY_PURPOSE_ECDH);
+
 v1::KeyState StateOf(bool enabled) {
   return enabled ? v1::KEY_STATE_ENABLED : v1::KEY_STATE_DISABLED;
 }
@@ -19,6 +22,8 @@ void DescribeVersion(const KeyVersion& version, v1::KeyVersion& message) {
   message.mutable_public_key()->mutable_point()->assign(AsText(key.point()));
   message.set_public_key_pem(WritePem(key));
   if (HasJwk(key.curve())) message.set_kid(Thumbprint(key));
+  message.set_pending(version.pending());
+  message.set_curve_in_nonce(version.pair.private_key->curve_in_nonce());
 }
 
 }  // namespace
@@ -42,6 +47,23 @@ void Describe(const StoredKey& key, v1::Key& message) {
         WriteJwk(key.primary_version().pair.public_key,
                  key.purpose == Purpose::kSign ? JwkUse::kSignature : JwkUse::kKeyAgreement));
   }
+}
+
+void Describe(const StoredKey& deleted, v1::DeletedKey& message) {
+  Describe(deleted, *message.mutable_key());
+  const Deletion& deletion = deleted.deletion.value();
+  message.set_version(deletion.version);
+  message.set_delete_time_unix(deletion.time);
+  message.set_purge_time_unix(deletion.purge_time);
+}
+
+void Describe(const HistoryEntry& entry, v1::KeyChange& message) {
+  message.set_time_unix(entry.time);
+  message.set_operation(entry.operation);
+  message.set_version(entry.version);
+  message.set_identity(entry.identity);
+  message.set_peer(entry.peer);
+  message.set_request_id(entry.request_id);
 }
 
 }  // namespace ecsm::server

@@ -3,9 +3,12 @@
 
 #include "ecsm/v1/key_service.pb.h"
 #include "keys/stored_key.h"
+#include "store/tables.h"
 
 namespace ecsm::server {
 
 void Describe(const StoredKey& key, v1::Key& message);
+void Describe(const StoredKey& deleted, v1::DeletedKey& message);
+void Describe(const HistoryEntry& entry, v1::KeyChange& message);
 
 }  // namespace ecsm::server

@@ -41,6 +41,10 @@ PageRequest Plain(const Message& request) {
   return {request.prefix(), request.page_size(), request.page_token()};
 }
 
+PageRequest Plain(const v1::GetKeyHistoryRequest& request) {
+  return {request.name(), request.page_size(), request.page_token()};
+}
+
 // From each result to its response.
 
 void Fill(const SharedKey& key, v1::GetKeyResponse& response) {
@@ -57,6 +61,11 @@ template <typename Response>
 void Fill(const KeyPage& page, Response& response) {
   for (const StoredKey& key : page.keys) Describe(key, *response.add_keys());
   for (const std::string& name : page.unreadable) response.add_unreadable(name);
+  response.set_next_page_token(page.continue_after);
+}
+
+void Fill(const HistoryPage& page, v1::GetKeyHistoryResponse& response) {
+  for (const HistoryEntry& entry : page.entries) Describe(entry, *response.add_changes());
   response.set_next_page_token(page.continue_after);
 }
 
@@ -82,10 +91,11 @@ KeyMethod Row(std::string_view name) {
 
 std::span<const KeyMethod> KeyMethods() {
   static const std::array methods = {
-      ECSM_KEY_METHOD(CreateKey),  ECSM_KEY_METHOD(ImportKey),    ECSM_KEY_METHOD(GetKey),
-      ECSM_KEY_METHOD(ListKeys),   ECSM_KEY_METHOD(RotateKey),    ECSM_KEY_METHOD(PromoteKey),
-      ECSM_KEY_METHOD(DisableKey), ECSM_KEY_METHOD(EnableKey),    ECSM_KEY_METHOD(DeleteKey),
-      ECSM_KEY_METHOD(PublishKey), ECSM_KEY_METHOD(UnpublishKey),
+      ECSM_KEY_METHOD(CreateKey),  ECSM_KEY_METHOD(ImportKey),       ECSM_KEY_METHOD(GetKey),
+      ECSM_KEY_METHOD(ListKeys),   ECSM_KEY_METHOD(RotateKey),       ECSM_KEY_METHOD(PromoteKey),
+      ECSM_KEY_METHOD(DisableKey), ECSM_KEY_METHOD(EnableKey),       ECSM_KEY_METHOD(DeleteKey),
+      ECSM_KEY_METHOD(PublishKey), ECSM_KEY_METHOD(UnpublishKey),    ECSM_KEY_METHOD(UndeleteKey),
+      ECSM_KEY_METHOD(PurgeKey),   ECSM_KEY_METHOD(ListDeletedKeys), ECSM_KEY_METHOD(GetKeyHistory),
   };
   return methods;
 }

@@ -3,6 +3,7 @@
 
 #include "ecsm/engine.h"
 #include "keys/key_store.h"
+#include "support/status_macros.h"
 #include "support/testing.h"
 
 namespace ecsm::server {
@@ -24,13 +25,26 @@ inline absl::Status CreateSigningKey(StoredKey& key) {
 inline absl::Status Rotate(StoredKey& key) { return key.AddVersion(NewPair(), 1'800'000'001); }
 inline absl::Status Disable(StoredKey& key) { return key.Disable(0); }
 
+inline KeyChange ChangeOf(std::string_view name, std::function<absl::Status(StoredKey&)> edit) {
+  KeyChange change;
+  change.name = name;
+  change.edit = [edit = std::move(edit)](KeyTransaction&,
+                                         StoredKey& key) -> absl::StatusOr<uint32_t> {
+    ECSM_RETURN_IF_ERROR(edit(key));
+    return key.last_number;
+  };
+  return change;
+}
+
 class WithKeyStore : public testing::Test {
  protected:
-  absl::StatusOr<std::unique_ptr<KeyStore>> Reopen() {
-    return KeyStore::Open(TestEngine(), location_);
+  KeyStore::Opened Reopen() { return KeyStore::Open(TestEngine(), location_, absl::Minutes(1)); }
+  absl::StatusOr<Committed> Update(std::string_view name,
+                                   std::function<absl::Status(StoredKey&)> edit) {
+    return keys_->Apply(ChangeOf(name, std::move(edit)));
   }
-  void Sql(const std::string& sql, std::initializer_list<SqlArgument> arguments = {}) {
-    ASSERT_SUCCESS(ConnectToSqlite(location_.DatabaseFile()).value()->Execute(sql, arguments));
+  void Sql(const std::string& sql, SqlArguments arguments = {}) {
+    ASSERT_SUCCESS(keys_->store().database().Connect().value()->Execute(sql, arguments));
   }
 
   TempFolder folder_;

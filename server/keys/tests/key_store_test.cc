@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "keys/backup.h"
 #include "keys/key_record.h"
 #include "keys/maintenance.h"
 #include "keys/tests/fixtures.h"
@@ -13,23 +14,24 @@ using KeyStoreTest = WithKeyStore;
 
 TEST_F(KeyStoreTest, KeepsKeysOfEveryCurveAndNoScalarInTheClear) {
   for (const CurveInfo& curve : AllCurves()) {
-    const auto made = keys_->Update(curve.name, [&](StoredKey& key) {
+    const auto made = Update(curve.name, [&](StoredKey& key) {
       return key.Create(Purpose::kEcdh, NewPair(curve.id), 7);
     });
     ASSERT_SUCCESS(made);
-    EXPECT_EQ(WriteKeyRecord(Reopen().value()->Get(curve.name).value()), WriteKeyRecord(*made));
+    EXPECT_EQ(WriteKeyRecord(Reopen().value()->Get(curve.name).value()),
+              WriteKeyRecord(*made->key));
     for (const auto& file : std::filesystem::directory_iterator(location_.data_dir)) {
       EXPECT_EQ(file.status().permissions(), static_cast<std::filesystem::perms>(0600)) << file;
-      EXPECT_EQ(ReadFile(file).find(AsText(made->versions[0].pair.private_key.Reveal())),
+      EXPECT_EQ(ReadFile(file).find(AsText(made->key->versions[0].pair.private_key->Reveal())),
                 std::string::npos);
     }
   }
 }
 
 TEST_F(KeyStoreTest, NoticesAnyChangeToARow) {
-  ASSERT_SUCCESS(keys_->Update("a", CreateSigningKey));
+  ASSERT_SUCCESS(Update("a", CreateSigningKey));
   KeyRow row = keys_->sealer()
-                   .Seal(keys_->Get("a").value(), keys_->sealer().NewestMasterKeyId().value())
+                   .Seal(keys_->Get("a").value(), keys_->sealer().MasterKeyIds().value().back())
                    .value();
   const auto open_changed = [&](auto change) {
     KeyRow changed = row;
@@ -46,13 +48,14 @@ TEST_F(KeyStoreTest, NoticesAnyChangeToARow) {
 }
 
 TEST_F(KeyStoreTest, ADamagedRowIsNeverOverwrittenAndSparesTheOthers) {
-  for (const char* name : {"a", "b"}) ASSERT_SUCCESS(keys_->Update(name, CreateSigningKey));
+  for (const char* name : {"a", "b"}) ASSERT_SUCCESS(Update(name, CreateSigningKey));
   Sql("UPDATE ecsm_keys SET sealed = $1 WHERE name = 'a'", {Blob{"rubbish"}});
-  EXPECT_ERROR(keys_->Update("a", CreateSigningKey), kDataLoss, "key \"a\" is damaged");
-  const KeyPage page = keys_->List({NameRange::WithPrefix("")}, "", 10).value();
+  EXPECT_ERROR(Update("a", CreateSigningKey), kDataLoss, "key \"a\" is damaged");
+  const KeyPage page =
+      keys_->List(KeyStore::Which::kLive, {NameRange::WithPrefix("")}, "", 10).value();
   EXPECT_EQ(page.keys.size(), 1U);
   EXPECT_THAT(page.unreadable, testing::ElementsAre("a"));
-  EXPECT_EQ(CheckStore(*keys_).value().unreadable.size(), 1U);
+  EXPECT_EQ(CheckStore(keys_->store(), keys_->sealer()).value().faults.size(), 1U);
 }
 
 TEST_F(KeyStoreTest, RefusesAWrongOrLostMasterKeyOnceItHoldsAKey) {
@@ -60,7 +63,7 @@ TEST_F(KeyStoreTest, RefusesAWrongOrLostMasterKeyOnceItHoldsAKey) {
   std::filesystem::remove(location_.MasterKeyFile());
   keys_ = Reopen().value();
   EXPECT_TRUE(keys_->made_master_key());
-  ASSERT_SUCCESS(keys_->Update("a", CreateSigningKey));
+  ASSERT_SUCCESS(Update("a", CreateSigningKey));
 
   std::filesystem::rename(location_.MasterKeyFile(), folder_ / "right");
   EXPECT_ERROR(Reopen(), kFailedPrecondition, "needs its --master_key_file");
@@ -74,7 +77,7 @@ TEST_F(KeyStoreTest, RefusesAWrongOrLostMasterKeyOnceItHoldsAKey) {
 
 TEST_F(KeyStoreTest, PagesThroughOverlappingRangesWithoutRepeats) {
   for (const char* name : {"a", "a/1", "a/2", "b", "c", "c2"}) {
-    ASSERT_SUCCESS(keys_->Update(name, CreateSigningKey));
+    ASSERT_SUCCESS(Update(name, CreateSigningKey));
   }
   const std::vector<NameRange> ranges = {NameRange::Only("c"), NameRange::WithPrefix("a/"),
                                          NameRange::Only("a"), NameRange::WithPrefix("a")};
@@ -82,7 +85,7 @@ TEST_F(KeyStoreTest, PagesThroughOverlappingRangesWithoutRepeats) {
     std::vector<std::string> names;
     KeyPage page;
     do {
-      page = keys_->List(ranges, page.continue_after, limit).value();
+      page = keys_->List(KeyStore::Which::kLive, ranges, page.continue_after, limit).value();
       EXPECT_FALSE(page.keys.empty());
       for (const StoredKey& key : page.keys) names.push_back(key.name);
     } while (!page.continue_after.empty());
@@ -91,27 +94,54 @@ TEST_F(KeyStoreTest, PagesThroughOverlappingRangesWithoutRepeats) {
 }
 
 TEST_F(KeyStoreTest, ARunningServerFollowsARotationAndTheOldMasterKeyCanGo) {
-  ASSERT_SUCCESS(keys_->Update("before", CreateSigningKey));
+  ASSERT_SUCCESS(Update("before", CreateSigningKey));
   const std::string old_line = ReadFile(location_.MasterKeyFile());
   ASSERT_SUCCESS(AddMasterKey(location_.MasterKeyFile()));
   EXPECT_EQ(RotateMasterKey(*Reopen().value()).value().keys, 1U);
-  ASSERT_SUCCESS(keys_->Update("after", CreateSigningKey));
+  ASSERT_SUCCESS(Update("after", CreateSigningKey));
 
   WriteFile(location_.MasterKeyFile(), ReadFile(location_.MasterKeyFile()).substr(old_line.size()));
-  EXPECT_EQ(CheckStore(*Reopen().value()).value().keys, 2U);
+  keys_ = Reopen().value();
+  const Survey survey = CheckStore(keys_->store(), keys_->sealer()).value();
+  EXPECT_EQ(survey.keys, 2U);
+  EXPECT_THAT(survey.faults, testing::IsEmpty());
   WriteFile(location_.MasterKeyFile(), old_line);
   EXPECT_ERROR(Reopen(), kFailedPrecondition, "wrong master key");
 }
 
+TEST_F(KeyStoreTest, TheTallyNoticesARowRemovedTogetherWithItsListedSeal) {
+  for (const char* name : {"a", "b"}) ASSERT_SUCCESS(Update(name, CreateSigningKey));
+  for (const char* table : {"ecsm_keys", "ecsm_seals"}) {
+    Sql(std::string("DELETE FROM ") + table + " WHERE name = 'a'");
+  }
+  ASSERT_SUCCESS(Update("b", Rotate));  // Later writes do not hide it.
+  const Survey survey = CheckStore(keys_->store(), keys_->sealer()).value();
+  ASSERT_EQ(survey.faults.size(), 1U);
+  EXPECT_ERROR(survey.faults[0], kDataLoss, "was altered");
+}
+
+TEST_F(KeyStoreTest, AFaultInTheIndexNeitherPurgesNorPublishesAKey) {
+  ASSERT_SUCCESS(Update("a", CreateSigningKey));
+  Sql("INSERT INTO ecsm_index VALUES ('a', 'deleted', 0), ('a', 'published', 0)");
+  ASSERT_SUCCESS(FinishWhatIsDue(*keys_, 0));
+  EXPECT_SUCCESS(keys_->Get("a"));
+  EXPECT_ERROR(keys_->GetPublished("a"), kNotFound, "does not exist");
+}
+
+TEST_F(KeyStoreTest, NeverOpensAnUnpublishedRowForAJwks) {
+  ASSERT_SUCCESS(Update("a", CreateSigningKey));
+  Sql("UPDATE ecsm_keys SET sealed = $1", {Blob{"opening this would be DATA_LOSS"}});
+  EXPECT_EQ(keys_->GetPublished("a").status(), NoSuchKey("a"));
+}
+
 TEST_F(KeyStoreTest, ABackupRestoresOnlyIntoAnEmptyStoreWithItsMasterKey) {
-  for (const char* name : {"a", "gone"}) ASSERT_SUCCESS(keys_->Update(name, CreateSigningKey));
-  ASSERT_SUCCESS(keys_->Update("gone", Disable));
-  ASSERT_SUCCESS(keys_->Update("gone", [](StoredKey& key) { return key.Delete(0); }));
-  EXPECT_EQ(Backup(keys_->store(), folder_ / "backup").value(), 1U);
-  EXPECT_ERROR(Backup(keys_->store(), folder_ / "backup"), kAlreadyExists, "backup");
+  ASSERT_SUCCESS(Update("a", CreateSigningKey));
+  const auto back_up = [&] { return Backup(keys_->store(), keys_->sealer(), folder_ / "backup"); };
+  EXPECT_EQ(back_up().value().survey.keys, 1U);
+  EXPECT_ERROR(back_up(), kAlreadyExists, "backup");
 
   const auto restore = [&](const StoreLocation& to) {
-    return Restore(TestEngine(), folder_ / "backup", to);
+    return Restore(TestEngine(), folder_ / "backup", to, /*is_final=*/true);
   };
   EXPECT_ERROR(restore(location_), kFailedPrecondition, "not empty");
   ASSERT_SUCCESS(CreateMasterKeyFile(folder_ / "wrong"));
@@ -120,7 +150,7 @@ TEST_F(KeyStoreTest, ABackupRestoresOnlyIntoAnEmptyStoreWithItsMasterKey) {
   ASSERT_SUCCESS(restore(location_));
   EXPECT_EQ(WriteKeyRecord(Reopen().value()->Get("a").value()),
             WriteKeyRecord(keys_->Get("a").value()));
-  EXPECT_EQ(Reopen().value()->Update("gone", CreateSigningKey).value().primary, 2U);
+  EXPECT_EQ(Reopen().value()->Apply(ChangeOf("a", Rotate)).value().version, 2U);
 }
 
 TEST(MasterKeyFile, IsDecodedAgainOnlyAfterAChange) {

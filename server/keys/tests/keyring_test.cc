@@ -32,52 +32,90 @@ TEST(KeyCache, StaysWithinItsBoundAndKeepsTheKeyInUse) {
   EXPECT_LE(cache.versions(), 128U);
 }
 
-class KeyringTest : public WithKeyStore {
- protected:
-  void Prime(Keyring& keyring) {
-    ASSERT_SUCCESS(keyring.Refresh());
-    for (const char* name : {"a", "b"}) {
-      ASSERT_SUCCESS(keys_->Update(name, CreateSigningKey));
-      ASSERT_SUCCESS(keyring.Refresh());
-      ASSERT_SUCCESS(keyring.Get(name));
-    }
+TEST(KeyCache, NoThreadFindsAKeyOnceItIsForgottenAndNoneKeepsItInMemory) {
+  KeyCache cache(1000);
+  std::weak_ptr<const StoredKey> watched;
+  {
+    const SharedKey key = Named("a");
+    watched = key;
+    cache.Insert(cache.Generation("a"), key);
   }
+  const auto find_everywhere = [&](bool expected) {
+    std::vector<std::jthread> threads(8);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] { EXPECT_EQ(cache.Find("a") != nullptr, expected); });
+    }
+  };
+  find_everywhere(true);
+  cache.Forget("a");
+  EXPECT_TRUE(watched.expired());
+  find_everywhere(false);
+}
+
+class FollowerTest : public WithKeyStore {
+ protected:
+  void Prime(Follower& follower) {
+    for (const char* name : {"a", "b"}) ASSERT_SUCCESS(Update(name, CreateSigningKey));
+    for (int i = 0; i < 2; ++i) ASSERT_SUCCESS(follower.Follow());
+    for (const char* name : {"a", "b"}) Cache(follower, name);
+  }
+  void Cache(Follower& follower, const char* name) {
+    const auto key = std::make_shared<const StoredKey>(keys_->Get(name).value());
+    cache_.Insert(cache_.Generation(name), key);
+    follower.Cached(*key);
+  }
+
+  KeyCache cache_{1000};
 };
 
-TEST_F(KeyringTest, ForgetsItsOwnChangesAtOnceAndOthersAtTheNextRefresh) {
-  Keyring keyring(*keys_, {});
-  Prime(keyring);
-  ASSERT_SUCCESS(keys_->Update("a", Rotate));
-  EXPECT_NE(keyring.FindCached("a", 1), nullptr);
-  EXPECT_EQ(keyring.FindCached("a", 2), nullptr);
-  ASSERT_SUCCESS(keyring.Refresh());
-  EXPECT_EQ(keyring.FindCached("a", 0), nullptr);
-  EXPECT_NE(keyring.FindCached("b", 0), nullptr);
-  ASSERT_SUCCESS(keyring.Update("b", Disable));
-  EXPECT_EQ(keyring.FindCached("b", 0), nullptr);
+TEST_F(FollowerTest, ForgetsWhatChangedAndThenConfirmsIt) {
+  const auto observer = Reopen().value();
+  Follower follower(*keys_, cache_, std::chrono::hours(1));
+  Prime(follower);
+  EXPECT_TRUE(follower.trusted());
+  const int64_t revision = Update("a", Rotate).value().key->revision;
+  ASSERT_SUCCESS(Update("new", CreateSigningKey));
+  Cache(follower, "new");
+  EXPECT_LT(observer->leases().Others().value().at(0).confirmed, revision);
+
+  ASSERT_SUCCESS(follower.Follow());
+  EXPECT_GE(observer->leases().Others().value().at(0).confirmed, revision);
+  EXPECT_EQ(cache_.Find("a"), nullptr);
+  EXPECT_NE(cache_.Find("b"), nullptr);
+  EXPECT_NE(cache_.Find("new"), nullptr);
 }
 
-TEST_F(KeyringTest, ForgetsEverythingWhenTheStoreGoesBackInTime) {
-  Keyring keyring(*keys_, {});
-  Prime(keyring);
-  Sql("UPDATE ecsm_store SET revision = 1");
-  ASSERT_SUCCESS(keyring.Refresh());
-  EXPECT_EQ(keyring.cached_versions(), 0U);
+TEST_F(FollowerTest, ForgetsAKeyWhoseCommitWasUndoneBeforeAnyPollSawIt) {
+  Follower follower(*keys_, cache_, std::chrono::hours(1));
+  Prime(follower);
+  const Commit saved = keys_->store().Poll(std::nullopt).value().header.commit;
+  ASSERT_SUCCESS(Reopen().value()->Apply(ChangeOf("new", CreateSigningKey)));
+  Cache(follower, "new");
+  Sql("DELETE FROM ecsm_keys WHERE name = 'new'");
+  Sql("UPDATE ecsm_store SET revision = $1, stamp = $2", {saved.revision, saved.stamp});
+  ASSERT_SUCCESS(follower.Follow());
+  EXPECT_EQ(cache_.Find("new"), nullptr);
 }
 
-TEST_F(KeyringTest, TrustsNoCachedKeyBeyondTheGracePeriod) {
-  Keyring keyring(*keys_, {.grace = std::chrono::nanoseconds(1)});
-  Prime(keyring);
-  EXPECT_EQ(keyring.cached_versions(), 2U);
-  EXPECT_EQ(keyring.FindCached("a", 0), nullptr);
+TEST_F(FollowerTest, TrustsTheCacheOnlyUnderALeaseAndWithinTheGrace) {
+  Follower patient(*keys_, cache_, std::chrono::hours(1));
+  ASSERT_SUCCESS(patient.Follow());
+  EXPECT_FALSE(patient.trusted());  // A commit may have missed the lease, and the poll the commit.
+  Follower strict(*keys_, cache_, std::chrono::nanoseconds(1));
+  Prime(strict);
+  EXPECT_FALSE(strict.trusted());
 }
+
+class KeyringTest : public WithKeyStore {
+ protected:
+  std::unique_ptr<Keyring> keyring_ = Keyring::Open(TestEngine(), location_, {}).value();
+};
 
 TEST_F(KeyringTest, AnswersEveryCallerOfLoad) {
-  Keyring keyring(*keys_, {});
-  Prime(keyring);
+  ASSERT_SUCCESS(Update("a", CreateSigningKey));
   std::vector<std::promise<absl::Status>> answers(200);
   for (size_t i = 0; i < answers.size(); ++i) {
-    keyring.Load(
+    keyring_->Load(
         i % 2 == 0 ? "a" : "missing", [] { return true; },
         [&answers, i](const auto& key) { answers[i].set_value(key.status()); });
   }
@@ -88,10 +126,10 @@ TEST_F(KeyringTest, AnswersEveryCallerOfLoad) {
 
 TEST_F(KeyringTest, ReadsNothingForACallerWhoHasGone) {
   std::promise<absl::Status> answer;
-  Keyring keyring(*keys_, {});
-  keyring.Load("a", [] { return false; }, [&](const auto& key) { answer.set_value(key.status()); });
+  keyring_->Load(
+      "a", [] { return false; }, [&](const auto& key) { answer.set_value(key.status()); });
   EXPECT_TRUE(absl::IsCancelled(answer.get_future().get()));
-  EXPECT_EQ(keyring.loads(), 0U);
+  EXPECT_EQ(keyring_->loads(), 0U);
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ StoredKey WithVersions(size_t count) {
   StoredKey key;
   EXPECT_SUCCESS(CreateSigningKey(key));
   while (key.versions.size() < count) EXPECT_SUCCESS(Rotate(key));
+  key.Confirm(kThisRevision);
   return key;
 }
 
@@ -31,6 +32,27 @@ TEST(StoredKey, ANewVersionVerifiesAtOnceAndSignsOncePromoted) {
   EXPECT_ERROR(key.Select(Purpose::kSign, 2, true), kFailedPrecondition, "version 2 disabled");
   EXPECT_ERROR(key.Select(Purpose::kSign, 4, true), kNotFound, "no version 4");
   EXPECT_ERROR(key.Select(Purpose::kEcdh, 0, false), kFailedPrecondition, "not for ECDH");
+}
+
+TEST(StoredKey, APendingVersionOnlyVerifiesAndItsPromotionWaits) {
+  StoredKey key = WithVersions(1);
+  for (const int64_t revision : {10, 20}) {
+    ASSERT_SUCCESS(Rotate(key));
+    key.versions.back().pending_since = revision;
+    ASSERT_SUCCESS(key.Promote(0));
+  }
+  EXPECT_FALSE(key.Confirm(9));
+  EXPECT_THAT(Selected(key, 0, true), testing::ElementsAre(1, 3, 2));
+  EXPECT_ERROR(key.Select(Purpose::kSign, 2, false), kFailedPrecondition, "has confirmed");
+  EXPECT_TRUE(key.Confirm(10));
+  EXPECT_EQ(key.primary, 2U);
+
+  ASSERT_SUCCESS(key.Promote(1));  // The later word holds.
+  EXPECT_TRUE(key.Confirm(20));
+  EXPECT_EQ(key.primary, 1U);
+  ASSERT_SUCCESS(key.Disable(3));
+  ASSERT_SUCCESS(key.Enable(3));
+  EXPECT_TRUE(key.has_pending());
 }
 
 TEST(StoredKey, ThePrimaryIsAlwaysAnEnabledVersion) {
