@@ -85,6 +85,32 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot reach its key store"
 
+      - alert: EcsmKeyStoreLost
+        expr: ecsm_key_store_lost == 1
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "The key store of {{ $labels.instance }} was removed, replaced or damaged"
+
+      - alert: EcsmMasterKeyLost
+        expr: ecsm_master_key_ok == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} lacks its master key file; put it back before any restart"
+
+      - alert: EcsmKeyStoreWentBack
+        expr: increase(ecsm_key_store_setbacks_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} found that its key store was restored or went back"
+
+      - alert: EcsmKeyChangeUnconfirmed
+        expr: increase(ecsm_key_changes_unconfirmed_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A key change on {{ $labels.instance }} was not confirmed by every server"
+
       - alert: EcsmAccessFilesBroken
         expr: ecsm_access_files_ok == 0
         for: 2m

@@ -137,6 +137,14 @@ tests:
     input_series:
       - {series: 'ecsm_key_store_up{instance="lasting"}', values: 1 0x5}
       - {series: 'ecsm_key_store_up{instance="blip"}', values: 1x4 0}
+      - {series: 'ecsm_key_store_lost{instance="lasting"}', values: 0 1x5}
+      - {series: 'ecsm_key_store_lost{instance="blip"}', values: 0x4 1}
+      - {series: 'ecsm_master_key_ok{instance="lasting"}', values: 1 0x5}
+      - {series: 'ecsm_master_key_ok{instance="blip"}', values: 1x4 0}
+      - {series: 'ecsm_key_store_setbacks_total{instance="once"}', values: 0 0 1x4}
+      - {series: 'ecsm_key_store_setbacks_total{instance="blip"}', values: 0x5}
+      - {series: 'ecsm_key_changes_unconfirmed_total{instance="once"}', values: 0 0 1x4}
+      - {series: 'ecsm_key_changes_unconfirmed_total{instance="blip"}', values: 0x5}
       - {series: 'ecsm_access_files_ok{instance="lasting"}', values: 1 0x5}
       - {series: 'ecsm_access_files_ok{instance="blip"}', values: 1x4 0}
       - {series: 'ecsm_audit_up{instance="lasting"}', values: 1 0x5}
@@ -149,6 +157,26 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: lasting}
             exp_annotations: {summary: lasting cannot reach its key store}
+      - alertname: EcsmKeyStoreLost
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: lasting}
+            exp_annotations: {summary: "The key store of lasting was removed, replaced or damaged"}
+      - alertname: EcsmMasterKeyLost
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: lasting}
+            exp_annotations: {summary: "lasting lacks its master key file; put it back before any restart"}
+      - alertname: EcsmKeyStoreWentBack
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: once}
+            exp_annotations: {summary: "once found that its key store was restored or went back"}
+      - alertname: EcsmKeyChangeUnconfirmed
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: once}
+            exp_annotations: {summary: "A key change on once was not confirmed by every server"}
       - alertname: EcsmAccessFilesBroken
         eval_time: 5m
         exp_alerts:
