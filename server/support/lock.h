@@ -60,19 +60,29 @@ class ABSL_SCOPED_LOCKABLE Lock {
 };
 
 // Holds a mutex to the end of the scope, beside other readers.
-#if ABSL_LTS_RELEASE_VERSION >= 20250814
-using ReaderLock = absl::ReaderMutexLock;
-#else
 class ABSL_SCOPED_LOCKABLE ReaderLock {
  public:
-  explicit ReaderLock(absl::Mutex& mu) ABSL_SHARED_LOCK_FUNCTION(mu) : mu_(mu) { mu.ReaderLock(); }
+  explicit ReaderLock(absl::Mutex& mu) ABSL_SHARED_LOCK_FUNCTION(mu) : mu_(mu) {
+#if ABSL_LTS_RELEASE_VERSION >= 20250814
+    mu.lock_shared();
+#else
+    mu.ReaderLock();
+#endif
+    ECSM_TELL_SANITIZER(acquire, mu);
+  }
   ReaderLock(const ReaderLock&) = delete;
   ReaderLock& operator=(const ReaderLock&) = delete;
-  ~ReaderLock() ABSL_UNLOCK_FUNCTION() { mu_.ReaderUnlock(); }
+  ~ReaderLock() ABSL_UNLOCK_FUNCTION() {
+    ECSM_TELL_SANITIZER(release, mu_);
+#if ABSL_LTS_RELEASE_VERSION >= 20250814
+    mu_.unlock_shared();
+#else
+    mu_.ReaderUnlock();
+#endif
+  }
 
  private:
   absl::Mutex& mu_;
 };
-#endif
 
 }  // namespace ecsm::server
