@@ -1,6 +1,7 @@
 #include "access/chain_checker.h"
 
 #include <openssl/err.h>
+#include <openssl/ssl.h>
 #include <openssl/x509_vfy.h>
 
 #include <algorithm>
@@ -23,9 +24,13 @@ constexpr std::chrono::seconds kLongestDistrust{1};
 
 void FreeStack(STACK_OF(X509) * stack) { sk_X509_free(stack); }
 
-Certificate AnotherReference(X509& certificate) {
-  X509_up_ref(&certificate);
-  return Certificate(&certificate);
+// A resumed session brings the leaf without its intermediates, whose expiry could then not be
+// followed. gRPC has no setting for this, but OpenSSL can call us for each context that it makes.
+void ForbidResumption(void* parent, void* /*data*/, CRYPTO_EX_DATA* /*all_data*/, int /*index*/,
+                      long /*number*/, void* /*pointer*/) {
+  auto* context = static_cast<SSL_CTX*>(parent);
+  SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
 }
 
 // In seconds, since nanoseconds do not reach the year 9999 of a certificate that never expires.
@@ -45,6 +50,11 @@ absl::Status NoLongerValid(int error) {
 }
 
 }  // namespace
+
+ChainChecker::ChainChecker(const Reloading<TlsIdentity>& tls) : tls_(tls) {
+  static const int index = SSL_CTX_get_ex_new_index(0, nullptr, ForbidResumption, nullptr, nullptr);
+  if (index < 0) throw std::bad_alloc();
+}
 
 std::shared_ptr<const ChainVerdict> ChainChecker::Check(std::string_view pem,
                                                         const Digest& digest) {
@@ -75,7 +85,6 @@ absl::Status ChainChecker::Verify(std::string_view pem, ChainVerdict& verdict) {
   const absl::Cleanup forget_errors = [] { ERR_clear_error(); };
   absl::StatusOr<std::vector<Certificate>> sent = ReadCertificates("the client's chain", pem);
   if (!sent.ok()) return absl::UnauthenticatedError(sent.status().message());
-  if (sent->size() == 1) AddKnownIntermediates(*sent);
 
   const Store authorities = Authorities(verdict.generation);
   const Owned<STACK_OF(X509), FreeStack> untrusted(sk_X509_new_null());
@@ -98,7 +107,6 @@ absl::Status ChainChecker::Verify(std::string_view pem, ChainVerdict& verdict) {
   time_t expiry = system_clock::to_time_t(now + kLongestTrust);
   for (int i = 0; i < sk_X509_num(path); ++i) {
     expiry = std::min(expiry, ExpiryOf(sk_X509_value(path, i)));
-    if (i > 0 && i + 1 < sk_X509_num(path)) RememberIntermediate(*sk_X509_value(path, i));
   }
   const auto left = system_clock::from_time_t(expiry) - now;
   if (left.count() <= 0) return NoLongerValid(X509_V_ERR_CERT_HAS_EXPIRED);
@@ -108,7 +116,7 @@ absl::Status ChainChecker::Verify(std::string_view pem, ChainVerdict& verdict) {
 }
 
 ChainChecker::Store ChainChecker::Authorities(uint64_t generation) {
-  const Lock lock(issuers_mu_);
+  const Lock lock(authorities_mu_);
   if (!authorities_ || generation > authorities_generation_) {
     authorities_ = Store(X509_STORE_new(), X509_STORE_free);
     authorities_generation_ = generation;
@@ -120,19 +128,6 @@ ChainChecker::Store ChainChecker::Authorities(uint64_t generation) {
     }
   }
   return authorities_;
-}
-
-void ChainChecker::AddKnownIntermediates(std::vector<Certificate>& chain) {
-  const ReaderLock lock(issuers_mu_);
-  for (const Certificate& known : intermediates_) chain.push_back(AnotherReference(*known));
-}
-
-void ChainChecker::RememberIntermediate(X509& certificate) {
-  const Lock lock(issuers_mu_);
-  std::erase_if(intermediates_,
-                [&](const Certificate& known) { return X509_cmp(known.get(), &certificate) == 0; });
-  intermediates_.push_front(AnotherReference(certificate));
-  if (intermediates_.size() > kMaxIntermediates) intermediates_.pop_back();
 }
 
 }  // namespace ecsm::server

@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -31,9 +30,9 @@ struct ChainVerdict {
 class ChainChecker {
  public:
   static constexpr size_t kMaxVerdicts = 16'384;
-  static constexpr size_t kMaxIntermediates = 256;
 
-  explicit ChainChecker(const Reloading<TlsIdentity>& tls) : tls_(tls) {}
+  // Make it before any listener: it turns off the resumption of TLS sessions in this process.
+  explicit ChainChecker(const Reloading<TlsIdentity>& tls);
 
   // `pem` is the leaf and then whatever else the client sent, and `digest` its SHA-256. Recent
   // verdicts are remembered, so that most calls parse nothing.
@@ -44,8 +43,6 @@ class ChainChecker {
 
   absl::Status Verify(std::string_view pem, ChainVerdict& verdict);
   Store Authorities(uint64_t generation);
-  void AddKnownIntermediates(std::vector<Certificate>& chain);
-  void RememberIntermediate(X509& certificate);
 
   const Reloading<TlsIdentity>& tls_;
 
@@ -53,12 +50,9 @@ class ChainChecker {
   absl::flat_hash_map<Digest, std::shared_ptr<const ChainVerdict>> verdicts_
       ABSL_GUARDED_BY(verdicts_mu_);
 
-  absl::Mutex issuers_mu_;
-  Store authorities_ ABSL_GUARDED_BY(issuers_mu_);
-  uint64_t authorities_generation_ ABSL_GUARDED_BY(issuers_mu_) = 0;
-  // A resumed TLS session brings only the leaf, so these stand in for the rest of its chain. They
-  // are not trusted: a path must still lead to an authority. The latest used is first.
-  std::deque<Certificate> intermediates_ ABSL_GUARDED_BY(issuers_mu_);
+  absl::Mutex authorities_mu_;
+  Store authorities_ ABSL_GUARDED_BY(authorities_mu_);
+  uint64_t authorities_generation_ ABSL_GUARDED_BY(authorities_mu_) = 0;
 };
 
 }  // namespace ecsm::server

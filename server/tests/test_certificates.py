@@ -129,7 +129,7 @@ def test_open_connections_and_streams_stop_with_their_authority(start_mutual, tm
         assert kept.outcomes() == {"OK"}
 
 
-def test_a_resumed_session_works_and_stops_with_its_authority(start_mutual, tmp_path):
+def test_a_client_that_tries_to_resume_works_until_its_authority_goes(start_mutual, tmp_path):
     server = start_mutual({"app": {"certificates": "app.test"}})
     client = Party("x", Party("issuer", STRANGER, issues=True), APP)
     options = [("grpc.ssl_session_cache", session_cache.ssl_session_cache_lru(1))]

@@ -201,16 +201,15 @@ TEST_F(Authentication, ACallerEndsWithItsAuthority) {
                kUnauthenticated, "no authority");
 }
 
-TEST_F(Authentication, AResumedSessionBorrowsItsIntermediateButNotItsTrust) {
+TEST_F(Authentication, AnIntermediateMustBeSentOrBeAnAuthority) {
   const Authenticator authenticator(audit_, {.tls = &tls_});
   const Party middle("middle", &root_);
   const Party leaf("app", &middle);
-  ASSERT_SUCCESS(authenticator.Authenticate({.certificate_chain = leaf.pem + middle.pem}));
-  const Caller resumed = authenticator.Authenticate({.certificate_chain = leaf.pem}).value();
-  Trust(Party("other").pem);
-  EXPECT_ERROR(authenticator.Renew(resumed), kUnauthenticated, "no authority");
+  EXPECT_SUCCESS(authenticator.Authenticate({.certificate_chain = leaf.pem + middle.pem}));
+  EXPECT_ERROR(authenticator.Authenticate({.certificate_chain = leaf.pem}), kUnauthenticated,
+               "no authority");
   Trust(middle.pem);
-  EXPECT_SUCCESS(authenticator.Renew(resumed));
+  EXPECT_SUCCESS(authenticator.Authenticate({.certificate_chain = leaf.pem}));
 }
 
 }  // namespace
