@@ -3,7 +3,6 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - binutils  # For ar and objdump, which a new machine may lack.
   - cmake=4.4
-  - cpp-httplib=0.43
   - gmock=1.17
   - gmp=6.3
   - gtest=1.17
