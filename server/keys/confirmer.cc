@@ -107,6 +107,8 @@ absl::Status Confirmer::StartSecondRound(Waiter& waiter) {
   ECSM_RETURN_IF_ERROR(key.status());
   waiter.needs_second_round = false;
   waiter.revision = key->revision;
+  // However long the first round took, the healthy servers get time for this one.
+  waiter.since = std::max(waiter.since, absl::Now() - kUsualWait / 2);
   if (key->exists()) waiter.change.key = std::make_shared<const StoredKey>(*std::move(key));
   return absl::OkStatus();
 }

@@ -142,6 +142,12 @@ absl::StatusOr<bool> SqliteConnection::HasTable(std::string_view name) {
   return !rows.empty();
 }
 
+absl::Status SqliteConnection::Vacuum(const std::filesystem::path& folder) {
+  // A container may have no other place to write.
+  return Run(absl::StrCat("PRAGMA temp_store_directory = '",
+                          absl::StrReplaceAll(folder.string(), {{"'", "''"}}), "'; VACUUM"));
+}
+
 absl::Status SqliteConnection::Run(const std::string& statements) {
   const int code = sqlite3_exec(database_, statements.c_str(), nullptr, nullptr, nullptr);
   return code == SQLITE_OK ? absl::OkStatus() : LastError();

@@ -34,6 +34,9 @@ class SqliteConnection final : public Connection {
   absl::StatusOr<std::string> Birthmark() override { return "embedded"; }
   bool StillOpen() override { return mode_ != Mode::kFrozen; }
 
+  // Writes the file anew, by way of a nameless copy in `folder`.
+  absl::Status Vacuum(const std::filesystem::path& folder);
+
   sqlite3* handle() const { return database_; }
 
  private:

@@ -214,7 +214,8 @@ class WritableFile final : public Database {
     needs_rebuilding_ = false;
     const absl::Time start = absl::Now();
     const SqliteConnection::Opened connection = Open();
-    if (!connection.ok() || !(*connection)->Execute("VACUUM").ok()) needs_rebuilding_ = true;
+    if (!connection.ok() || !(*connection)->Vacuum(file_.parent_path()).ok())
+      needs_rebuilding_ = true;
     next_rebuilding_ = absl::ToUnixSeconds(start + 100 * (absl::Now() - start));
   }
 
