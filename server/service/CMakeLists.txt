@@ -14,7 +14,7 @@ add_library(ecsm_key_admin STATIC fair_queue.cc key_admin.cc key_admin_changes.c
 target_link_libraries(ecsm_key_admin PUBLIC ecsm_access ecsm_keys ecsm_requests)
 ecsm_compile_as_one(ecsm_key_admin)
 
-add_library(ecsm_service STATIC batch.cc pending.cc pending_inputs.cc pending_outcome.cc service.cc)
+add_library(ecsm_service STATIC batch.cc large_message.cc pending.cc pending_inputs.cc pending_outcome.cc service.cc)
 target_link_libraries(ecsm_service PUBLIC ecsm_key_admin ecsm_metrics)
 ecsm_compile_as_one(ecsm_service)
 

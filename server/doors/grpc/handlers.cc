@@ -25,6 +25,8 @@ std::unique_ptr<RpcHandler> HandlerFor(std::string_view path, Rpc& rpc) {
   if (rpc.connection().entrance != Entrance::kProbe) {
     if (const UnaryMethod* method = FindUnaryMethod(path)) return MakeUnaryHandler(rpc, *method);
     if (path == "/ecsm.v1.CryptoService/Stream") return MakeStreamHandler(rpc);
+    if (path == "/ecsm.v1.CryptoService/SignLarge") return MakeSignLargeHandler(rpc);
+    if (path == "/ecsm.v1.CryptoService/VerifyLarge") return MakeVerifyLargeHandler(rpc);
     if (path == "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo" ||
         path == "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo") {
       return MakeReflectionHandler(rpc);

@@ -14,6 +14,8 @@ std::unique_ptr<RpcHandler> HandlerFor(std::string_view path, Rpc& rpc);
 
 std::unique_ptr<RpcHandler> MakeUnaryHandler(Rpc& rpc, const UnaryMethod& method);
 std::unique_ptr<RpcHandler> MakeStreamHandler(Rpc& rpc);
+std::unique_ptr<RpcHandler> MakeSignLargeHandler(Rpc& rpc);
+std::unique_ptr<RpcHandler> MakeVerifyLargeHandler(Rpc& rpc);
 std::unique_ptr<RpcHandler> MakeHealthHandler(Rpc& rpc, bool watch);
 std::unique_ptr<RpcHandler> MakeReflectionHandler(Rpc& rpc);
 

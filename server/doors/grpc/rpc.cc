@@ -37,7 +37,7 @@ void Rpc::OnRequested(bool ok) {
     holds_ = 1;
     return Release();
   }
-  arrival_ = Clock::now();
+  upload_start_ = arrival_ = Clock::now();
   cancellation_.deadline = ToSteady(context_.deadline(), arrival_);
   connection_ = ConnectionOf(context_);
   thread_.Arrived(*this);

@@ -61,6 +61,8 @@ class Rpc final : public boost::intrusive::list_base_hook<> {
   absl::Status AdmitWithoutCredential();
   // For a call with no end of its own. It has no time limit for a read, and gets OnChange.
   void MakeLasting();
+  // For a call of many requests, each of which has the time that a lone one has.
+  void RestartUploadTime() { upload_start_ = Clock::now(); }
   // Leads to OnRead, with the message in incoming(). One at a time.
   void Read();
   // Leads to OnTurn, once other connections have had theirs.
@@ -106,6 +108,7 @@ class Rpc final : public boost::intrusive::list_base_hook<> {
   int holds_ = 2;  // For closed_ and finished_, and one for a read or a turn.
 
   Clock::time_point arrival_;
+  Clock::time_point upload_start_;
   Cancellation cancellation_;
   ConnectionFacts connection_;
   bool lasting_ = false;

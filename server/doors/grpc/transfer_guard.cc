@@ -22,7 +22,7 @@ void TransferGuard::Check(Clock::time_point now) {
   std::vector<Rpc*> waiting;
   for (Rpc& rpc : brief_) {
     if (rpc.cancellation_.cancelled || !(rpc.reading_ || rpc.finishing_)) continue;
-    if (rpc.reading_ && now - rpc.arrival_ > kUploadTime) {
+    if (rpc.reading_ && now - rpc.upload_start_ > kUploadTime) {
       rpc.CutOff(Limit::kUploads,
                  absl::DeadlineExceededError("the request did not arrive within 30 seconds"));
     } else {
