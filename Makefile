@@ -13,6 +13,7 @@
 #   make studies [ARGS=...]    reproduce the five papers; without ARGS, redraw the plots of docs/studies.md
 #   make mpi                   add Open MPI to the build, for Gunner's study
 #   make deps-vault            add HashiCorp Vault, as a peer in the tests and the load tests; needs conda
+#   make deps-http-clients     add that, and the stock clients of the AWS KMS and Vault tests
 #   make install [PREFIX=...]  the programs and the core library; install-server leaves out the latter
 #   make archive               build/ecsm-VERSION-linux-ARCH.tar.gz, which runs from any folder
 #   make lint [CHECKS=...]     the formatters and linters named in scripts/lint.sh; FILES=... narrows tidy
@@ -40,11 +41,11 @@ else
   TEST_PATH = $(shell pg_config --bindir)
   PYTHON := /usr/bin/python3
 endif
-TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$(ECSM_DEPS)/vault/bin:$$PATH" \
+TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$(ECSM_DEPS)/vault/bin:$(ECSM_DEPS)/cosign/bin:$$PATH" \
   ECSMD="$(abspath $(BUILD))/bin/ecsmd"
 
 .PHONY: build run bench studies mpi peers loadtest load-tools test test-cpp test-python test-deploy test-compose
-.PHONY: verify fuzz install install-server archive lint venv clean deps-deploy deps-vault
+.PHONY: verify fuzz install install-server archive lint venv clean deps-deploy deps-vault deps-http-clients
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -159,6 +160,11 @@ deps-deploy:
 
 deps-vault:
 	@scripts/setup.sh conda vault "$(ECSM_DEPS)/vault"
+
+deps-http-clients: deps-vault venv
+	@scripts/setup.sh conda cosign "$(ECSM_DEPS)/cosign"
+	@scripts/setup.sh cast "$(VENV)/bin"
+	$(VENV)/bin/pip install --quiet --requirement scripts/deps/http-clients.txt
 
 $(BUILD)/build.ninja: | deps-build
 	"$(TOOLS)cmake" -S . -B $(BUILD) -G Ninja $(TOOLCHAIN) $(CMAKE_ARGS)

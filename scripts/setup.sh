@@ -4,6 +4,7 @@
 #   setup.sh conda GROUP PREFIX   GROUP.yml into the conda environment PREFIX
 #   setup.sh apt GROUP            GROUP.apt into the system, through sudo unless run as root
 #   setup.sh promtool FOLDER      promtool into FOLDER
+#   setup.sh cast FOLDER          Foundry's cast into FOLDER
 set -euo pipefail
 
 lists=$(dirname "$0")/deps
@@ -71,7 +72,22 @@ install_promtool() {
   rm -rf "$unpacked"
 }
 
+# Foundry publishes each of its programs as an npm package that holds only the binary.
+install_cast() {
+  local unpacked
+  PATH=$1:$PATH command -v cast >/dev/null && return
+  if [[ $(uname -m) != x86_64 ]] || ! command -v npm >/dev/null; then
+    echo "setup: cast needs npm and x86-64, so its test will be skipped" >&2
+    return
+  fi
+  unpacked=$(mktemp -d)
+  npm pack --silent --pack-destination "$unpacked" "$(<"$lists/cast.npm")"
+  tar -xzf "$unpacked"/*.tgz -C "$unpacked"
+  install "$unpacked/package/bin/cast" "$1"
+  rm -rf "$unpacked"
+}
+
 case ${1:-} in
-  conda | apt | promtool) "install_$1" "${@:2}" ;;
+  conda | apt | promtool | cast) "install_$1" "${@:2}" ;;
   *) fail "the route must be 'conda' or 'apt', not '${1:-}'" ;;
 esac

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from server.tests.harness.ecsmd import Server, serving
 
-from . import crypto_mb, goals, sharing, soak, stored_keys, sweeps, unary
+from . import crypto_mb, goals, sharing, soak, stored_keys, sweeps, transit, unary
 from .drivers import LOADTEST
 from .rounds import Goal
 from .sweeps import Sweep
@@ -28,6 +28,7 @@ PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep]]] = {
         sweeps.locust,
         unary.unary,
         unary.dedicated,
+        transit.transit,
         goals.one_caller,
         goals.saturation,
         goals.efficiency,
@@ -64,7 +65,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--soak-pause must be from 0 to 60")
     if "ghz" in arguments.only and not shutil.which("ghz"):
         parser.error("ghz is not on PATH; `make loadtest` installs it, or leave it out with --only")
-    if {"unary", "dedicated"} & set(arguments.only) and not shutil.which("h2load"):
+    if {"unary", "dedicated", "transit"} & set(arguments.only) and not shutil.which("h2load"):
         parser.error("h2load is not on PATH; `make loadtest` installs it")
     return arguments
 

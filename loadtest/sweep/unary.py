@@ -1,32 +1,19 @@
 """Ordinary calls of one operation each: what they cost, beside Vault and beside another build."""
 
-import base64
-import json
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
-
 from ecsm.v1 import crypto_service_pb2 as api
 from ecsm.v1.key_service_pb2 import CreateKeyRequest
 from ecsm.v1.key_service_pb2_grpc import KeyServiceStub
 from server.tests.harness.ecsmd import Server, serving
-from server.tests.harness.vault import VAULT, Vault, serving_vault
+from server.tests.harness.vault import VAULT, serving_vault
 
 from .h2load import GrpcLoad, Load
 from .rounds import Goal, Rounds
-
-MESSAGE = b"a message of thirty-two bytes..."
-BATCH_SIZE = 256
-
-
-def _verify(public_key_pem: str, signature: bytes) -> None:
-    key = serialization.load_pem_public_key(public_key_pem.encode())
-    assert isinstance(key, ec.EllipticCurvePublicKey)
-    key.verify(signature, MESSAGE, ec.ECDSA(hashes.SHA256()))
+from .transit import BATCH_SIZE, MESSAGE, transit_load, verify_signature
 
 
 def _signing(server: Server) -> dict[str, Load]:
@@ -37,30 +24,16 @@ def _signing(server: Server) -> dict[str, Load]:
     batch = api.BatchRequest(operations=[api.Operation(sign=sign)] * BATCH_SIZE)
 
     def check_one(answer: bytes) -> None:
-        _verify(pem, api.SignResponse.FromString(answer).signature)
+        verify_signature(pem, api.SignResponse.FromString(answer).signature)
 
     def check_batch(answer: bytes) -> None:
-        _verify(pem, api.BatchResponse.FromString(answer).results[-1].sign.signature)
+        verify_signature(pem, api.BatchResponse.FromString(answer).results[-1].sign.signature)
 
     return {
         "unary": GrpcLoad(server, "Sign", sign, check_one, 4, 16),
         "one caller": GrpcLoad(server, "Sign", sign, check_one, 1, 1),
         "Batch": GrpcLoad(server, "Batch", batch, check_batch, 4, 2, BATCH_SIZE),
     }
-
-
-def _vault_signing(vault: Vault) -> Load:
-    key = vault.call("POST", "transit/keys/load", {"type": "ecdsa-p256"})[1]["data"]["keys"]["1"]
-    path, request = "transit/sign/load", {"input": base64.b64encode(MESSAGE).decode()}
-
-    def check() -> None:
-        signature = vault.call("POST", path, request)[1]["data"]["signature"]
-        _verify(key["public_key"], base64.b64decode(signature.removeprefix("vault:v1:")))
-
-    # Without TLS Vault speaks only HTTP/1.1, so each of the 64 calls has a connection.
-    options = ["--h1", f"--header=X-Vault-Token: {vault.token}"]
-    url = f"http://{vault.address}/v1/{path}"
-    return Load(vault, url, json.dumps(request).encode(), options, check, 64, 1)
 
 
 def unary(server: Server, scale: float, beside: Path | None = None) -> Iterator[Goal]:
@@ -71,7 +44,8 @@ def unary(server: Server, scale: float, beside: Path | None = None) -> Iterator[
             others = _signing(stack.enter_context(serving(beside)))
             loads |= {f"other {name}": load for name, load in others.items()}
         if VAULT:
-            loads["Vault"] = _vault_signing(stack.enter_context(serving_vault()))
+            vault = stack.enter_context(serving_vault())
+            loads["Vault"] = transit_load(vault, vault.address, vault.token, "ecdsa-p256")
         rounds = Rounds(loads, lambda name: loads[name].run(0.6 * scale), count=7)
 
     name = "Unary P-256 signatures, 4 connections of 16 calls"

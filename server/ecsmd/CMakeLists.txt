@@ -2,10 +2,11 @@
 add_library(ecsm_store_flags STATIC store_flags.cc)
 target_link_libraries(ecsm_store_flags PUBLIC ecsm_keys PRIVATE absl::flags)
 
-add_executable(ecsmd access_files.cc doors.cc flags.cc main.cc)
+add_executable(ecsmd access_files.cc doors.cc flags.cc http_api.cc main.cc)
 target_compile_definitions(ecsmd PRIVATE ECSM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ecsmd
-  PRIVATE ecsm_allocator ecsm_grpc_door ecsm_http ecsm_jwks ecsm_store_flags absl::flags absl::flags_parse)
+  PRIVATE ecsm_allocator ecsm_aws_door ecsm_grpc_door ecsm_json_door ecsm_jwks ecsm_vault_door
+          ecsm_store_flags absl::flags absl::flags_parse)
 ecsm_compile_as_one(ecsmd)
 
 if(ECSM_BUILD_TESTS)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "doors/jwks/jwks.h"
+#include "ecsmd/http_api.h"
 #include "support/acceptor.h"
 #include "support/status_macros.h"
 
@@ -15,9 +16,16 @@ constexpr absl::Duration kHealthInterval = absl::Milliseconds(250);
 // For files, the store and the other listeners; or half of all, if that is less.
 constexpr size_t kReservedDescriptors = 3072;
 
-size_t ConnectionsPossible(size_t wanted) {
+size_t HttpApiConnections(const Flags& flags) {
+  constexpr size_t kMost = 4096;
+  return flags.http_listen ? std::min(kMost, RaiseDescriptorLimit() / 4) : 0;
+}
+
+size_t ConnectionsPossible(const Flags& flags) {
+  const size_t wanted = flags.max_connections;
   const size_t descriptors = RaiseDescriptorLimit();
-  const size_t possible = descriptors - std::min(descriptors / 2, kReservedDescriptors);
+  const size_t possible =
+      descriptors - std::min(descriptors / 2, kReservedDescriptors) - HttpApiConnections(flags);
   if (possible >= wanted) return wanted;
   spdlog::warn("a process may open only {} files here, so --max_connections is {}", descriptors,
                possible);
@@ -30,10 +38,16 @@ absl::StatusOr<std::unique_ptr<Doors>> Doors::Open(const Flags& flags, const Ser
                                                    const AccessFiles& files, int network_threads) {
   std::unique_ptr<Doors> doors(new Doors(flags, service, files));
   ECSM_RETURN_IF_ERROR(doors->OpenPages());
+  ECSM_RETURN_IF_ERROR(doors->OpenHttpApi(network_threads));
   ECSM_RETURN_IF_ERROR(doors->OpenGrpc(network_threads));
   doors->CheckHealth();
   doors->health_checker_.emplace(kHealthInterval, [self = doors.get()] { self->CheckHealth(); });
   return doors;
+}
+
+// So that the grace of HTTP runs beside that of gRPC.
+Doors::~Doors() {
+  if (api_listener_) api_listener_->Drain();
 }
 
 absl::Status Doors::OpenPages() {
@@ -62,6 +76,25 @@ absl::Status Doors::OpenPages() {
   return absl::OkStatus();
 }
 
+absl::Status Doors::OpenHttpApi(int network_threads) {
+  if (!flags_.http_listen) return absl::OkStatus();
+  const HttpServer::Options options = {
+      .name = "api",
+      .address = *flags_.http_listen,
+      .tls = files_.tls(),
+      .client_certificates = flags_.access.client_certificates,
+      .identify_users = service_.AsksForOwner(),
+      .threads = network_threads,
+      .max_connections = HttpApiConnections(flags_),
+      .max_body_bytes = kMaxRequestBytes,
+      .max_transfer_bytes = 2 * static_cast<size_t>(flags_.max_queue.bytes),
+      .shutdown_grace = flags_.shutdown_grace};
+  HttpRouter router = HttpApiRouter(service_, [this] { return serving_.load(); });
+  ECSM_ASSIGN_OR_RETURN(api_listener_,
+                        HttpServer::Start(options, std::move(router), http_metrics_));
+  return absl::OkStatus();
+}
+
 absl::Status Doors::OpenGrpc(int network_threads) {
   const GrpcDoor::Options options = {
       .address = flags_.listen,
@@ -70,7 +103,7 @@ absl::Status Doors::OpenGrpc(int network_threads) {
       .client_certificates = flags_.access.client_certificates,
       .network_threads = network_threads,
       .polls = flags_.dedicated_cores,
-      .max_connections = ConnectionsPossible(flags_.max_connections),
+      .max_connections = ConnectionsPossible(flags_),
       .max_table_bytes = flags_.max_table_bytes,
       .max_connection_age = flags_.max_connection_age,
       .max_connection_idle = flags_.max_connection_idle,
@@ -102,9 +135,11 @@ void Doors::Announce() const {
   } else if (files_.policy()->current()->uses_certificates() && access.tls_client_ca_file.empty()) {
     spdlog::warn("the policy's certificates have no effect without --tls_client_ca_file");
   }
-  if (!access.tls() && !flags_.listen.IsLoopback()) {
+  const bool api_is_local = !flags_.http_listen || flags_.http_listen->IsLoopback();
+  if (!access.tls() && !(flags_.listen.IsLoopback() && api_is_local)) {
     spdlog::warn("there is no TLS: tokens, keys and shared secrets cross the network in the clear");
   }
+  if (api_listener_) spdlog::info("HTTP API on {}", api_listener_->Url());
   if (jwks_listener_) {
     spdlog::info("published keys on {}/v1/keys/NAME/jwks.json", jwks_listener_->Url());
   }

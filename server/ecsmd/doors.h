@@ -23,6 +23,8 @@ class Doors {
   static absl::StatusOr<std::unique_ptr<Doors>> Open(const Flags& flags, const Service& service,
                                                      const AccessFiles& files, int network_threads);
 
+  ~Doors();
+
   // Logs who can use the keys, and where the listeners are: gRPC's last.
   void Announce() const;
   // Reports NOT_SERVING from now on, and goes on taking calls.
@@ -33,6 +35,7 @@ class Doors {
       : flags_(flags), service_(service), files_(files) {}
 
   absl::Status OpenPages();
+  absl::Status OpenHttpApi(int network_threads);
   absl::Status OpenGrpc(int network_threads);
   void CheckHealth();
 
@@ -47,6 +50,7 @@ class Doors {
   Pages jwks_pages_;
   std::unique_ptr<HttpServer> metrics_listener_;
   std::unique_ptr<HttpServer> jwks_listener_;
+  std::unique_ptr<HttpServer> api_listener_;
   std::unique_ptr<GrpcDoor> grpc_;
   std::optional<Repeater> health_checker_;
 };

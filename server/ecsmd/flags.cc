@@ -64,6 +64,8 @@ ABSL_FLAG(std::string, policy_file, "", "YAML file that says who may do what; al
 ABSL_FLAG(bool, insecure, false,
           "Serves beyond loopback even without TLS and authentication, and without a policy lets "
           "every caller use every key");
+ABSL_FLAG(std::string, http_listen, "",
+          "HOST:PORT or unix:PATH for the API over HTTP: as JSON, as AWS KMS and as Vault transit");
 ABSL_FLAG(std::string, jwks_listen, "",
           "HOST:PORT for the JWKS of published keys; HTTPS if --tls_cert_file is given. "
           "--metrics_listen serves them too, while it is on loopback");
@@ -147,6 +149,7 @@ Backend ReadBackend(Reader& read) {
 void ReadListeners(Reader& read, Flags& flags) {
   flags.listen = read.Listener(FLAGS_listen);
   flags.health_listen = read.OptionalListener(FLAGS_health_listen);
+  flags.http_listen = read.OptionalListener(FLAGS_http_listen);
   flags.jwks_listen = read.OptionalListener(FLAGS_jwks_listen);
   flags.max_connections = read.Number(FLAGS_max_connections, 1, 1 << 20);
   flags.max_connection_age = read.Duration(FLAGS_max_connection_age);
@@ -215,6 +218,7 @@ absl::StatusOr<Flags> ReadFlags() {
   ReadScheduling(read, flags);
   flags.access = ReadAccess(read);
   CheckExposure(read, flags.access, "listen", flags.listen, /*uses_keys=*/true);
+  CheckExposure(read, flags.access, "http_listen", flags.http_listen, /*uses_keys=*/true);
   CheckExposure(read, flags.access, "jwks_listen", flags.jwks_listen, /*uses_keys=*/false);
   flags.audit_file = absl::GetFlag(FLAGS_audit_file);
   flags.audit_key_use = absl::GetFlag(FLAGS_audit_key_use);

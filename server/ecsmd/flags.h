@@ -38,6 +38,7 @@ struct Flags {
   Address metrics_listen;
   std::optional<Address> health_listen;
   std::optional<Address> jwks_listen;
+  std::optional<Address> http_listen;
   size_t max_connections = 0;
   std::chrono::milliseconds max_connection_age{0};
   std::chrono::milliseconds max_connection_idle{0};

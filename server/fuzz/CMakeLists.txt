@@ -23,3 +23,12 @@ foreach(parser key policy)
   add_executable(${parser}_fuzz ${parser}_fuzz.cc)
   target_link_libraries(${parser}_fuzz PRIVATE ecsm_access)
 endforeach()
+
+# Of these folders only the readers are built.
+foreach(door http api aws vault)
+  add_subdirectory(../doors/${door} ${door} EXCLUDE_FROM_ALL)
+endforeach()
+add_executable(http_fuzz http_fuzz.cc)
+target_link_libraries(http_fuzz PRIVATE ecsm_vault_reader)
+add_executable(body_fuzz body_fuzz.cc)
+target_link_libraries(body_fuzz PRIVATE ecsm_aws_reader ecsm_vault_reader nlohmann_json::nlohmann_json)

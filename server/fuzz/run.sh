@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes the parsers of keys and of the policy: run.sh BUILD_DIR SECONDS_EACH.
+# Fuzzes the parsers of keys, the policy, HTTP and its bodies: run.sh BUILD_DIR SECONDS_EACH.
 # Start it with `make verify CHECKS=fuzz-server`. The corpus grows from run to run in BUILD_DIR.
 set -euo pipefail
 build=$(realpath "$1")
@@ -50,6 +50,23 @@ END
     >policy.json
 }
 
+seed_requests() {
+  printf 'LIST /v1/transit/keys?list=true HTTP/1.1\r\nHost: localhost\r\n\r\n' >list
+  printf 'PUT /v1/a%%2Fb/sign/k/sha2-256 HTTP/1.0\r\nContent-Length: 2\r\n\r\n{}' >length
+  printf 'POST /v1/transit/keys/k/rotate HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n%b' \
+    '2;a=b\r\n{}\r\n0\r\nA: b\r\n\r\n' >chunks
+}
+
+seed_bodies() {
+  echo '{"KeyId":"arn:aws:kms:r:0:key/a+b@1","Message":"aGk=","MessageType":"DIGEST","DryRun":true,
+    "SigningAlgorithm":"ECDSA_SHA_256","Signature":"aGk=","Limit":5,"Marker":"a:b@2"}' >kms
+  echo '{"KeyId":"alias/a/b","KeyAgreementAlgorithm":"ECDH","PublicKey":"aGk="}' >agreement
+  echo '{"type":"ecdsa-p256","exportable":"false","auto_rotate_period":"0s"}' >create
+  echo '{"batch_input":[{"input":"aGk=","signature":"vault:v1:aGk","reference":"r"},{}],
+    "prehashed":"true","hash_algorithm":"sha3-256","marshaling_algorithm":"jws","key_version":2}' >batch
+  printf '%s' '{"privateKey":{"scalar":"aG\/k","pem":"a\nb\u002B"},"list":[[1],{"jwk":"{\"d\":1}"}]}' >own
+}
+
 fuzz() {
   local corpus=$build/corpus/$1
   mkdir -p "$corpus"
@@ -61,3 +78,5 @@ fuzz() {
 }
 fuzz key seed_keys
 fuzz policy seed_policies
+fuzz http seed_requests
+fuzz body seed_bodies

@@ -52,7 +52,7 @@ SecretJson::SecretJson(std::string_view json, std::span<const std::string_view> 
     const std::optional<std::string_view> string = TakeString(json);
     if (!string) return;
     if (Trimmed(*between) == ":" && IsAmong(names, previous)) {
-      absl::StrAppend(&rest_, taken_.size(), "\"");
+      absl::StrAppend(&rest_, StandIn(taken_.size()), "\"");
       taken_.push_back(*string);
     } else {
       absl::StrAppend(&rest_, Absl(*string), "\"");
@@ -60,6 +60,10 @@ SecretJson::SecretJson(std::string_view json, std::span<const std::string_view> 
     previous = *string;
   }
   rest_ += json;
+}
+
+std::string SecretJson::StandIn(size_t number) {
+  return absl::StrCat(absl::Dec(number, absl::kZeroPad8));
 }
 
 std::optional<SecretString> SecretJson::Secret(std::string_view stand_in) const {

@@ -22,6 +22,9 @@ class SecretJson {
   // The same JSON, with a stand-in for each of those strings.
   const std::string& rest() const { return rest_; }
 
+  // Eight digits, which are also valid base64.
+  static std::string StandIn(size_t number);
+
   // The string that was taken out, given its stand-in. Nothing if it has a bad escape.
   std::optional<SecretString> Secret(std::string_view stand_in) const;
 

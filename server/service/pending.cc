@@ -104,8 +104,9 @@ const KeyRef* Pending::key_ref() const {
 
 absl::Status Pending::SelectVersions(const StoredKey& key) {
   const Purpose purpose = labels_.operation == Operation::kEcdh ? Purpose::kEcdh : Purpose::kSign;
-  ECSM_ASSIGN_OR_RETURN(
-      versions_, key.Select(purpose, key_ref()->version, labels_.operation == Operation::kVerify));
+  const auto* verifying = std::get_if<VerifyRequest>(&request);
+  const bool any_version = verifying != nullptr && !verifying->primary_only;
+  ECSM_ASSIGN_OR_RETURN(versions_, key.Select(purpose, key_ref()->version, any_version));
   return absl::OkStatus();
 }
 

@@ -74,6 +74,8 @@ struct VerifyRequest {
   std::string_view signature;
   bool require_low_s = false;
   AskedSchedule schedule = {};
+  bool primary_only =
+      false;  // A stored key's version 0 then means the primary, as it does to sign.
 };
 
 // The error stands for an item that its door could not read. It is counted, and is the answer.

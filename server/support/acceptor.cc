@@ -211,8 +211,6 @@ void Acceptor::MakeRoom(const std::string& newcomer) {
   spare_ = Descriptor(eventfd(0, EFD_CLOEXEC));
 }
 
-absl::Status Address::CheckBindable() const { return Acceptor::Bind({*this}).status(); }
-
 size_t RaiseDescriptorLimit() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);

@@ -47,9 +47,6 @@ struct Address {
 
   // Whether it is a Unix socket, or the host resolves to loopback addresses and no others.
   bool IsLoopback() const;
-
-  // Says why a listener could not bind here.
-  absl::Status CheckBindable() const;
 };
 
 }  // namespace ecsm::server

@@ -14,6 +14,7 @@ import pytest
 import ecsm
 from ecsm.conformance import vectors
 from harness.ecsmd import ROOT, Server
+from harness.http_api import HTTP_FLAG, HttpApi
 from harness.postgres import Postgres
 from harness.vault import VAULT, serving_vault
 
@@ -30,6 +31,14 @@ def server(tmp_path_factory):
 def crypto(server):
     """The generated CryptoService stub, connected to `server`."""
     return server.crypto
+
+
+@pytest.fixture(scope="session")
+def http_api(tmp_path_factory):
+    """One server with --http_listen for the whole run. It is `http_api.server`."""
+    shared = Server(tmp_path_factory.mktemp("ecsmd"), HTTP_FLAG)
+    yield HttpApi(shared)
+    assert shared.stop() == 0, shared.log
 
 
 @pytest.fixture

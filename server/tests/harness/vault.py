@@ -20,6 +20,16 @@ from .process import PATIENCE_SECONDS, Process
 VAULT = shutil.which("vault")
 
 
+def call_vault_api(
+    address: str, token: str, method: str, path: str, body: object
+) -> tuple[int, Any]:
+    with closing(http.client.HTTPConnection(address, timeout=PATIENCE_SECONDS)) as link:
+        text = None if body is None else json.dumps(body)
+        link.request(method, f"/v1/{path}", text, {"X-Vault-Token": token})
+        response = link.getresponse()
+        return response.status, json.loads(response.read() or "null")
+
+
 class Vault(Process):
     """Keeps everything in memory. `token` may do everything at http://`address`."""
 
@@ -41,11 +51,7 @@ class Vault(Process):
 
     def call(self, method: str, path: str, body: object = None) -> tuple[int, Any]:
         """call("POST", "transit/keys/a", {...}) returns the status, and the JSON or None."""
-        with closing(http.client.HTTPConnection(self.address, timeout=PATIENCE_SECONDS)) as link:
-            text = None if body is None else json.dumps(body)
-            link.request(method, f"/v1/{path}", text, {"X-Vault-Token": self.token})
-            response = link.getresponse()
-            return response.status, json.loads(response.read() or "null")
+        return call_vault_api(self.address, self.token, method, path, body)
 
 
 @contextmanager

@@ -1,0 +1,3 @@
+add_library(ecsm_json_door STATIC json_door.cc proto_json.cc)
+target_link_libraries(ecsm_json_door PUBLIC ecsm_api PRIVATE ecsm_doors_exchange)
+ecsm_compile_as_one(ecsm_json_door)

@@ -1,0 +1,6 @@
+add_library(ecsm_vault_reader STATIC transit_request.cc transit_route.cc)
+target_link_libraries(ecsm_vault_reader PUBLIC ecsm_http_reader ecsm_json_text ecsm_key_formats)
+
+add_library(ecsm_vault_door STATIC transit_answers.cc transit_signing.cc vault_door.cc)
+target_link_libraries(ecsm_vault_door PUBLIC ecsm_api PRIVATE ecsm_vault_reader nlohmann_json::nlohmann_json)
+ecsm_compile_as_one(ecsm_vault_reader ecsm_vault_door)
