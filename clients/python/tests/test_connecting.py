@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import os
+import tempfile
 
 import grpc
 import pytest
@@ -192,3 +193,12 @@ def test_no_secret_crosses_a_network_in_the_clear(remote, client, name, monkeypa
 )
 def test_which_targets_are_on_this_machine(target, local):
     assert Connection(target, False, None, False).may_carry_secrets is local  # Nothing is dialled.
+
+
+def test_a_unix_socket_carries_keys_and_tokens(start_server, run):
+    with tempfile.TemporaryDirectory(suffix=" 100%") as folder:  # A socket's path must be short.
+        target = f"unix:{folder}/ecsm"
+        start_server(f"--listen={target}")
+        with Client(target, token="any") as client:
+            client.import_key("a", client.generate_key("P-256").private_key)
+        assert "P-256" in run("keys get a --target", target).stdout

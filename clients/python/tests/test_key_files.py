@@ -181,6 +181,8 @@ def test_a_java_key_store_is_named(run, files):
         ("-----BEGIN PUBLIC KEY-----\nMFkw", "cut short"),
         ("-----BEGIN PUBLIC KEY-----\n".encode("utf-16"), "not UTF-8"),
         ('{"name": "a"}', "no JSON Web Key"),
+        ('{"kty": null}', "no JSON Web Key"),
+        ('// ours\n{"kty": "EC"}', "text before its JSON"),
         ('{"keys": []}', "no keys"),
         ("[" * 100_000, "not JSON"),
     ],

@@ -5,6 +5,7 @@ import time
 
 import grpc
 import pytest
+from harness.policy import EVERYTHING, token_of, write_policy
 from proxy import Proxy
 
 import ecsm
@@ -110,3 +111,34 @@ def test_a_change_that_is_not_confirmed_is_reported_with_its_id_and_not_repeated
     ids = [request.request_id for _, request in proxy.seen]
     assert [failure.value.request_id, said.split("--request-id ")[1].strip()] == ids
     assert words in said
+
+
+def test_a_change_that_reached_no_server_is_not_in_doubt(tmp_path):
+    with pytest.raises(ecsm.UnavailableError, match="no server is listening") as failure:
+        Client(f"unix:{tmp_path}/none", timeout=5).rotate_key("a")
+    assert failure.value.request_id is None
+
+
+def test_a_change_whose_answer_was_lost_is_made_once(server, client, run, name):
+    def lose_the_first(method, answer, context):
+        if len(proxy.seen) == 1:
+            context.abort(grpc.StatusCode.UNAVAILABLE, "the connection broke")
+
+    client.create_key(name)
+    with Proxy(server.channel, after=lose_the_first) as proxy:
+        assert list(Client(proxy.target).rotate_key(name).versions) == [1, 2]
+    run("keys rotate", name, "--request-id", proxy.seen[0][1].request_id)
+    assert len(proxy.seen) == 2 and list(client.get_key(name).versions) == [1, 2]
+
+
+def test_calls_under_a_real_rate_limit_are_slowed_and_none_fails(start_server, tmp_path, key):
+    limited = EVERYTHING | {"rate_limit": {"per_second": 400, "burst": 20}}
+    server = start_server(write_policy(tmp_path / "policy", {"a": limited}))
+    client = AsyncClient(server.target, token=token_of("a"), timeout=120)
+
+    async def work():
+        assert all(await asyncio.gather(*(client.sign(key, b"") for _ in range(80))))
+        assert sum([bool(each) async for each in client.sign_many(key, [b""] * 150)]) == 150
+
+    asyncio.run(work())
+    assert server.metric("ecsm_refusals_total") > 0

@@ -59,13 +59,15 @@ class Caller:
         return view
 
     def _pause_or_raise(self, error: EcsmError, ticket: Ticket, attempts: int) -> float:
-        request_id = ticket.call.request_id
-        unavailable_too = ticket.batched or bool(request_id)
-        if _retry.is_transient(error, unavailable_too=unavailable_too):
+        call = ticket.call
+        call.in_doubt |= errors.leaves_doubt(error)
+        if _retry.is_transient(error, unavailable_too=ticket.batched or bool(call.request_id)):
             pause = _retry.pause_after(error, attempts, ticket.deadline)
             if pause is not None:
                 return pause
-        raise errors.of_change(error, request_id) if request_id else error
+        if call.request_id and call.in_doubt:
+            raise errors.of_change_in_doubt(error, call.request_id)
+        raise error
 
     def _call_blocking(self, call: Call[T]) -> T:
         self.connection.check_may_carry(call.secret)

@@ -50,6 +50,7 @@ class Call(Generic[T]):
     read: Callable[[Any], T]
     secret: str | None = None  # What the request or its answer would show to the network.
     request_id: str | None = None  # Of a change to a key.
+    in_doubt: bool = False  # Whether an earlier try may have made that change.
     operation: str = ""  # Its field in an Operation.
     kind: Hashable = None  # Calls of one kind cost alike, and may share a batch. None goes alone.
     stored: bool = False  # Whether the kind names a stored key.

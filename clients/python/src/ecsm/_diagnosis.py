@@ -11,9 +11,14 @@ from ecsm.keys import PublicKey
 
 # The wording depends on gRPC's version and on which of its balancers reports.
 _NEVER_CONNECTED = re.compile(r"failed to connect to all addresses|connections to all backends")
+_UNRESOLVED = re.compile(r"errors resolving|DNS resolution failed|address lookup failed")
 _USABLE = "grpcio's TLS needs P-256, P-384 or RSA"
 _LOOK_SECONDS = 1
 _REMEMBER_SECONDS = 10
+
+
+def never_connected(detail: str) -> bool:
+    return bool(_NEVER_CONNECTED.match(detail) or _UNRESOLVED.search(detail))
 
 
 def _curve_of_certificate(address: tuple[str, int], server_name: str | None) -> Curve | None:
@@ -52,7 +57,7 @@ class Diagnosis:
     def cause(self, detail: str) -> str:
         """Explains the details of an UNAVAILABLE."""
         where = self._target
-        if re.search(r"errors resolving|DNS resolution failed|address lookup failed", detail):
+        if _UNRESOLVED.search(detail):
             return f"cannot resolve {where}; check the target's host name"
         if re.search(r"(keepalive|ping) (watchdog )?timeout", detail, re.I):
             return f"{where} stopped answering"

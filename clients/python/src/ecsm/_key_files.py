@@ -74,6 +74,8 @@ class KeyReader:
             # A raw key may happen to look like text: a small scalar is mostly NULs.
             wraps = len(inner) > 66 and not _text.is_binary(inner)
             return self._any(inner, depth + 1) if wraps or _is_der_key(inner) else self._raw(inner)
+        if '"kty"' in text:
+            raise Unreadable("has text before its JSON; keep only the JSON Web Key")
         raise Unreadable(_NOT_A_KEY)
 
     def _der(self, data: bytes) -> _Fields:
@@ -100,7 +102,7 @@ class KeyReader:
     def _json(self, value: Any, depth: int) -> _Fields:
         if isinstance(value, str):
             return self._any(value.encode("utf-8", "surrogatepass"), depth + 1)
-        if isinstance(value, dict) and "kty" in value:
+        if isinstance(value, dict) and value.get("kty") is not None:
             jwk = {name: member for name, member in value.items() if member is not None}
             if self.kid and jwk.get("kid", self.kid) != self.kid:
                 raise Unreadable(f"has the kid {jwk['kid']!r}, not {self.kid!r}")

@@ -113,7 +113,7 @@ def _stream(
             yield part
 
     timeouts = 1 + (MAX_STREAMED_BYTES if size is None else size) / _BYTES_FOR_EACH_TIMEOUT
-    give_up, attempts = time.monotonic() + caller.timeout, 0
+    give_up, attempts = 0.0, 0
     while True:
         ended = threading.Event()
         try:
@@ -125,8 +125,8 @@ def _stream(
             raise failures[0]
         if not isinstance(outcome, EcsmError):
             return outcome
-        attempts += 1
-        again = size is not None and _retry.is_transient(outcome, unavailable_too=False)
+        give_up, attempts = give_up or time.monotonic() + caller.timeout, attempts + 1
+        again = size is not None and _retry.is_transient(outcome, unavailable_too=True)
         pause = _retry.pause_after(outcome, attempts, give_up) if again else None
         if pause is None:
             raise outcome

@@ -11,7 +11,7 @@ from typing import Any
 import grpc
 
 from ecsm import _environment, errors
-from ecsm._diagnosis import Diagnosis
+from ecsm._diagnosis import Diagnosis, never_connected
 from ecsm._environment import DEFAULT_TARGET
 from ecsm.errors import EcsmError, InvalidArgumentError, UnavailableError
 from ecsm.tls import Tls
@@ -187,6 +187,7 @@ class Connection:
         """Returns the exception for a failed call, with gRPC's own reports put in plain words."""
         error = errors.from_rpc(failure)
         if isinstance(error, UnavailableError):
+            error._was_sent = not never_connected(error.message)
             error.message = self._diagnosis.cause(error.message)
             error.args = (error.message,)
         return error

@@ -12,6 +12,7 @@ class EcsmError(Exception):
     code: grpc.StatusCode = grpc.StatusCode.UNKNOWN
     retry_after: float | None = None  # Seconds after which the server said to try again.
     request_id: str | None = None  # Of a change that may have been made: pass it to try again.
+    _was_sent = True
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
@@ -121,10 +122,15 @@ def from_rpc(error: grpc.RpcError) -> EcsmError:
     return from_status(error.code(), error.details() or error.code().name, wait)
 
 
-def of_change(error: EcsmError, request_id: str) -> EcsmError:
-    """Returns the exception for a change to a key that ended with `error`."""
+def leaves_doubt(error: EcsmError) -> bool:
+    """Whether a change to a key that ended with `error` may have been made."""
+    return error._was_sent and error.code.name in _IN_DOUBT
+
+
+def of_change_in_doubt(error: EcsmError, request_id: str) -> EcsmError:
+    """Returns the exception for a change whose last try ended with `error`, if any left doubt."""
     if error.code is grpc.StatusCode.UNKNOWN and "committed" in error.message:
         error = UnconfirmedError(error.message)
-    if error.code.name in _IN_DOUBT:
+    if error.code.name in _IN_DOUBT or isinstance(error, OverloadedError):
         error.request_id = request_id
     return error

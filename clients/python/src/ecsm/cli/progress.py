@@ -1,6 +1,5 @@
 """Shows on standard error how far a long job has come."""
 
-import io
 import os
 import stat
 import sys
@@ -67,26 +66,36 @@ class Progress:
 
 
 class Watched:
-    """A file whose reading counts as progress, and ends when the job does."""
+    """A file whose reading counts as progress, and ends when the job does.
+
+    It reads the descriptor, not the buffer. One of gRPC's threads may be waiting for a pipe when
+    the program ends, and Python aborts if that thread holds a buffer's lock.
+    """
 
     def __init__(self, file: BinaryIO, progress: Progress) -> None:
-        self._file, self._progress = file, progress
-        status = os.fstat(file.fileno())
+        self._descriptor, self._progress = file.fileno(), progress
+        self._seekable, self._ended = file.seekable(), False
+        status = os.fstat(self._descriptor)
         self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
 
     def read(self, count: int) -> bytes:
-        if self._progress.stopped:
-            raise InterruptedError("the job has ended")
-        data = self._file.read(count)
-        part = self._file.tell() / self.size if self.size else None
-        self._progress.advance(read=len(data), part=part)
-        return data
+        """Returns less than `count` only at the end."""
+        parts: list[bytes] = []
+        while count and not self._ended:
+            if self._progress.stopped:
+                raise InterruptedError("the job has ended")
+            parts.append(part := os.read(self._descriptor, count))
+            count, self._ended = count - len(part), not part
+            share = self.tell() / self.size if self.size else None
+            self._progress.advance(read=len(part), part=share)
+        return b"".join(parts)
 
     def seekable(self) -> bool:
-        return self._file.seekable()
+        return self._seekable
 
     def tell(self) -> int:
-        return self._file.tell()
+        return self.seek(0, os.SEEK_CUR)
 
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._file.seek(offset, whence)
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._ended &= whence == os.SEEK_CUR
+        return os.lseek(self._descriptor, offset, whence)
