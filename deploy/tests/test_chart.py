@@ -14,6 +14,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from programs import DEPLOY, eventually, needs, run
 
 import ecsm
+from harness.siege import predicted_mib
 
 pytestmark = needs("helm", "kubectl", "kube-apiserver", "etcd")
 
@@ -31,6 +32,7 @@ EVERYTHING = [
     "tls.clientCaSecretName=client-ca",
     "tls.clientCertOptional=true",
     "jwks.enabled=true",
+    "http.enabled=true",
     "autoscaling.enabled=true",
     "serviceMonitor.enabled=true",
     "serviceMonitor.labels.release=prometheus",
@@ -144,12 +146,22 @@ def test_ecsmd_serves_with_the_charts_arguments_and_answers_its_probes(start_ser
     assert f"--health_listen=127.0.0.1:{port}" in container["args"]
     with grpc.insecure_channel(server.wait_for_log(r"health probes on (\S+)")[1]) as channel:
 
-        def probe():
-            return health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest()).status
+        def passes(probe):
+            service = container[f"{probe}Probe"]["grpc"].get("service")
+            request = health_pb2.HealthCheckRequest(service=service)
+            answer = health_pb2_grpc.HealthStub(channel).Check(request)
+            return answer.status == health_pb2.HealthCheckResponse.SERVING
 
-        assert probe() == health_pb2.HealthCheckResponse.SERVING
+        assert passes("startup") and passes("readiness") and passes("liveness")
         server.process.terminate()
-        eventually(lambda: probe() == health_pb2.HealthCheckResponse.NOT_SERVING, "NOT_SERVING")
+        eventually(lambda: not passes("readiness"), "NOT_SERVING")
+        assert passes("liveness")
+
+
+def test_the_memory_limit_covers_the_most_that_callers_can_take():
+    values = yaml.safe_load((CHART / "values.yaml").read_text())
+    limit_mib = 1024 * int(values["resources"]["limits"]["memory"].removesuffix("Gi"))
+    assert predicted_mib(values["maxConnections"], tls=True) < limit_mib
 
 
 def test_only_compose_passes_insecure():

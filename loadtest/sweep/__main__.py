@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import grpc
+
 from server.tests.harness.ecsmd import Server, serving
 
 from . import crypto_mb, goals, sharing, soak, stored_keys, sweeps, transit, unary
@@ -112,5 +114,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
+    except (OSError, RuntimeError, subprocess.SubprocessError, grpc.RpcError) as error:
         sys.exit(f"loadtest: {error}")

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from server.tests.harness.ecsmd import Server, serving
-from server.tests.harness.neighbours import NOISES, QUIET, write_open_policy
+from server.tests.harness.neighbours import NOISES, write_open_policy
+from server.tests.harness.policy import token_of
 from server.tests.harness.raw_grpc import Crowd
 
 from .drivers import Json, native
@@ -22,7 +23,7 @@ TEAMS = ("a", "b", "c", "d")
 
 def _token_file(folder: str, name: str) -> Path:
     file = Path(folder, f"{name}.token")
-    file.write_text(name)
+    file.write_text(token_of(name))
     return file
 
 
@@ -39,7 +40,7 @@ def _quiet_goals(name: str, run: Json) -> Iterator[Goal]:
 
 def neighbours(server: Server, scale: float) -> Iterator[Goal]:
     with tempfile.TemporaryDirectory() as folder:
-        policy, token_file = write_open_policy(Path(folder, "policy")), _token_file(folder, QUIET)
+        policy, token_file = write_open_policy(Path(folder, "policy")), _token_file(folder, "quiet")
         for noise, start in NOISES.items():
             with serving(server.binary, policy) as shared, Crowd() as crowd:
                 start(crowd, shared)
@@ -63,7 +64,7 @@ def _batches(server: Server, driver: Path, seconds: float, token_files: Sequence
 
 def sharing_cost(server: Server, scale: float, beside: Path | None = None) -> Iterator[Goal]:
     with tempfile.TemporaryDirectory() as folder:
-        policy = write_open_policy(Path(folder, "policy"), TEAMS)
+        policy = write_open_policy(Path(folder, "policy"), *TEAMS)
         four = [_token_file(folder, name) for name in TEAMS]
         with (
             serving(server.binary, policy) as ours,

@@ -39,6 +39,7 @@ def _live_and_die(channel: grpc.Channel, name: str) -> None:
     if not all(result.verify.valid for result in crypto.Batch(batch, metadata=AS_QUIET).results):
         raise RuntimeError(f"a signature by {name} did not verify")
     _give_up(channel, api.Operation(sign=sign))
+    admin.DisableKey(keys.DisableKeyRequest(name=name), metadata=AS_QUIET)
     admin.DeleteKey(keys.DeleteKeyRequest(name=name), metadata=AS_QUIET)
     admin.PurgeKey(keys.PurgeKeyRequest(name=name), metadata=AS_QUIET)
 
@@ -71,7 +72,7 @@ def _cycle(server: Server, policy_file: Path, number: int) -> None:
     with grpc.insecure_channel(server.target, [("grpc.use_local_subchannel_pool", 1)]) as channel:
         _live_and_die(channel, f"soak/{number}")
     _vanish(server)
-    write_open_policy(policy_file, [QUIET, NOISY, f"visitor{number % 50}"])
+    write_open_policy(policy_file, f"visitor{number % 50}")
     server.process.send_signal(signal.SIGHUP)
     server.metrics()
 

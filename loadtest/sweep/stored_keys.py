@@ -1,8 +1,5 @@
 """The key store's goals, and the keys, token and policy that they need."""
 
-import hashlib
-import json
-import secrets
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -13,6 +10,7 @@ import ecsm
 from ecsm.v1.crypto_service_pb2 import BatchRequest
 from ecsm.v1.crypto_service_pb2_grpc import CryptoServiceStub
 from server.tests.harness.ecsmd import Server, serving
+from server.tests.harness.policy import token_of, write_policy
 
 from .drivers import Json
 from .goals import SATURATING
@@ -23,20 +21,11 @@ GRANTS = 10
 BATCH_SIZE = 4096
 
 
-def write_policy(policy_file: Path, token_file: Path) -> None:
-    """The token's identity is one of many, and only its last grant covers the keys in load/."""
-
-    def identity(token: str) -> object:
-        patterns = [*(f"other{i}/*" for i in range(GRANTS - 1)), "load/*"]
-        return {
-            "tokens": f"sha256:{hashlib.sha256(token.encode()).hexdigest()}",
-            "grants": [{"keys": pattern, "operations": "*"} for pattern in patterns],
-        }
-
-    tokens = [secrets.token_urlsafe() for _ in range(OTHER_IDENTITIES + 1)]
-    identities = {f"caller{i}": identity(token) for i, token in enumerate(tokens)}
-    policy_file.write_text(json.dumps({"identities": identities}))
-    token_file.write_text(tokens[-1])
+def _write_crowded_policy(file: Path) -> str:
+    """Many identities, and only the last grant of each covers the keys in load/."""
+    patterns = [*(f"other{i}/*" for i in range(GRANTS - 1)), "load/*"]
+    identity = {"grants": [{"keys": pattern, "operations": "*"} for pattern in patterns]}
+    return write_policy(file, {f"caller{i}": identity for i in range(OTHER_IDENTITIES + 1)})
 
 
 def create_keys(server: Server, names: Sequence[str], token: str | None = None) -> None:
@@ -75,11 +64,11 @@ def _against_a_sent_key(
 
 def stored_key(server: Server, scale: float) -> Iterator[Goal]:
     with tempfile.TemporaryDirectory() as folder:
-        policy_file, token_file = Path(folder, "policy.yaml"), Path(folder, "token")
-        write_policy(policy_file, token_file)
+        policy, token_file = _write_crowded_policy(Path(folder, "policy")), Path(folder, "token")
+        token_file.write_text(token_of(f"caller{OTHER_IDENTITIES}"))
         with (
             serving(server.binary) as plain,
-            serving(server.binary, f"--policy_file={policy_file}") as guarded,
+            serving(server.binary, policy) as guarded,
         ):
             create_keys(guarded, ["load/key"], token_file.read_text())
             for rpc, load in {"Unary": {"rpc": "unary", "concurrency": 16}, **SATURATING}.items():

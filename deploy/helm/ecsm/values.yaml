@@ -30,6 +30,8 @@ persistence:
   storageClassName: ""  # Empty: the cluster's default.
   existingClaim: ""
 
+# For each pod. Raise the memory limit with it, by the formula in docs/operations.md.
+maxConnections: 4096
 # Clients reconnect after this long, and so find new replicas.
 maxConnectionAge: 5m
 # In an upgrade, a new pod serves this long before an old one stops. DNS and gRPC each keep addresses
@@ -43,12 +45,15 @@ bindAddress: 0.0.0.0  # "[::]" in an IPv6 cluster.
 # Serve the JWKS of published keys over HTTPS, on port 8443.
 jwks:
   enabled: false
+# Serve the JSON API, AWS KMS and Vault transit over HTTPS, on port 8200.
+http:
+  enabled: false
 extraArgs: []
 
 # The server starts one worker for each CPU of the limit.
 resources:
   requests: {cpu: 2, memory: 256Mi}
-  limits: {cpu: 2, memory: 512Mi}
+  limits: {cpu: 2, memory: 1Gi}
 
 # Turning this on in a running release leaves one pod until the autoscaler acts, so do that at a
 # quiet time.

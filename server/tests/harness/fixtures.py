@@ -18,6 +18,8 @@ from harness.http_api import HTTP_FLAG, HttpApi
 from harness.postgres import Postgres
 from harness.vault import VAULT, serving_vault
 
+pytest.register_assert_rewrite("harness.siege")
+
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):

@@ -1,4 +1,5 @@
 """Both services without the client library in between, for tests of stored keys and access."""
+# mypy: ignore-errors
 
 import contextlib
 import json
@@ -14,7 +15,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from ecsm.connection import methods
 from ecsm.v1 import crypto_service_pb2, key_service_pb2
-from harness.ecsmd import ECSMD, PATIENCE_SECONDS
+
+from .ecsmd import ECSMD, PATIENCE_SECONDS
 
 MESSAGE = b"message"
 CODES = {code.value[0]: code.name for code in grpc.StatusCode}

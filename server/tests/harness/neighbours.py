@@ -1,8 +1,6 @@
 """Two identities on one server, and the ways in which the noisy one can crowd the quiet one."""
 
-import hashlib
-import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from google.protobuf.message import Message
@@ -10,25 +8,16 @@ from google.protobuf.message import Message
 from ecsm.v1 import crypto_service_pb2 as api
 
 from .ecsmd import Server
+from .policy import EVERYTHING, token_of, write_policy
 from .raw_grpc import Crowd, Request, framed
 
 CRYPTO = "/ecsm.v1.CryptoService/"
-NOISY, QUIET = "noisy", "quiet"
+NOISY, QUIET = token_of("noisy"), token_of("quiet")
 
 
-def write_open_policy(file: Path, names: Iterable[str] = (NOISY, QUIET)) -> str:
-    """Each identity may do everything, and its token is its name. Returns the flag."""
-    identities = {
-        name: {
-            "tokens": f"sha256:{hashlib.sha256(name.encode()).hexdigest()}",
-            "allow": "*",
-            "grants": {"keys": "*", "operations": "*"},
-        }
-        for name in names
-    }
-    file.with_suffix(".new").write_text(json.dumps({"identities": identities}))
-    file.with_suffix(".new").replace(file)
-    return f"--policy_file={file}"
+def write_open_policy(file: Path, *more_names: str) -> str:
+    """The two identities, and any others, may do everything. Returns the flag."""
+    return write_policy(file, dict.fromkeys(("noisy", "quiet", *more_names), EVERYTHING))
 
 
 def sign_request(size: int = 32, curve: str = "CURVE_P256", width: int = 32) -> api.SignRequest:

@@ -11,6 +11,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -51,6 +52,31 @@ class Request:
     again: bool = False  # Starts anew whenever it ends.
 
 
+def _headers(encoder: hpack.Encoder, number: int, request: Request) -> bytes:
+    headers = [(":method", "POST"), (":scheme", "http"), (":path", request.path)]
+    headers += [(":authority", "localhost"), ("content-type", "application/grpc")]
+    headers += [("te", "trailers"), *request.headers]
+    headers += [("authorization", f"Bearer {request.token}")] if request.token else []
+    block = encoder.encode(headers, huffman=False)
+    return h2.HeadersFrame(number, block, flags=["END_HEADERS"]).serialize()
+
+
+def burst(address: str, connections: int, calls: int, request: Request) -> list[socket.socket]:
+    """Sends each connection's calls in one write, faster than a Crowd can, and reads no answer."""
+    encoder, frames = hpack.Encoder(), h2.SettingsFrame(flags=["ACK"]).serialize()
+    for number in range(1, 2 * calls, 2):
+        frames += _headers(encoder, number, request)
+        frames += h2.DataFrame(number, request.body, flags=["END_STREAM"]).serialize()
+    links = [dial(address) for _ in range(connections)]
+    for link in links:
+        link.sendall(PREFACE + h2.SettingsFrame().serialize())
+        link.recv(MOST_BUFFERED)
+    for link in links:
+        with suppress(ConnectionError):
+            link.sendall(frames)
+    return links
+
+
 @dataclass
 class _Call:
     request: Request
@@ -88,12 +114,7 @@ class _Connection:
 
     def _start(self, request: Request) -> None:
         number, self.next_id = self.next_id, self.next_id + 2
-        headers = [(":method", "POST"), (":scheme", "http"), (":path", request.path)]
-        headers += [(":authority", "localhost"), ("content-type", "application/grpc")]
-        headers += [("te", "trailers"), *request.headers]
-        headers += [("authorization", f"Bearer {request.token}")] if request.token else []
-        block = self.encoder.encode(headers, huffman=False)
-        self.outgoing += h2.HeadersFrame(number, block, flags=["END_HEADERS"]).serialize()
+        self.outgoing += _headers(self.encoder, number, request)
         self.calls[number] = self.uploading[number] = _Call(request, self.call_window)
         self._upload(number, self.calls[number])
 

@@ -66,6 +66,10 @@ spec:
             {{- if .Values.jwks.enabled }}
             - --jwks_listen={{ .Values.bindAddress }}:8443
             {{- end }}
+            {{- if .Values.http.enabled }}
+            - --http_listen={{ .Values.bindAddress }}:8200
+            {{- end }}
+            - --max_connections={{ int .Values.maxConnections }}
             - --max_connection_age={{ .Values.maxConnectionAge }}
             - --shutdown_delay={{ .Values.shutdownDelaySeconds }}s
             - --shutdown_grace={{ .Values.shutdownGraceSeconds }}s
@@ -96,9 +100,13 @@ spec:
             {{- if .Values.jwks.enabled }}
             - {name: jwks, containerPort: 8443}
             {{- end }}
+            {{- if .Values.http.enabled }}
+            - {name: http, containerPort: 8200}
+            {{- end }}
           # The kubelet cannot probe through TLS, so health has a plaintext port of its own.
+          # `liveness` ignores a lost store or master key, which a restart would not cure.
           startupProbe:
-            grpc: {port: 50052}
+            grpc: {port: 50052, service: liveness}
             periodSeconds: 1
             failureThreshold: 60
           readinessProbe:
@@ -106,7 +114,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 3
           livenessProbe:
-            grpc: {port: 50052}
+            grpc: {port: 50052, service: liveness}
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6

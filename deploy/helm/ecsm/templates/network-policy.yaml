@@ -17,6 +17,9 @@ spec:
         {{- if $.Values.jwks.enabled }}
         - port: 8443
         {{- end }}
+        {{- if $.Values.http.enabled }}
+        - port: 8200
+        {{- end }}
     {{- end }}
     {{- with .Values.networkPolicy.scrapers }}
     - from: {{ toJson . }}

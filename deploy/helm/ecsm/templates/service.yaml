@@ -13,3 +13,6 @@ spec:
     {{- if .Values.jwks.enabled }}
     - {name: jwks, port: 8443, targetPort: jwks, appProtocol: https}
     {{- end }}
+    {{- if .Values.http.enabled }}
+    - {name: http, port: 8200, targetPort: http, appProtocol: https}
+    {{- end }}
