@@ -26,3 +26,7 @@ if(ECSM_BUILD_TESTS)
     LIBRARIES ecsm_scheduler)
   target_include_directories(scheduler_test PRIVATE ${PROJECT_SOURCE_DIR}/core/verification)
 endif()
+
+add_executable(ecsm-many-cores EXCLUDE_FROM_ALL bench/lock_times.cc bench/many_cores.cc)
+target_link_libraries(ecsm-many-cores PRIVATE ecsm_allocator ecsm_service absl::symbolize)
+ecsm_compile_as_one(ecsm-many-cores)

@@ -105,6 +105,10 @@ void Scheduler::Charge(Share* share, Nanos time) {
 void Scheduler::Deliver(std::span<const Backlog::Delivery> deliveries) {
   if (deliveries.empty()) return;
   NoteCompany();
+  if (outbox_ != nullptr && outbox_->owner == this) {
+    for (const Backlog::Delivery& delivery : deliveries) outbox_->deliveries.push_back(delivery);
+    return;
+  }
   WorkerList roused;
   {
     const Lock lock(mu_);

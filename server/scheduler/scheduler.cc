@@ -68,6 +68,8 @@ void Scheduler::Calibrate(std::span<const Curve> curves, Clock::time_point deadl
 void Scheduler::Loop(Worker& self) {
   pthread_setname_np(pthread_self(), "ecsm-worker");
   Assignment assignment;
+  Outbox outbox{this};
+  outbox_ = &outbox;
   for (bool resting = true, stopped = false; !stopped;) {
     if (resting) {
       self.Rest();
@@ -83,6 +85,8 @@ void Scheduler::Loop(Worker& self) {
         idle_.Remove(self);
         if (!self.polls()) wake_time_ = self.wake_time();
       }
+      for (const Backlog::Delivery& delivery : outbox.deliveries) backlog_.Push(delivery);
+      outbox.deliveries.clear();
       Conclude(assignment);
       resting = !Assign(assignment);
       stopped = resting && stopping_;
@@ -91,6 +95,7 @@ void Scheduler::Loop(Worker& self) {
     }
     Rouse(roused);
   }
+  outbox_ = nullptr;
 }
 
 // False if there is nothing to do.
@@ -108,7 +113,7 @@ bool Scheduler::Assign(Assignment& next) {
     return true;
   }
   // Trials wait for idle time, but a backlog may never leave any, and needs the costs most.
-  if (head.gathered == 1 || !AssignTrial(static_cast<Job&>(head.first).cost_class(), 1, next)) {
+  if (head.gathered == 1 || !AssignTrial(head.kind.cost_class(), 1, next)) {
     AssignJobs(head, next);
   }
   return true;
@@ -130,7 +135,7 @@ bool Scheduler::AssignTrial(CostClass cost_class, int threads, Assignment& next)
 }
 
 void Scheduler::AssignJobs(const Backlog::Head& head, Assignment& next) {
-  const CostClass cost_class = static_cast<Job&>(head.first).cost_class();
+  const CostClass cost_class = head.kind.cost_class();
   const Clock::time_point now = Clock::now();
   if (CostsOf(cost_class).TrialDue(now, workers()) &&
       std::ranges::find(trials_due_, cost_class) == trials_due_.end()) {
@@ -154,7 +159,7 @@ Plan Scheduler::PlanFor(const Backlog::Head& head, Clock::time_point now, int aw
                   .time_left = deadline > now ? deadline - now : Nanos::max(),
                   .grain = head.grain};
   const int threads = first.schedule.strategy ? first.schedule.threads : load.idle + 1;
-  const Ways ways = CostsOf(first.cost_class()).Expected(now, threads, wake_time_);
+  const Ways ways = CostsOf(head.kind.cost_class()).Expected(now, threads, wake_time_);
   return Decide(first.schedule, ways, load);
 }
 

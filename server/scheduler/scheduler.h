@@ -73,6 +73,14 @@ class Scheduler {
     std::unique_ptr<HelperPool> spare_threads;  // Kept for the next pinned strategy.
   };
 
+  // What a worker submits during a turn joins the backlog as that turn ends. This spares the lock,
+  // and wakes nobody for work that the worker is about to take itself.
+  struct Outbox {
+    const Scheduler* owner;
+    Deliveries deliveries = {};
+  };
+  static inline thread_local Outbox* outbox_ = nullptr;
+
   // hand_over.cc: on the thread that brings the work.
   void Deliver(std::span<const Backlog::Delivery> deliveries) ABSL_LOCKS_EXCLUDED(mu_);
   void AddDeliveries(std::span<Job* const> jobs, WorkKind kind, Deliveries& deliveries);

@@ -28,6 +28,11 @@ class WorkKind {
   }
 
   Priority priority() const { return static_cast<Priority>(digits_ & 0xff); }
+  // Of jobs. Asking a job itself would read cache lines that another core has written.
+  CostClass cost_class() const {
+    return {static_cast<Curve>(digits_ >> 48), static_cast<Operation>(digits_ >> 40 & 0xff),
+            static_cast<Variant>(digits_ >> 32 & 0xff)};
+  }
   bool holds_tasks() const { return digits_ >> 8 == 0; }
   uint64_t number() const { return digits_; }
 

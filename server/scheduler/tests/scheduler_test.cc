@@ -264,6 +264,21 @@ TEST_F(Scheduling, TasksAndAnswersAreChargedAndCostTheirShareItsTurns) {
   EXPECT_GE(Nanos(third.worker_nanos), 5ms);
 }
 
+TEST_F(Scheduling, AJobThatATaskSubmitsWakesNoSecondWorker) {
+  StartWithCosts({.workers = 4}, 2 * kSlice);
+  EcdhJob& job = Make({Mode::kThroughput, std::nullopt});
+  std::thread::id task_ran_on;
+  Errand errand([&] {
+    task_ran_on = std::this_thread::get_id();
+    scheduler_->Submit(std::array<Job*, 1>{&job});
+    BurnCpu(5ms);
+  });
+  scheduler_->Submit(errand, Priority::kInteractive);
+  job.Wait();
+  scheduler_.reset();
+  EXPECT_EQ(job.answered_on, task_ran_on);
+}
+
 TEST_F(Scheduling, HelpersTimeIsCharged) {
   Start(2);
   HandOver(1, {Mode::kLatency, Strategy::kPartition, 4}, &noisy_);
