@@ -183,7 +183,7 @@ absl::Status LargeMessage::StartHashes(const Start& start) {
     ECSM_RETURN_IF_ERROR(RequireEd25519(stored_->curve, "stored_key"));
     if (operation_ == Operation::kSign) {
       key_version_ = usable_[0]->number;
-      return sign(usable_[0]->pair.private_key, &usable_[0]->pair.public_key);
+      return sign(*usable_[0]->pair.private_key, &usable_[0]->pair.public_key);
     }
     for (const KeyVersion* version : usable_) {
       ECSM_RETURN_IF_ERROR(verify(version->pair.public_key, version->number));
