@@ -14,6 +14,7 @@
 #   make mpi                   add Open MPI to the build, for Gunner's study
 #   make deps-vault            add HashiCorp Vault, as a peer in the tests and the load tests; needs conda
 #   make deps-http-clients     add that, and the stock clients of the AWS KMS and Vault tests
+#   make deps-pkcs11           add Debian's nginx, OpenSSH, SoftHSM2 and others, for the PKCS#11 and SSH tests
 #   make install [PREFIX=...]  the programs and the core library; install-server leaves out the latter
 #   make archive               build/ecsm-VERSION-linux-ARCH.tar.gz, which runs from any folder
 #   make lint [CHECKS=...]     the formatters and linters named in scripts/lint.sh; FILES=... narrows tidy
@@ -46,6 +47,7 @@ TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$(EC
 
 .PHONY: build run bench studies mpi peers loadtest load-tools test test-cpp test-python test-deploy test-compose
 .PHONY: verify fuzz install install-server archive lint venv clean deps-deploy deps-vault deps-http-clients
+.PHONY: deps-pkcs11
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -165,6 +167,11 @@ deps-http-clients: deps-vault venv
 	@scripts/setup.sh conda cosign "$(ECSM_DEPS)/cosign"
 	@scripts/setup.sh cast "$(VENV)/bin"
 	$(VENV)/bin/pip install --quiet --requirement scripts/deps/http-clients.txt
+
+deps-pkcs11: venv
+	@scripts/setup.sh apt pkcs11
+	@scripts/setup.sh nginx "$(VENV)/bin"
+	@scripts/setup.sh sshd "$(VENV)/bin"
 
 $(BUILD)/build.ninja: | deps-build
 	"$(TOOLS)cmake" -S . -B $(BUILD) -G Ninja $(TOOLCHAIN) $(CMAKE_ARGS)

@@ -3,7 +3,7 @@
 #
 #   setup.sh conda GROUP PREFIX   GROUP.yml into the conda environment PREFIX
 #   setup.sh apt GROUP            GROUP.apt into the system, through sudo unless run as root
-#   setup.sh promtool FOLDER      promtool into FOLDER
+#   setup.sh promtool FOLDER      Debian's promtool into FOLDER; likewise nginx and sshd
 #   setup.sh cast FOLDER          Foundry's cast into FOLDER
 set -euo pipefail
 
@@ -59,18 +59,23 @@ install_apt() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# conda-forge has no promtool. Debian's package is only unpacked: installing it starts a server.
-install_promtool() {
-  local unpacked
-  PATH=$1:$PATH command -v promtool >/dev/null && return
-  command -v apt-get >/dev/null || fail "put promtool, which comes with Prometheus, on PATH"
+# unpack PROGRAM PACKAGES FOLDER: takes one program out of the Debian packages that match the pattern.
+# Installing them would start a server.
+unpack() {
+  local name=${1##*/} unpacked
+  PATH=$3:$PATH command -v "$name" >/dev/null && return
+  command -v apt-get >/dev/null || fail "put $name on PATH"
   unpacked=$(mktemp -d)
   "${sudo[@]}" apt-get update -qq
-  (cd "$unpacked" && apt-get download -qq '~n^prometheus$ | ~n^promtool$')
+  (cd "$unpacked" && apt-get download -qq "$2")
   find "$unpacked" -name '*.deb' -exec dpkg-deb --extract {} "$unpacked" \;
-  install "$unpacked/usr/bin/promtool" "$1"
+  install -D -t "$3" "$unpacked$1"
   rm -rf "$unpacked"
 }
+
+install_promtool() { unpack /usr/bin/promtool '~n^prometheus$ | ~n^promtool$' "$1"; }
+install_nginx() { unpack /usr/sbin/nginx nginx "$1"; }
+install_sshd() { unpack /usr/sbin/sshd openssh-server "$1"; }
 
 # Foundry publishes each of its programs as an npm package that holds only the binary.
 install_cast() {
@@ -88,6 +93,6 @@ install_cast() {
 }
 
 case ${1:-} in
-  conda | apt | promtool | cast) "install_$1" "${@:2}" ;;
+  conda | apt | promtool | nginx | sshd | cast) "install_$1" "${@:2}" ;;
   *) fail "the route must be 'conda' or 'apt', not '${1:-}'" ;;
 esac

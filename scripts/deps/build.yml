@@ -15,6 +15,7 @@ dependencies:
   - ninja=1.13
   - nlohmann_json=3.12
   - openssl=3.6
+  - p11-kit=0.26  # For its PKCS#11 header.
   - pkg-config=0.29
   - prometheus-cpp=1.3
   - spdlog=1.17
