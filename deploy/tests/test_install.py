@@ -40,6 +40,7 @@ def test_another_project_finds_the_library_after_it_has_moved(tmp_path):
     )
     run(cmake, "--build", source / "build")
     assert run(source / "build/sign_and_verify") == "pay 10: valid\npay 99: not valid\n"
+    assert run(source / "build/speed") == "both sides agree\n"
 
 
 def test_the_archive_serves_from_any_folder_with_its_own_libraries(

@@ -7,3 +7,6 @@ find_package(ecsm 0.1 REQUIRED)
 
 add_executable(sign_and_verify main.cc)
 target_link_libraries(sign_and_verify PRIVATE ecsm::core)
+
+add_executable(speed speed.cc)
+target_link_libraries(speed PRIVATE ecsm::core)

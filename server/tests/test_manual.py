@@ -81,6 +81,32 @@ def test_links_lead_somewhere(page):
             assert anchor in {re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings}
 
 
+def in_first_cells(page, pattern):
+    return set(re.findall(pattern, " ".join(re.findall(r"^\| (.*?) \|", read(page), re.M))))
+
+
+def test_the_reference_lists_the_flags_of_the_binary_and_no_others():
+    usage = subprocess.run([ECSMD, "--help"], capture_output=True, text=True).stdout
+    assert ".cc" not in usage
+    flags = set(re.findall(r"^ {4}--(\w+) \(", usage, re.M))
+    assert flags == in_first_cells("docs/server.md", r"`--(\w+)`") - {"version"}
+
+
+def test_the_reference_lists_the_metrics_of_the_binary_and_no_others(start_server):
+    server = start_server("--max_queue_operations=64")
+    with ecsm.Client(server.target) as client:
+        client.create_key("used")
+        client.sign("used", b"message")
+    # Some families appear only once they have something to count.
+    many = [{"generate_key": {"curve": "CURVE_P256"}}] * 64
+    server.crypto.Batch(crypto_service_pb2.BatchRequest(operations=many))
+    served = set(re.findall(r"^# TYPE (\w+)", server.metrics(), re.M))
+    listed = in_first_cells("docs/server.md", r"`((?:ecsm|process)_\w+)`")
+    assert served <= listed
+    binary = ECSMD.read_bytes()
+    assert [name for name in listed - served if name.encode() not in binary] == []
+
+
 def test_the_references_name_every_command_method_and_call():
     def commands(group, prefix=""):
         for name, command in group.commands.items():
