@@ -225,16 +225,20 @@ def test_each_of_five_thousand_calls_at_once_is_answered_or_refused_in_words(bes
     own.kept_its_memory()
 
 
-def test_bursts_of_calls_without_a_token_do_not_pile_up(besiege):
+@pytest.mark.parametrize(
+    ("connections", "calls", "cancels"), [(30, 2000, False), (20, 12_000, True)]
+)
+def test_bursts_of_calls_without_a_token_do_not_pile_up(besiege, connections, calls, cancels):
     own = besiege()
-    links = burst(own.target, 60, 2000, Request(CRYPTO + "Sign", framed(b"")))
+    call = Request(CRYPTO + "Sign", framed(b""))
+    links = burst(own.target, connections, calls, call, cancels=cancels)
     counts = [0]
     while len(counts) < 3 or counts[-1] > counts[-2]:
         time.sleep(0.3)
         counts.append(own.refusals())
-    wait_until(own.refusals)
     own.serves_a_newcomer()
     own.kept_its_memory(len(links))
+    assert cancels or own.refusals() > 0
     for link in links:
         link.close()
 
@@ -264,7 +268,7 @@ def test_many_loads_at_once_stay_within_the_formula(besiege, crowd):
         crowd.connect(own.target, [Request(HEALTH + "Watch", framed(b""))] * 250 + [stalled] * 4)
     for start in NOISES.values():
         start(crowd, own)
-    wait_until(lambda: has_stalled(crowd))
+    wait_until(lambda: own.metric("ecsm_refusals_total", reason="memory") or has_stalled(crowd))
     own.serves_a_newcomer()
     own.refused_clearly(crowd)
     own.kept_its_memory(30)

@@ -38,17 +38,20 @@ void Tune(grpc::ServerBuilder& builder, const GrpcDoor::Options& options, int64_
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
-  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
-                             static_cast<int>(max_streams) + kCallsOnAConnection);
-  // With this, gRPC resets a call that a client rightly began after one that we have yet to destroy.
-  builder.AddChannelArgument("grpc.http.overload_protection", 0);
+  const int calls_on_a_connection = static_cast<int>(max_streams) + kCallsOnAConnection;
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, calls_on_a_connection);
+  // After this many, the most that gRPC allows, it goes on with a connection on a thread of its
+  // own, and can then make calls faster than we end them.
+  builder.AddChannelArgument("grpc.http2.max_requests_per_read", 10'000);
   // Probing would widen every call's window to megabytes, for callers that are not yet known too.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kCallWindowBytes);
-  // Past these gRPC cancels calls without a word. They need no limit: a thread takes all that have
-  // arrived before it reads a socket again.
-  builder.AddChannelArgument("grpc.server.max_pending_requests", INT_MAX);
-  builder.AddChannelArgument("grpc.server.max_pending_requests_hard_limit", INT_MAX);
+  // Past this gRPC cancels calls without a word. A thread takes all the calls that have arrived
+  // before it reads another socket, so only floods of calls that cancel themselves get so far.
+  const int most_pending = static_cast<int>(
+      std::min<int64_t>(int64_t{calls_on_a_connection} * (options.network_threads + 1), INT_MAX));
+  builder.AddChannelArgument("grpc.server.max_pending_requests", most_pending);
+  builder.AddChannelArgument("grpc.server.max_pending_requests_hard_limit", most_pending);
   // A vanished client must not hold its streams for ever, and a live one may ping as it likes.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   SetTime(builder, GRPC_ARG_KEEPALIVE_TIME_MS, seconds(60));
@@ -120,7 +123,7 @@ class OpenDoor final : public GrpcDoor {
         .max_waiting = std::max<size_t>(kMaxWaitingCalls / options_.network_threads, 512),
         .max_growth_bytes = kUploadBytes + options_.max_table_bytes,
         .admission = &state_.service.parts().admission,
-.count_connections = [this] { return main_port_->open_connections(); }};
+        .count_connections = [this] { return main_port_->open_connections(); }};
     for (int i = 0; i < options_.network_threads; ++i) {
       threads_.push_back(std::make_unique<NetworkThread>(state_, builder.AddCompletionQueue(),
                                                          limits, options_.polls));

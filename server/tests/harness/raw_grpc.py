@@ -27,6 +27,7 @@ FRAME_HEADER_BYTES = 9
 FIRST_WINDOW = 65535
 LARGEST_WINDOW = 2**31 - 1
 MOST_BUFFERED = 1 << 18
+CANCEL = 8
 CODES = {str(code.value[0]): code.name for code in grpc.StatusCode}
 
 
@@ -61,12 +62,16 @@ def _headers(encoder: hpack.Encoder, number: int, request: Request) -> bytes:
     return h2.HeadersFrame(number, block, flags=["END_HEADERS"]).serialize()
 
 
-def burst(address: str, connections: int, calls: int, request: Request) -> list[socket.socket]:
+def burst(
+    address: str, connections: int, calls: int, request: Request, *, cancels: bool = False
+) -> list[socket.socket]:
     """Sends each connection's calls in one write, faster than a Crowd can, and reads no answer."""
-    encoder, frames = hpack.Encoder(), h2.SettingsFrame(flags=["ACK"]).serialize()
+    encoder, frames = hpack.Encoder(), bytearray(h2.SettingsFrame(flags=["ACK"]).serialize())
     for number in range(1, 2 * calls, 2):
         frames += _headers(encoder, number, request)
         frames += h2.DataFrame(number, request.body, flags=["END_STREAM"]).serialize()
+        if cancels:
+            frames += h2.RstStreamFrame(number, error_code=CANCEL).serialize()
     links = [dial(address) for _ in range(connections)]
     for link in links:
         link.sendall(PREFACE + h2.SettingsFrame().serialize())
