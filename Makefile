@@ -47,7 +47,7 @@ TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$(EC
 
 .PHONY: build run bench studies mpi peers loadtest load-tools test test-cpp test-python test-deploy test-compose
 .PHONY: verify fuzz install install-server archive lint venv clean deps-deploy deps-vault deps-http-clients
-.PHONY: deps-pkcs11
+.PHONY: deps-lint deps-pkcs11
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -65,9 +65,10 @@ test-cpp: build deps-test
 # The manual's examples use grpcurl. conda-forge has it; Debian 12 does not, but Go can build it.
 GRPCURL = $(if $(filter apt,$(ECSM_ROUTE)),$(if $(shell command -v go),$(VENV)/bin/grpcurl))
 
+# Many tests wait for a lease or a deadline, so there is one more process than there are CPUs.
 test-python: build venv $(GRPCURL) $(if $(shell command -v go),load-tools)
 	$(TEST_ENV) python -m pytest --quiet core/bench/tests
-	$(TEST_ENV) pytest $(PYTEST_ARGS)
+	$(TEST_ENV) pytest --quiet --numprocesses $$(($(JOBS) + 1)) --dist loadfile $(PYTEST_ARGS)
 
 verify: $(if $(CHECKS),,test) $(BUILD)/build.ninja venv
 	$(TEST_ENV) BUILD=$(BUILD) JOBS=$(JOBS) ECSM_DEPS="$(ECSM_DEPS)" scripts/verify.sh $(CHECKS)
@@ -143,9 +144,8 @@ install-server: build
 archive: build
 	"$(TOOLS)cpack" --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
 
-lint: $(BUILD)/build.ninja venv
+lint: $(BUILD)/build.ninja deps-lint
 	"$(TOOLS)cmake" --build $(BUILD) --target ecsm_generated
-	$(VENV)/bin/pip install --quiet --requirement scripts/deps/lint.txt --requirement loadtest/requirements.txt
 	$(TEST_ENV) BUILD=$(BUILD) JOBS=$(JOBS) scripts/lint.sh $(CHECKS)
 
 venv: $(VENV)/installed
@@ -159,6 +159,9 @@ deps-%:
 deps-deploy:
 	@scripts/setup.sh conda deploy "$(ECSM_DEPS)/deploy"
 	@scripts/setup.sh promtool "$(ECSM_DEPS)/deploy/bin"
+
+deps-lint: venv
+	$(VENV)/bin/pip install --quiet --requirement scripts/deps/lint.txt --requirement loadtest/requirements.txt
 
 deps-vault:
 	@scripts/setup.sh conda vault "$(ECSM_DEPS)/vault"

@@ -17,14 +17,18 @@ fail() {
 }
 
 install_conda() {
-  local list=$lists/$1.yml prefix=$2 conda stamp
+  local list=$lists/$1.yml prefix=$2 conda stamp file
   stamp=$prefix/installed-$(sha256sum <"$list" | cut -c 1-16)
   [[ ! -e $stamp ]] || return 0
   conda=$(type -P micromamba || type -P mamba || type -P conda) ||
     fail "the '$1' dependencies need micromamba, mamba or conda on PATH"
   echo "Installing $list into $prefix"
   [[ ! -d $prefix/conda-meta ]] || rm -rf "$prefix"
-  "$conda" env create --quiet --yes --prefix "$prefix" --file "$list"
+  # The C library's package has the processor in its name, and these files have no conditions.
+  file=$(mktemp --suffix=.yml)
+  sed "s/sysroot_linux-64/sysroot_linux-$(uname -m | sed s/x86_64/64/)/" "$list" >"$file"
+  "$conda" env create --quiet --yes --prefix "$prefix" --file "$file"
+  rm "$file"
   touch "$stamp"
 }
 

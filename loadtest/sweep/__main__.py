@@ -15,12 +15,13 @@ import grpc
 
 from server.tests.harness.ecsmd import Server, serving
 
-from . import crypto_mb, goals, sharing, soak, stored_keys, sweeps, transit, unary
+from . import goals, libraries, sharing, signing, soak, stored_keys, sweeps, transit, unary
 from .drivers import LOADTEST
 from .rounds import Goal
+from .signing import Rates
 from .sweeps import Sweep
 
-PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep]]] = {
+PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep | Rates]]] = {
     part.__name__: part
     for part in (
         sweeps.polling_stream,
@@ -28,6 +29,7 @@ PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep]]] = {
         sweeps.calls,
         sweeps.ghz,
         sweeps.locust,
+        signing.signing,
         unary.unary,
         unary.dedicated,
         transit.transit,
@@ -35,7 +37,7 @@ PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep]]] = {
         goals.saturation,
         goals.efficiency,
         goals.batch_cost,
-        crypto_mb.crypto_mb,
+        libraries.crypto_mb,
         goals.key_tables,
         goals.fairness,
         sharing.neighbours,
@@ -57,7 +59,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--beside", type=Path, help="another ecsmd to compare with")
     parser.add_argument("--soak-pause", type=float, default=0, help="seconds between its cycles")
-    parser.add_argument("--out", type=Path, help="a folder for report.html and headline.png")
+    parser.add_argument("--out", type=Path, help="a folder for report.html and the manual's plots")
     parser.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS))
     parser.add_argument("--scale", type=float, default=1, help="multiplies the length of every run")
     arguments = parser.parse_args()
@@ -67,7 +69,9 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--soak-pause must be from 0 to 60")
     if "ghz" in arguments.only and not shutil.which("ghz"):
         parser.error("ghz is not on PATH; `make loadtest` installs it, or leave it out with --only")
-    if {"unary", "dedicated", "transit"} & set(arguments.only) and not shutil.which("h2load"):
+    if {"signing", "unary", "dedicated", "transit"} & set(arguments.only) and not shutil.which(
+        "h2load"
+    ):
         parser.error("h2load is not on PATH; `make loadtest` installs it")
     return arguments
 
@@ -91,15 +95,15 @@ def main() -> None:
         "soak": partial(soak.soak, pause=arguments.soak_pause),
     }
     measured: list[Goal] = []
-    swept: list[Sweep] = []
+    drawn: list[Sweep | Rates] = []
     with serving(arguments.bin_dir / "ecsmd") as server:
         setting = describe(server)
         print(setting)
         for number, name in enumerate(arguments.only, 1):
             print(f"\n[{number}/{len(arguments.only)}] {name}", flush=True)
             for result in parts[name](server, arguments.scale):
-                if isinstance(result, Sweep):
-                    swept.append(result)
+                if not isinstance(result, Goal):
+                    drawn.append(result)
                     continue
                 measured.append(result)
                 target = result.target and f" ({result.target})"
@@ -108,7 +112,7 @@ def main() -> None:
     if arguments.out:
         from .report import write  # Only the report needs matplotlib.
 
-        print(f"\nWrote {write(arguments.out, setting, measured, swept)}")
+        print(f"\nWrote {write(arguments.out, setting, measured, drawn)}")
 
 
 if __name__ == "__main__":

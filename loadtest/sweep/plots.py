@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from .drivers import MODES
+from .signing import Rates
 from .sweeps import Sweep
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -75,6 +76,23 @@ def strategy_figure(sweep: Sweep) -> Figure:
         _style(axes)
     panels[0].set_ylabel("Operations, %")
     panels[-1].legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    return figure
+
+
+def rates_figure(rates: Rates) -> Figure:
+    figure = Figure(figsize=(9.5, 3.4), layout="constrained")
+    names = list(dict.fromkeys(name for bars in rates.curves.values() for name in bars))
+    colours = [COLOURS["auto"] if name.startswith("ecsm") else "#999999" for name in names]
+    panels = figure.subplots(1, len(rates.curves), sharey=True)
+    for axes, (curve, bars) in zip(panels, rates.curves.items(), strict=True):
+        thousands = [bars.get(name, 0) / 1000 for name in names]
+        drawn = axes.barh(names, thousands, color=colours)
+        axes.bar_label(drawn, [f"{rate:.3g}" if rate else "" for rate in thousands], padding=3)
+        axes.set(title=curve, xlim=(0, 1.2 * max(thousands)), xticks=[])
+        _style(axes)
+        axes.spines["bottom"].set_visible(False)
+    panels[0].invert_yaxis()
+    figure.suptitle("Thousands of signatures for each CPU second")
     return figure
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from .plots import latency_figure, strategy_figure, to_png
+from .plots import latency_figure, rates_figure, strategy_figure, to_png
 from .rounds import Goal
+from .signing import Rates
 from .sweeps import Sweep
 
 STYLE = """
@@ -66,22 +67,30 @@ def _goals(goals: Sequence[Goal]) -> str:
     return f"<h2>Goals</h2><p>Contenders take turns in rounds; medians are shown.</p>{table}"
 
 
-def _render(setting: str, goals: Sequence[Goal], sweeps: Sequence[Sweep]) -> str:
+def _rates(rates: Rates) -> str:
+    return "<h2>Signing</h2>" + _image(rates_figure(rates), "Signatures for each CPU second")
+
+
+def _render(setting: str, goals: Sequence[Goal], drawn: Sequence[Sweep | Rates]) -> str:
     return "\n".join(
         [
             '<!doctype html><html lang="en"><meta charset="utf-8"><title>ecsm load test</title>',
             f"<style>{STYLE}</style><h1>ecsm load test</h1><p>{escape(setting)}</p>",
             *([_goals(goals)] if goals else []),
-            *map(_sweep, sweeps),
+            *(_sweep(each) if isinstance(each, Sweep) else _rates(each) for each in drawn),
             "</html>\n",
         ]
     )
 
 
-def write(folder: Path, setting: str, goals: Sequence[Goal], sweeps: Sequence[Sweep]) -> Path:
+def write(
+    folder: Path, setting: str, goals: Sequence[Goal], drawn: Sequence[Sweep | Rates]
+) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    if sweeps:
-        (folder / "headline.png").write_bytes(to_png(latency_figure(sweeps[0])))
+    if sweeps := [each for each in drawn if isinstance(each, Sweep)]:
+        (folder / "modes.png").write_bytes(to_png(latency_figure(sweeps[0])))
+    if rates := [each for each in drawn if isinstance(each, Rates)]:
+        (folder / "signing.png").write_bytes(to_png(rates_figure(rates[0])))
     report = folder / "report.html"
-    report.write_text(_render(setting, goals, sweeps), encoding="utf-8")
+    report.write_text(_render(setting, goals, drawn), encoding="utf-8")
     return report

@@ -29,14 +29,17 @@ CASES = [
 
 
 def verify_signature(public_key: str, signature: bytes) -> None:
-    """Of MESSAGE. The key is P-256 in PEM, or Ed25519 in base64."""
-    if not public_key.startswith("-"):
-        point = base64.b64decode(public_key)
-        ed25519.Ed25519PublicKey.from_public_bytes(point).verify(signature, MESSAGE)
-        return
-    key = serialization.load_pem_public_key(public_key.encode())
-    assert isinstance(key, ec.EllipticCurvePublicKey)
-    key.verify(signature, MESSAGE, ec.ECDSA(hashes.SHA256()))
+    """Of MESSAGE. The key is in PEM, or is Ed25519 in base64 as Vault gives it."""
+    key = (
+        serialization.load_pem_public_key(public_key.encode())
+        if public_key.startswith("-")
+        else ed25519.Ed25519PublicKey.from_public_bytes(base64.b64decode(public_key))
+    )
+    if isinstance(key, ec.EllipticCurvePublicKey):
+        key.verify(signature, MESSAGE, ec.ECDSA(hashes.SHA256()))
+    else:
+        assert isinstance(key, ed25519.Ed25519PublicKey)
+        key.verify(signature, MESSAGE)
 
 
 def transit_load(server: Process, address: str, token: str, kind: str, size: int = 1) -> Load:

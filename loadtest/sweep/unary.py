@@ -8,6 +8,7 @@ from statistics import median
 from ecsm.v1 import crypto_service_pb2 as api
 from ecsm.v1.key_service_pb2 import CreateKeyRequest
 from ecsm.v1.key_service_pb2_grpc import KeyServiceStub
+from ecsm.v1.types_pb2 import HASH_SHA256
 from server.tests.harness.ecsmd import Server, serving
 from server.tests.harness.vault import VAULT, serving_vault
 
@@ -16,11 +17,17 @@ from .rounds import Goal, Rounds
 from .transit import BATCH_SIZE, MESSAGE, transit_load, verify_signature
 
 
-def _signing(server: Server) -> dict[str, Load]:
+def _enum(curve: str) -> str:
+    return f"CURVE_{curve.replace('-', '').upper()}"
+
+
+def signing_loads(server: Server, curve: str = "P-256") -> dict[str, Load]:
     keys = KeyServiceStub(server.channel)  # type: ignore[no-untyped-call]
-    create = CreateKeyRequest(name="load/unary", curve="CURVE_P256", purpose="KEY_PURPOSE_SIGN")
+    create = CreateKeyRequest(name="load/unary", curve=_enum(curve), purpose="KEY_PURPOSE_SIGN")
     pem = keys.CreateKey(create).key.public_key_pem
     sign = api.SignRequest(stored_key={"name": create.name}, message=MESSAGE)
+    if curve != "Ed25519":
+        sign.hash = HASH_SHA256  # Vault's default on every curve.
     batch = api.BatchRequest(operations=[api.Operation(sign=sign)] * BATCH_SIZE)
 
     def check_one(answer: bytes) -> None:
@@ -38,10 +45,10 @@ def _signing(server: Server) -> dict[str, Load]:
 
 def unary(server: Server, scale: float, beside: Path | None = None) -> Iterator[Goal]:
     with ExitStack() as stack:
-        loads = _signing(server)
+        loads = signing_loads(server)
         loads["empty"] = GrpcLoad(server, "Batch", api.BatchRequest(), lambda _: None, 4, 16, 0)
         if beside:
-            others = _signing(stack.enter_context(serving(beside)))
+            others = signing_loads(stack.enter_context(serving(beside)))
             loads |= {f"other {name}": load for name, load in others.items()}
         if VAULT:
             vault = stack.enter_context(serving_vault())
@@ -71,7 +78,7 @@ def unary(server: Server, scale: float, beside: Path | None = None) -> Iterator[
 
 
 def _lone_ecdh(server: Server, curve: str, mode: str) -> Load:
-    generate = api.GenerateKeyRequest(curve=f"CURVE_{curve.replace('-', '')}")
+    generate = api.GenerateKeyRequest(curve=_enum(curve))
     own, peer = server.crypto.GenerateKey(generate), server.crypto.GenerateKey(generate)
     mirror = api.EcdhRequest(private_key=peer.private_key, peer_public_key=own.public_key)
     secret = server.crypto.Ecdh(mirror).shared_secret
