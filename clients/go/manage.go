@@ -122,6 +122,17 @@ func (c *Client) UnpublishKey(ctx context.Context, name string, options ...Chang
 	return keyOf(c.keys.UnpublishKey(ctx, &ecsmv1.UnpublishKeyRequest{Name: name, RequestId: changeOf(options).id}))
 }
 
+// SetKeyCertificate keeps a certificate with the version that has its public key, in place of any
+// other. The chain is DER, as in a tls.Certificate: the key's own, and then any issuers in order.
+func (c *Client) SetKeyCertificate(ctx context.Context, name string, chain [][]byte, options ...ChangeOption) (*ecsmv1.Key, error) {
+	return keyOf(c.keys.SetKeyCertificate(ctx, &ecsmv1.SetKeyCertificateRequest{Name: name, CertificateChain: chain, RequestId: changeOf(options).id}))
+}
+
+// RemoveKeyCertificate removes the certificates of a version, or with 0 of the primary.
+func (c *Client) RemoveKeyCertificate(ctx context.Context, name string, version uint32, options ...ChangeOption) (*ecsmv1.Key, error) {
+	return keyOf(c.keys.RemoveKeyCertificate(ctx, &ecsmv1.RemoveKeyCertificateRequest{Name: name, Version: version, RequestId: changeOf(options).id}))
+}
+
 // ListKeys yields the keys whose names start with prefix. A key that is damaged in the store is a
 // DataLoss error, and the rest follow. Any other error is the last item.
 func (c *Client) ListKeys(ctx context.Context, prefix string) iter.Seq2[*ecsmv1.Key, error] {

@@ -2,6 +2,10 @@ package ecsm_test
 
 import (
 	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"iter"
 	"slices"
@@ -77,6 +81,34 @@ func TestADeletedKeyComesBackUntilItIsPurged(t *testing.T) {
 	got := collect(t, client.KeyHistory(ctx, "key"), (*ecsmv1.KeyChange).GetOperation)
 	if want := []string{"create", "disable", "delete", "undelete", "delete", "purge"}; !slices.Equal(got, want) {
 		t.Errorf("the history is %v, want %v", got, want)
+	}
+}
+
+func TestACertificateIsKeptWithItsKeyAlone(t *testing.T) {
+	client, ctx := newClient(t), t.Context()
+	createP256(t, client, "other")
+	key, err := client.CreateKey(ctx, "key", ecsm.P384, ecsm.ForSigning)
+	must(t, err)
+	block, _ := pem.Decode([]byte(key.PublicKeyPem))
+	public, err := x509.ParsePKIXPublicKey(block.Bytes)
+	must(t, err)
+	_, issuer, err := ed25519.GenerateKey(nil)
+	must(t, err)
+	certificate, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, public, issuer)
+	must(t, err)
+	chain := [][]byte{certificate}
+
+	_, err = client.SetKeyCertificate(ctx, "other", chain)
+	wantError(t, err, codes.InvalidArgument, "another public key")
+	key, err = client.SetKeyCertificate(ctx, "key", chain)
+	must(t, err)
+	if got := key.Versions[0].CertificateChain; !slices.EqualFunc(got, chain, slices.Equal) {
+		t.Error("the chain is", got)
+	}
+	key, err = client.RemoveKeyCertificate(ctx, "key", 0)
+	must(t, err)
+	if got := key.Versions[0].CertificateChain; got != nil {
+		t.Error("the chain is still", got)
 	}
 }
 

@@ -36,6 +36,7 @@ enum class Action : uint8_t {
   kPublish,
   kUndelete,
   kPurge,
+  kSetCertificate,
   kHistory,
 };
 inline constexpr size_t kActionCount = static_cast<size_t>(Action::kHistory) + 1;

@@ -1,6 +1,7 @@
 add_library(ecsm_key_formats STATIC
   asn1_keys.cc
   asn1_structures.cc
+  certificate_chain.cc
   curve_names.cc
   explicit_curves.cc
   jwk.cc

@@ -15,7 +15,7 @@ void KeyCache::Shard::Erase(std::string_view name) {
   const auto found = by_name.find(name);
   if (found == by_name.end()) return;
   const auto entry = found->second;
-  versions -= (*entry)->key->versions.size();
+  versions -= (*entry)->key->weight();
   by_name.erase(found);
   by_age.erase(entry);
 }
@@ -61,7 +61,7 @@ void KeyCache::Insert(uint64_t generation, const SharedKey& key) {
     shard.Erase(name);
     // One that was used goes round again, but at most once for each call.
     size_t reprieves = shard.by_age.size();
-    while (!shard.by_age.empty() && shard.versions + key->versions.size() > shard_capacity_) {
+    while (!shard.by_age.empty() && shard.versions + key->weight() > shard_capacity_) {
       Entry& oldest = *shard.by_age.back();
       if (reprieves > 0 && oldest.used.exchange(false, std::memory_order_relaxed)) {
         --reprieves;
@@ -70,7 +70,7 @@ void KeyCache::Insert(uint64_t generation, const SharedKey& key) {
         shard.Erase(oldest.key->name);
       }
     }
-    shard.versions += key->versions.size();
+    shard.versions += key->weight();
     shard.by_age.push_front(std::make_shared<Entry>(key));
     shard.by_name.emplace(name, shard.by_age.begin());
   }

@@ -20,7 +20,7 @@ namespace ecsm::server {
 // key without writing to any memory that they share.
 class KeyCache {
  public:
-  // A key counts once for each of its versions. Each of the 64 shards keeps at least one key.
+  // A key counts by its weight, in versions. Each of the 64 shards keeps at least one key.
   explicit KeyCache(size_t max_versions) : shard_capacity_(max_versions / kShards) {}
 
   // Null if it is not here.

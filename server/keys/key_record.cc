@@ -23,6 +23,7 @@ enum class KeyTag : uint8_t {
 };
 
 enum class VersionTag : uint8_t {
+  kCertificate = 1,  // Once for each, in the chain's order.
   kNumber = 2,
   kEnabled = 4,
   kCreated = 6,
@@ -35,7 +36,8 @@ enum class VersionTag : uint8_t {
 
 constexpr uint8_t kRecordFormat = 2;
 constexpr uint8_t kLongLength = 255;
-// For the known fields of a key or of a version.
+constexpr size_t kMaxHeadBytes = 6;  // A field's tag and length.
+// For the known fields of a key or of a version, certificates apart.
 constexpr size_t kMaxKnownBytes = 128 + 3 * kMaxElementBytes;
 
 void PutBigEndian(std::string& out, uint64_t value, size_t size) {
@@ -85,22 +87,24 @@ class RecordReader {
   bool overran_ = false;
 };
 
-// The fields of a key or a version, whose known tags are the even ones up to `last`.
+// The fields of a key or a version, whose known tags are the even ones up to `last_even` and the
+// odd ones up to `last_odd`.
 template <typename Tag>
 class Fields {
  public:
-  Fields(ByteView bytes, Tag last) {
+  Fields(ByteView bytes, Tag last_even, uint8_t last_odd = 0) {
     RecordReader in(bytes);
     while (!in.at_end()) {
       const auto tag = static_cast<uint8_t>(in.Number(1));
       const size_t size = in.Number(1);
       const ByteView value = in.Next(size == kLongLength ? in.Number(4) : size);
-      if (tag % 2 == 1) {
-        PutField(unknown, tag, AsText(value));
-      } else if (tag == 0 || tag > static_cast<uint8_t>(last)) {
-        understood = false;
-      } else {
+      const bool odd = tag % 2 == 1;
+      if (tag != 0 && tag <= (odd ? last_odd : static_cast<uint8_t>(last_even))) {
         known_.emplace_back(static_cast<Tag>(tag), value);
+      } else if (odd) {
+        PutField(unknown, tag, AsText(value));
+      } else {
+        understood = false;
       }
     }
     understood = understood && !in.overran();
@@ -160,14 +164,22 @@ std::optional<StoredKey> ReadFormat1(const Engine& engine, ByteView bytes) {
 
 std::optional<KeyVersion> ReadVersion(const Engine& engine, Curve curve, ByteView bytes) {
   using enum VersionTag;
-  Fields fields(bytes, kCurveInNonce);
+  Fields fields(bytes, kCurveInNonce, static_cast<uint8_t>(kCertificate));
   std::optional<KeyPair> pair =
       ReadPair(engine, curve, fields.Bytes(kScalar), fields.Bytes(kPoint));
   if (!fields.understood || !pair) return std::nullopt;
   if (fields.Get<bool>(kCurveInNonce)) pair->private_key->PutCurveInNonce();
-  return KeyVersion{fields.Get<uint32_t>(kNumber),      fields.Get<bool>(kEnabled),
-                    fields.Get<int64_t>(kCreated),      *std::move(pair),
-                    fields.Get<int64_t>(kPendingSince), fields.Get<bool>(kPromoteWhenConfirmed),
+  CertificateChain certificates;
+  for (const auto& [tag, value] : fields.known()) {
+    if (tag == kCertificate) certificates.emplace_back(AsText(value));
+  }
+  return KeyVersion{fields.Get<uint32_t>(kNumber),
+                    fields.Get<bool>(kEnabled),
+                    fields.Get<int64_t>(kCreated),
+                    *std::move(pair),
+                    fields.Get<int64_t>(kPendingSince),
+                    fields.Get<bool>(kPromoteWhenConfirmed),
+                    std::move(certificates),
                     std::move(fields.unknown)};
 }
 
@@ -197,11 +209,17 @@ std::optional<StoredKey> ReadFormat2(const Engine& engine, ByteView bytes) {
   return key;
 }
 
+// A string that grew would leave a copy of the scalar behind.
+size_t RoomFor(const KeyVersion& version) {
+  return kMaxKnownBytes + kMaxHeadBytes * version.certificates.size() +
+         BytesOf(version.certificates) + version.unknown_fields.size();
+}
+
 SecretString WriteVersion(const KeyVersion& version) {
   using enum VersionTag;
   SecretString fields;
   std::string& out = fields.Reveal();
-  out.reserve(kMaxKnownBytes + version.unknown_fields.size());
+  out.reserve(RoomFor(version));
   PutNumber(out, kNumber, version.number);
   PutNumber(out, kEnabled, version.enabled);
   PutNumber(out, kCreated, version.created);
@@ -210,6 +228,9 @@ SecretString WriteVersion(const KeyVersion& version) {
   PutNumber(out, kPendingSince, version.pending_since);
   PutNumber(out, kPromoteWhenConfirmed, version.promote_when_confirmed);
   PutNumber(out, kCurveInNonce, version.pair.private_key->curve_in_nonce());
+  for (const std::string& certificate : version.certificates) {
+    PutField(out, kCertificate, certificate);
+  }
   out.append(version.unknown_fields);
   return fields;
 }
@@ -219,9 +240,7 @@ SecretString WriteVersion(const KeyVersion& version) {
 SecretString WriteKeyRecord(const StoredKey& key) {
   using enum KeyTag;
   size_t room = kMaxKnownBytes + key.unknown_fields.size();
-  for (const KeyVersion& version : key.versions) {
-    room += kMaxKnownBytes + version.unknown_fields.size();
-  }
+  for (const KeyVersion& version : key.versions) room += RoomFor(version);
   SecretString record;
   std::string& out = record.Reveal();
   out.reserve(room);

@@ -15,7 +15,7 @@
 namespace ecsm::server {
 namespace {
 
-// Keeps a page, with a PEM for every version, well below gRPC's 4 MiB.
+// Keeps a page, with a PEM for every version and with certificates, well below gRPC's 4 MiB.
 constexpr size_t kMaxVersionsInPage = 2000;
 
 // Only in the first seconds after a restore can numbers get ahead of their clock.
@@ -190,7 +190,7 @@ absl::StatusOr<KeyPage> KeyStore::List(Which which, std::vector<NameRange> range
     if (!key.ok()) {
       page.unreadable.push_back(absl::CHexEscape(KeyNameIn(rows[i].name)));
     } else if (key->deletion.has_value() == (which == Which::kDeleted)) {
-      versions += key->versions.size();
+      versions += key->weight();
       page.keys.push_back(*std::move(key));
     }
   }

@@ -17,14 +17,18 @@ absl::Status NameInUse(const std::string& name) {
   return absl::AlreadyExistsError(absl::StrCat("key \"", name, "\" already exists"));
 }
 
-absl::Status NoSuchVersion(const StoredKey& key, uint32_t number) {
-  return absl::NotFoundError(absl::StrCat("key \"", key.name, "\" has no version ", number));
-}
-
 absl::Status CheckRoomToEnable(const StoredKey& key) {
   const size_t count = std::ranges::count(key.versions, true, &KeyVersion::enabled);
   if (count < kMaxEnabledVersions) return absl::OkStatus();
   return Refusal(key, "has ", count, " enabled versions, the most allowed; disable one first");
+}
+
+absl::Status CheckRoomForCertificates(const StoredKey& key, size_t added, size_t removed) {
+  if (added <= removed || key.certificate_bytes() + added - removed <= kMaxCertificateBytes) {
+    return absl::OkStatus();
+  }
+  return Refusal(key, "would have more than ", kMaxCertificateBytes >> 10,
+                 " KiB of certificates; remove those of another version first");
 }
 
 absl::StatusOr<std::vector<KeyVersion>::iterator> Locate(StoredKey& key, uint32_t number) {
@@ -39,11 +43,21 @@ absl::Status NoSuchKey(std::string_view name) {
   return absl::NotFoundError(absl::StrCat("key \"", Absl(name), "\" does not exist"));
 }
 
+absl::Status NoSuchVersion(const StoredKey& key, uint32_t number) {
+  return absl::NotFoundError(absl::StrCat("key \"", key.name, "\" has no version ", number));
+}
+
 bool StoredKey::has_pending() const { return std::ranges::any_of(versions, &KeyVersion::pending); }
 
 const KeyVersion* StoredKey::Find(uint32_t number) const {
   const auto found = std::ranges::find(versions, number, &KeyVersion::number);
   return found == versions.end() ? nullptr : &*found;
+}
+
+size_t StoredKey::certificate_bytes() const {
+  size_t bytes = 0;
+  for (const KeyVersion& version : versions) bytes += BytesOf(version.certificates);
+  return bytes;
 }
 
 absl::StatusOr<Selection> StoredKey::Select(Purpose wanted, uint32_t number, bool verifying) const {
@@ -201,6 +215,7 @@ absl::StatusOr<size_t> StoredKey::TakeVersionsOf(StoredKey other) {
   if (versions.size() + other.versions.size() > kMaxVersions) {
     return Refusal(*this, "would have more than ", kMaxVersions, " versions; delete one first");
   }
+  ECSM_RETURN_IF_ERROR(CheckRoomForCertificates(*this, other.certificate_bytes(), 0));
   for (KeyVersion& version : other.versions) {
     version.enabled = version.promote_when_confirmed = false;
     version.pending_since = 0;
@@ -219,6 +234,14 @@ absl::Status StoredKey::SetPublished(bool publish) {
     return Refusal(*this, "cannot be published: JOSE has no name for ", Absl(Info(curve).name));
   }
   published = publish;
+  return absl::OkStatus();
+}
+
+absl::Status StoredKey::SetCertificates(uint32_t number, CertificateChain chain) {
+  ECSM_ASSIGN_OR_RETURN(const auto version, Locate(*this, number));
+  ECSM_RETURN_IF_ERROR(
+      CheckRoomForCertificates(*this, BytesOf(chain), BytesOf(version->certificates)));
+  version->certificates = std::move(chain);
   return absl::OkStatus();
 }
 

@@ -12,12 +12,14 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "ecsm/keys.h"
+#include "key_formats/certificate_chain.h"
 #include "support/locked_memory.h"
 
 namespace ecsm::server {
 
 inline constexpr size_t kMaxEnabledVersions = 16;
 inline constexpr size_t kMaxVersions = 128;
+inline constexpr size_t kMaxCertificateBytes = 64 << 10;  // Of all a key's versions.
 
 // The numbers are those of the gRPC API, and are stored.
 enum class Purpose : uint8_t { kSign = 1, kEcdh };
@@ -44,6 +46,7 @@ struct KeyVersion {
   // only verifies, and a promotion waits.
   int64_t pending_since = 0;
   bool promote_when_confirmed = false;
+  CertificateChain certificates = {};
   std::string unknown_fields = {};  // From a later ecsm. They are written back as they are.
 };
 
@@ -63,6 +66,9 @@ struct StoredKey {
   bool has_pending() const;
   const KeyVersion* Find(uint32_t number) const;
   const KeyVersion& primary_version() const { return *Find(primary); }
+  size_t certificate_bytes() const;
+  // The room that it takes, counted in versions. Each KiB of certificates counts as one more.
+  size_t weight() const { return versions.size() + (certificate_bytes() + 1023) / 1024; }
 
   // The versions that a request may use, the primary first. For `verifying`, version 0 selects
   // all that are enabled.
@@ -74,6 +80,8 @@ struct StoredKey {
   absl::Status Enable(uint32_t number);
   absl::Status Disable(uint32_t number);
   absl::Status SetPublished(bool publish);
+  // The caller has seen that the chain is for this version's public key. An empty one removes it.
+  absl::Status SetCertificates(uint32_t number, CertificateChain chain);
   // Ends the wait of the versions that are pending since that revision or earlier, if there are
   // any.
   bool Confirm(int64_t confirmed);
@@ -105,5 +113,6 @@ struct StoredKey {
 using SharedKey = std::shared_ptr<const StoredKey>;
 
 absl::Status NoSuchKey(std::string_view name);
+absl::Status NoSuchVersion(const StoredKey& key, uint32_t number);
 
 }  // namespace ecsm::server

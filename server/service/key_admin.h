@@ -45,6 +45,13 @@ struct ChangeKeyRequest {
   std::string request_id = {};
 };
 
+struct SetKeyCertificateRequest {
+  ChangeKeyRequest change;
+  // The bytes of both must stay until the answer.
+  std::vector<std::string_view> certificate_chain;
+  std::string_view pem = {};
+};
+
 struct PageRequest {
   std::string prefix;  // For a history, the whole name.
   uint32_t page_size = 0;
@@ -101,6 +108,10 @@ class KeyAdmin {
                   Done<ChangedKey> done);
   void UnpublishKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
                     Done<ChangedKey> done);
+  void SetKeyCertificate(const Caller& caller, SetKeyCertificateRequest request, Wanted wanted,
+                         Done<ChangedKey> done);
+  void RemoveKeyCertificate(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
+                            Done<ChangedKey> done);
 
  private:
   struct Step;

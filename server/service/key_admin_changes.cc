@@ -4,6 +4,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "key_formats/key_formats.h"
 #include "keys/deleted_keys.h"
 #include "keys/sha256.h"
 #include "keys/twin_scalars.h"
@@ -54,6 +56,37 @@ absl::StatusOr<KeyPair> GeneratePair(const Engine& engine, Curve curve) {
   engine.Run(curve, op);
   if (!op.status.ok()) return absl::InternalError(Absl(op.status.cause));
   return KeyPair(std::move(op.private_key).value(), op.public_key.value());
+}
+
+absl::StatusOr<CertificateChain> ReadSentChain(const SetKeyCertificateRequest& request) {
+  const std::vector<std::string_view>& sent = request.certificate_chain;
+  if (request.pem.empty() && sent.empty()) return absl::InvalidArgumentError("is empty");
+  if (!request.pem.empty() && !sent.empty()) {
+    return absl::InvalidArgumentError("and certificate_chain are both set; send one");
+  }
+  CertificateChain chain(sent.begin(), sent.end());
+  if (sent.empty()) {
+    ECSM_ASSIGN_OR_RETURN(chain, ReadChainPem(request.pem));
+  }
+  ECSM_RETURN_IF_ERROR(CheckChain(chain));
+  return chain;
+}
+
+// The version that a certificate with this public key is for, which must be `asked` unless that is
+// 0. `field` is where the certificate was sent.
+absl::StatusOr<uint32_t> CertifiedVersion(const StoredKey& key, uint32_t asked,
+                                          const PublicKey& certified, std::string_view field) {
+  if (asked != 0 && key.Find(asked) == nullptr) return NoSuchVersion(key, asked);
+  const auto found = std::ranges::find_if(key.versions, [&](const KeyVersion& version) {
+    return version.pair.public_key == certified;
+  });
+  if (found == key.versions.end()) {
+    return BadField(field, absl::StrCat("is for another public key: no version of key \"", key.name,
+                                        "\" has that of its first certificate"));
+  }
+  if (asked == 0 || asked == found->number) return found->number;
+  return BadField(field, absl::StrCat("is for the public key of version ", found->number,
+                                      ", not of version ", asked));
 }
 
 bool MakesAKey(Action action) { return action == Action::kCreate || action == Action::kImport; }
@@ -275,6 +308,48 @@ void KeyAdmin::UnpublishKey(const Caller& caller, ChangeKeyRequest request, Want
   };
   ChangeVersion(caller, std::move(request), {Action::kPublish, {"unpublish", false}}, edit,
                 std::move(wanted), std::move(done));
+}
+
+void KeyAdmin::SetKeyCertificate(const Caller& caller, SetKeyCertificateRequest request,
+                                 Wanted wanted, Done<ChangedKey> done) {
+  ChangeKeyRequest change = request.change;
+  const auto planner = [this, request = std::move(request)]() -> absl::StatusOr<Plan> {
+    const std::string_view field = request.pem.empty() ? "certificate_chain" : "pem";
+    const absl::StatusOr<CertificateChain> chain = ReadSentChain(request);
+    if (!chain.ok()) return BadField(field, Std(chain.status().message()));
+    const absl::StatusOr<PublicKey> certified =
+        DecodePublicKey(capabilities_.engine(), KeyEncoding::kDer, chain->front());
+    if (!certified.ok()) {
+      return BadField(field,
+                      absl::StrCat("is for another public key: that of its first certificate ",
+                                   certified.status().message()));
+    }
+    const uint32_t asked = request.change.version;
+    return Plan{absl::StrCat(asked, " ", absl::StrJoin(*chain, "")),
+                [=](KeyTransaction&, StoredKey& key) -> absl::StatusOr<uint32_t> {
+                  ECSM_ASSIGN_OR_RETURN(const uint32_t version,
+                                        CertifiedVersion(key, asked, *certified, field));
+                  ECSM_RETURN_IF_ERROR(key.SetCertificates(version, *chain));
+                  return version;
+                }};
+  };
+  Change(caller, std::move(change), {{Action::kSetCertificate}}, planner, std::move(wanted),
+         std::move(done));
+}
+
+void KeyAdmin::RemoveKeyCertificate(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
+                                    Done<ChangedKey> done) {
+  const Plan plan = {
+      absl::StrCat(request.version),
+      [asked = request.version](KeyTransaction&, StoredKey& key) -> absl::StatusOr<uint32_t> {
+        const uint32_t version = asked == 0 ? key.primary : asked;
+        ECSM_RETURN_IF_ERROR(key.SetCertificates(version, {}));
+        return version;
+      }};
+  const Step step = {Action::kSetCertificate, {"remove_certificate"}};
+  Change(
+      caller, std::move(request), {step}, [plan] { return plan; }, std::move(wanted),
+      std::move(done));
 }
 
 }  // namespace ecsm::server

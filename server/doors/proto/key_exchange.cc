@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kSmallRequestBytes = 1024;
 // Only a page of a listing is larger. It needs room until its caller has taken it, and may be
 // refused, since nothing has changed.
-constexpr int64_t kLargestKeyBytes = 96 << 10;
+constexpr int64_t kLargestKeyBytes = (100 << 10) + kMaxCertificateBytes;
 
 class KeyExchange final : public Exchange {
  public:

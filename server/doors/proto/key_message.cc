@@ -24,6 +24,9 @@ void DescribeVersion(const KeyVersion& version, v1::KeyVersion& message) {
   if (HasJwk(key.curve())) message.set_kid(Thumbprint(key));
   message.set_pending(version.pending());
   message.set_curve_in_nonce(version.pair.private_key->curve_in_nonce());
+  for (const std::string& certificate : version.certificates) {
+    message.add_certificate_chain(certificate);
+  }
 }
 
 }  // namespace

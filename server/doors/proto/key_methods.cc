@@ -35,6 +35,12 @@ ChangeKeyRequest Plain(const Message& request) {
   return plain;
 }
 
+SetKeyCertificateRequest Plain(const v1::SetKeyCertificateRequest& request) {
+  return {{request.name(), request.version(), request.request_id()},
+          {request.certificate_chain().begin(), request.certificate_chain().end()},
+          request.pem()};
+}
+
 template <typename Message>
   requires requires(Message request) { request.prefix(); }
 PageRequest Plain(const Message& request) {
@@ -91,11 +97,23 @@ KeyMethod Row(std::string_view name) {
 
 std::span<const KeyMethod> KeyMethods() {
   static const std::array methods = {
-      ECSM_KEY_METHOD(CreateKey),  ECSM_KEY_METHOD(ImportKey),       ECSM_KEY_METHOD(GetKey),
-      ECSM_KEY_METHOD(ListKeys),   ECSM_KEY_METHOD(RotateKey),       ECSM_KEY_METHOD(PromoteKey),
-      ECSM_KEY_METHOD(DisableKey), ECSM_KEY_METHOD(EnableKey),       ECSM_KEY_METHOD(DeleteKey),
-      ECSM_KEY_METHOD(PublishKey), ECSM_KEY_METHOD(UnpublishKey),    ECSM_KEY_METHOD(UndeleteKey),
-      ECSM_KEY_METHOD(PurgeKey),   ECSM_KEY_METHOD(ListDeletedKeys), ECSM_KEY_METHOD(GetKeyHistory),
+      ECSM_KEY_METHOD(CreateKey),
+      ECSM_KEY_METHOD(ImportKey),
+      ECSM_KEY_METHOD(GetKey),
+      ECSM_KEY_METHOD(ListKeys),
+      ECSM_KEY_METHOD(RotateKey),
+      ECSM_KEY_METHOD(PromoteKey),
+      ECSM_KEY_METHOD(DisableKey),
+      ECSM_KEY_METHOD(EnableKey),
+      ECSM_KEY_METHOD(DeleteKey),
+      ECSM_KEY_METHOD(PublishKey),
+      ECSM_KEY_METHOD(UnpublishKey),
+      ECSM_KEY_METHOD(UndeleteKey),
+      ECSM_KEY_METHOD(PurgeKey),
+      ECSM_KEY_METHOD(ListDeletedKeys),
+      ECSM_KEY_METHOD(GetKeyHistory),
+      ECSM_KEY_METHOD(SetKeyCertificate),
+      ECSM_KEY_METHOD(RemoveKeyCertificate),
   };
   return methods;
 }

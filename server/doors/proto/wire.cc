@@ -13,8 +13,8 @@ namespace {
 enum WireType : uint8_t { kVarint, kFixed64, kDelimited, kStartGroup, kEndGroup, kFixed32 };
 
 // The queue charges a request for its bytes, yet a field of two bytes can take fifty once parsed:
-// an unknown one is kept, and so is each message that a oneof has held. No request has a repeated
-// field, and none needs more than 20.
+// an unknown one is kept, and so is each message that a oneof has held. No request needs more than
+// 20.
 constexpr int kMaxFields = 64;
 constexpr size_t kMinFieldBytes = 2;
 

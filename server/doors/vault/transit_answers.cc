@@ -26,7 +26,7 @@ json TransitVersion(const KeyVersion& version) {
   const PublicKey& key = version.pair.public_key;
   const CurveInfo& curve = Info(key.curve());
   const bool pem = curve.form == CurveForm::kWeierstrass;
-  return {{"certificate_chain", ""},
+  return {{"certificate_chain", WriteChainPem(version.certificates)},
           {"creation_time",
            absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(version.created),
                             absl::UTCTimeZone())},

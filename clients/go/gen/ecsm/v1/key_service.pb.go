@@ -142,9 +142,11 @@ type KeyVersion struct {
 	Pending bool `protobuf:"varint,7,opt,name=pending,proto3" json:"pending,omitempty"`
 	// Its deterministic signatures add the curve's name to the nonce (RFC 6979, section 3.6), because
 	// the same scalar may have signed on another curve.
-	CurveInNonce  bool `protobuf:"varint,8,opt,name=curve_in_nonce,json=curveInNonce,proto3" json:"curve_in_nonce,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	CurveInNonce bool `protobuf:"varint,8,opt,name=curve_in_nonce,json=curveInNonce,proto3" json:"curve_in_nonce,omitempty"`
+	// Each in DER: the version's own certificate, and then its issuers in order. Empty if none was set.
+	CertificateChain [][]byte `protobuf:"bytes,9,rep,name=certificate_chain,json=certificateChain,proto3" json:"certificate_chain,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *KeyVersion) Reset() {
@@ -231,6 +233,13 @@ func (x *KeyVersion) GetCurveInNonce() bool {
 		return x.CurveInNonce
 	}
 	return false
+}
+
+func (x *KeyVersion) GetCertificateChain() [][]byte {
+	if x != nil {
+		return x.CertificateChain
+	}
+	return nil
 }
 
 // What is public about a stored key. The three public keys are the primary version's.
@@ -1753,8 +1762,8 @@ type KeyChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Seconds since 1970-01-01 UTC.
 	TimeUnix int64 `protobuf:"varint,1,opt,name=time_unix,json=timeUnix,proto3" json:"time_unix,omitempty"`
-	// create, import, rotate, promote, disable, enable, delete, undelete, purge, publish, unpublish or
-	// restore.
+	// create, import, rotate, promote, disable, enable, delete, undelete, purge, publish, unpublish,
+	// set_certificate, remove_certificate or restore.
 	Operation string `protobuf:"bytes,2,opt,name=operation,proto3" json:"operation,omitempty"`
 	// 0 is the key as a whole.
 	Version uint32 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
@@ -2147,11 +2156,260 @@ func (x *UnpublishKeyResponse) GetKey() *Key {
 	return nil
 }
 
+type SetKeyCertificateRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// 0 is the version that has the certificate's public key.
+	Version uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// Each in DER: the version's own certificate, and then any issuers, each after what it signed. At
+	// most 10 certificates and 16 KiB. All the versions of a key can hold 64 KiB together.
+	CertificateChain [][]byte `protobuf:"bytes,3,rep,name=certificate_chain,json=certificateChain,proto3" json:"certificate_chain,omitempty"`
+	// Instead of `certificate_chain`: the same as PEM, with no other blocks, in at most 128 KiB.
+	Pem string `protobuf:"bytes,4,opt,name=pem,proto3" json:"pem,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetKeyCertificateRequest) Reset() {
+	*x = SetKeyCertificateRequest{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetKeyCertificateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetKeyCertificateRequest) ProtoMessage() {}
+
+func (x *SetKeyCertificateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetKeyCertificateRequest.ProtoReflect.Descriptor instead.
+func (*SetKeyCertificateRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *SetKeyCertificateRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SetKeyCertificateRequest) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *SetKeyCertificateRequest) GetCertificateChain() [][]byte {
+	if x != nil {
+		return x.CertificateChain
+	}
+	return nil
+}
+
+func (x *SetKeyCertificateRequest) GetPem() string {
+	if x != nil {
+		return x.Pem
+	}
+	return ""
+}
+
+func (x *SetKeyCertificateRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type SetKeyCertificateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Key   *Key                   `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// The version that has the certificate.
+	Version       uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetKeyCertificateResponse) Reset() {
+	*x = SetKeyCertificateResponse{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetKeyCertificateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetKeyCertificateResponse) ProtoMessage() {}
+
+func (x *SetKeyCertificateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetKeyCertificateResponse.ProtoReflect.Descriptor instead.
+func (*SetKeyCertificateResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *SetKeyCertificateResponse) GetKey() *Key {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *SetKeyCertificateResponse) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+type RemoveKeyCertificateRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// 0 is the primary.
+	Version uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveKeyCertificateRequest) Reset() {
+	*x = RemoveKeyCertificateRequest{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveKeyCertificateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveKeyCertificateRequest) ProtoMessage() {}
+
+func (x *RemoveKeyCertificateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveKeyCertificateRequest.ProtoReflect.Descriptor instead.
+func (*RemoveKeyCertificateRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *RemoveKeyCertificateRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RemoveKeyCertificateRequest) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *RemoveKeyCertificateRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type RemoveKeyCertificateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Key   *Key                   `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// The version that is now without one.
+	Version       uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveKeyCertificateResponse) Reset() {
+	*x = RemoveKeyCertificateResponse{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveKeyCertificateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveKeyCertificateResponse) ProtoMessage() {}
+
+func (x *RemoveKeyCertificateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveKeyCertificateResponse.ProtoReflect.Descriptor instead.
+func (*RemoveKeyCertificateResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *RemoveKeyCertificateResponse) GetKey() *Key {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *RemoveKeyCertificateResponse) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
 var File_ecsm_v1_key_service_proto protoreflect.FileDescriptor
 
 const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\n" +
-	"\x19ecsm/v1/key_service.proto\x12\aecsm.v1\x1a\x13ecsm/v1/types.proto\"\xa4\x02\n" +
+	"\x19ecsm/v1/key_service.proto\x12\aecsm.v1\x1a\x13ecsm/v1/types.proto\"\xd1\x02\n" +
 	"\n" +
 	"KeyVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12'\n" +
@@ -2162,7 +2420,8 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\x10create_time_unix\x18\x05 \x01(\x03R\x0ecreateTimeUnix\x12$\n" +
 	"\x0epublic_key_pem\x18\x06 \x01(\tR\fpublicKeyPem\x12\x18\n" +
 	"\apending\x18\a \x01(\bR\apending\x12$\n" +
-	"\x0ecurve_in_nonce\x18\b \x01(\bR\fcurveInNonce\"\x8e\x03\n" +
+	"\x0ecurve_in_nonce\x18\b \x01(\bR\fcurveInNonce\x12+\n" +
+	"\x11certificate_chain\x18\t \x03(\fR\x10certificateChain\"\x8e\x03\n" +
 	"\x03Key\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x05curve\x18\x02 \x01(\x0e2\x0e.ecsm.v1.CurveR\x05curve\x12-\n" +
@@ -2302,7 +2561,25 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x0f \x01(\tR\trequestId\"6\n" +
 	"\x14UnpublishKeyResponse\x12\x1e\n" +
-	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key*U\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"\xa6\x01\n" +
+	"\x18SetKeyCertificateRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\x12+\n" +
+	"\x11certificate_chain\x18\x03 \x03(\fR\x10certificateChain\x12\x10\n" +
+	"\x03pem\x18\x04 \x01(\tR\x03pem\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"U\n" +
+	"\x19SetKeyCertificateResponse\x12\x1e\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\"j\n" +
+	"\x1bRemoveKeyCertificateRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"X\n" +
+	"\x1cRemoveKeyCertificateResponse\x12\x1e\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion*U\n" +
 	"\n" +
 	"KeyPurpose\x12\x1b\n" +
 	"\x17KEY_PURPOSE_UNSPECIFIED\x10\x00\x12\x14\n" +
@@ -2311,7 +2588,7 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\bKeyState\x12\x19\n" +
 	"\x15KEY_STATE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11KEY_STATE_ENABLED\x10\x01\x12\x16\n" +
-	"\x12KEY_STATE_DISABLED\x10\x022\xaf\b\n" +
+	"\x12KEY_STATE_DISABLED\x10\x022\xf0\t\n" +
 	"\n" +
 	"KeyService\x12B\n" +
 	"\tCreateKey\x12\x19.ecsm.v1.CreateKeyRequest\x1a\x1a.ecsm.v1.CreateKeyResponse\x12B\n" +
@@ -2331,7 +2608,9 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\rGetKeyHistory\x12\x1d.ecsm.v1.GetKeyHistoryRequest\x1a\x1e.ecsm.v1.GetKeyHistoryResponse\x12E\n" +
 	"\n" +
 	"PublishKey\x12\x1a.ecsm.v1.PublishKeyRequest\x1a\x1b.ecsm.v1.PublishKeyResponse\x12K\n" +
-	"\fUnpublishKey\x12\x1c.ecsm.v1.UnpublishKeyRequest\x1a\x1d.ecsm.v1.UnpublishKeyResponseB?\n" +
+	"\fUnpublishKey\x12\x1c.ecsm.v1.UnpublishKeyRequest\x1a\x1d.ecsm.v1.UnpublishKeyResponse\x12Z\n" +
+	"\x11SetKeyCertificate\x12!.ecsm.v1.SetKeyCertificateRequest\x1a\".ecsm.v1.SetKeyCertificateResponse\x12c\n" +
+	"\x14RemoveKeyCertificate\x12$.ecsm.v1.RemoveKeyCertificateRequest\x1a%.ecsm.v1.RemoveKeyCertificateResponseB?\n" +
 	"\aecsm.v1B\x0fKeyServiceProtoP\x01Z\x17ecsm/gen/ecsm/v1;ecsmv1\xaa\x02\aEcsm.V1b\x06proto3"
 
 var (
@@ -2347,60 +2626,64 @@ func file_ecsm_v1_key_service_proto_rawDescGZIP() []byte {
 }
 
 var file_ecsm_v1_key_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_ecsm_v1_key_service_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_ecsm_v1_key_service_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_ecsm_v1_key_service_proto_goTypes = []any{
-	(KeyPurpose)(0),                 // 0: ecsm.v1.KeyPurpose
-	(KeyState)(0),                   // 1: ecsm.v1.KeyState
-	(*KeyVersion)(nil),              // 2: ecsm.v1.KeyVersion
-	(*Key)(nil),                     // 3: ecsm.v1.Key
-	(*CreateKeyRequest)(nil),        // 4: ecsm.v1.CreateKeyRequest
-	(*CreateKeyResponse)(nil),       // 5: ecsm.v1.CreateKeyResponse
-	(*ImportKeyRequest)(nil),        // 6: ecsm.v1.ImportKeyRequest
-	(*ImportKeyResponse)(nil),       // 7: ecsm.v1.ImportKeyResponse
-	(*GetKeyRequest)(nil),           // 8: ecsm.v1.GetKeyRequest
-	(*GetKeyResponse)(nil),          // 9: ecsm.v1.GetKeyResponse
-	(*ListKeysRequest)(nil),         // 10: ecsm.v1.ListKeysRequest
-	(*ListKeysResponse)(nil),        // 11: ecsm.v1.ListKeysResponse
-	(*RotateKeyRequest)(nil),        // 12: ecsm.v1.RotateKeyRequest
-	(*RotateKeyResponse)(nil),       // 13: ecsm.v1.RotateKeyResponse
-	(*PromoteKeyRequest)(nil),       // 14: ecsm.v1.PromoteKeyRequest
-	(*PromoteKeyResponse)(nil),      // 15: ecsm.v1.PromoteKeyResponse
-	(*DisableKeyRequest)(nil),       // 16: ecsm.v1.DisableKeyRequest
-	(*DisableKeyResponse)(nil),      // 17: ecsm.v1.DisableKeyResponse
-	(*EnableKeyRequest)(nil),        // 18: ecsm.v1.EnableKeyRequest
-	(*EnableKeyResponse)(nil),       // 19: ecsm.v1.EnableKeyResponse
-	(*DeleteKeyRequest)(nil),        // 20: ecsm.v1.DeleteKeyRequest
-	(*DeleteKeyResponse)(nil),       // 21: ecsm.v1.DeleteKeyResponse
-	(*UndeleteKeyRequest)(nil),      // 22: ecsm.v1.UndeleteKeyRequest
-	(*UndeleteKeyResponse)(nil),     // 23: ecsm.v1.UndeleteKeyResponse
-	(*PurgeKeyRequest)(nil),         // 24: ecsm.v1.PurgeKeyRequest
-	(*PurgeKeyResponse)(nil),        // 25: ecsm.v1.PurgeKeyResponse
-	(*DeletedKey)(nil),              // 26: ecsm.v1.DeletedKey
-	(*ListDeletedKeysRequest)(nil),  // 27: ecsm.v1.ListDeletedKeysRequest
-	(*ListDeletedKeysResponse)(nil), // 28: ecsm.v1.ListDeletedKeysResponse
-	(*KeyChange)(nil),               // 29: ecsm.v1.KeyChange
-	(*GetKeyHistoryRequest)(nil),    // 30: ecsm.v1.GetKeyHistoryRequest
-	(*GetKeyHistoryResponse)(nil),   // 31: ecsm.v1.GetKeyHistoryResponse
-	(*PublishKeyRequest)(nil),       // 32: ecsm.v1.PublishKeyRequest
-	(*PublishKeyResponse)(nil),      // 33: ecsm.v1.PublishKeyResponse
-	(*UnpublishKeyRequest)(nil),     // 34: ecsm.v1.UnpublishKeyRequest
-	(*UnpublishKeyResponse)(nil),    // 35: ecsm.v1.UnpublishKeyResponse
-	(*PublicKey)(nil),               // 36: ecsm.v1.PublicKey
-	(Curve)(0),                      // 37: ecsm.v1.Curve
-	(*PrivateKey)(nil),              // 38: ecsm.v1.PrivateKey
+	(KeyPurpose)(0),                      // 0: ecsm.v1.KeyPurpose
+	(KeyState)(0),                        // 1: ecsm.v1.KeyState
+	(*KeyVersion)(nil),                   // 2: ecsm.v1.KeyVersion
+	(*Key)(nil),                          // 3: ecsm.v1.Key
+	(*CreateKeyRequest)(nil),             // 4: ecsm.v1.CreateKeyRequest
+	(*CreateKeyResponse)(nil),            // 5: ecsm.v1.CreateKeyResponse
+	(*ImportKeyRequest)(nil),             // 6: ecsm.v1.ImportKeyRequest
+	(*ImportKeyResponse)(nil),            // 7: ecsm.v1.ImportKeyResponse
+	(*GetKeyRequest)(nil),                // 8: ecsm.v1.GetKeyRequest
+	(*GetKeyResponse)(nil),               // 9: ecsm.v1.GetKeyResponse
+	(*ListKeysRequest)(nil),              // 10: ecsm.v1.ListKeysRequest
+	(*ListKeysResponse)(nil),             // 11: ecsm.v1.ListKeysResponse
+	(*RotateKeyRequest)(nil),             // 12: ecsm.v1.RotateKeyRequest
+	(*RotateKeyResponse)(nil),            // 13: ecsm.v1.RotateKeyResponse
+	(*PromoteKeyRequest)(nil),            // 14: ecsm.v1.PromoteKeyRequest
+	(*PromoteKeyResponse)(nil),           // 15: ecsm.v1.PromoteKeyResponse
+	(*DisableKeyRequest)(nil),            // 16: ecsm.v1.DisableKeyRequest
+	(*DisableKeyResponse)(nil),           // 17: ecsm.v1.DisableKeyResponse
+	(*EnableKeyRequest)(nil),             // 18: ecsm.v1.EnableKeyRequest
+	(*EnableKeyResponse)(nil),            // 19: ecsm.v1.EnableKeyResponse
+	(*DeleteKeyRequest)(nil),             // 20: ecsm.v1.DeleteKeyRequest
+	(*DeleteKeyResponse)(nil),            // 21: ecsm.v1.DeleteKeyResponse
+	(*UndeleteKeyRequest)(nil),           // 22: ecsm.v1.UndeleteKeyRequest
+	(*UndeleteKeyResponse)(nil),          // 23: ecsm.v1.UndeleteKeyResponse
+	(*PurgeKeyRequest)(nil),              // 24: ecsm.v1.PurgeKeyRequest
+	(*PurgeKeyResponse)(nil),             // 25: ecsm.v1.PurgeKeyResponse
+	(*DeletedKey)(nil),                   // 26: ecsm.v1.DeletedKey
+	(*ListDeletedKeysRequest)(nil),       // 27: ecsm.v1.ListDeletedKeysRequest
+	(*ListDeletedKeysResponse)(nil),      // 28: ecsm.v1.ListDeletedKeysResponse
+	(*KeyChange)(nil),                    // 29: ecsm.v1.KeyChange
+	(*GetKeyHistoryRequest)(nil),         // 30: ecsm.v1.GetKeyHistoryRequest
+	(*GetKeyHistoryResponse)(nil),        // 31: ecsm.v1.GetKeyHistoryResponse
+	(*PublishKeyRequest)(nil),            // 32: ecsm.v1.PublishKeyRequest
+	(*PublishKeyResponse)(nil),           // 33: ecsm.v1.PublishKeyResponse
+	(*UnpublishKeyRequest)(nil),          // 34: ecsm.v1.UnpublishKeyRequest
+	(*UnpublishKeyResponse)(nil),         // 35: ecsm.v1.UnpublishKeyResponse
+	(*SetKeyCertificateRequest)(nil),     // 36: ecsm.v1.SetKeyCertificateRequest
+	(*SetKeyCertificateResponse)(nil),    // 37: ecsm.v1.SetKeyCertificateResponse
+	(*RemoveKeyCertificateRequest)(nil),  // 38: ecsm.v1.RemoveKeyCertificateRequest
+	(*RemoveKeyCertificateResponse)(nil), // 39: ecsm.v1.RemoveKeyCertificateResponse
+	(*PublicKey)(nil),                    // 40: ecsm.v1.PublicKey
+	(Curve)(0),                           // 41: ecsm.v1.Curve
+	(*PrivateKey)(nil),                   // 42: ecsm.v1.PrivateKey
 }
 var file_ecsm_v1_key_service_proto_depIdxs = []int32{
 	1,  // 0: ecsm.v1.KeyVersion.state:type_name -> ecsm.v1.KeyState
-	36, // 1: ecsm.v1.KeyVersion.public_key:type_name -> ecsm.v1.PublicKey
-	37, // 2: ecsm.v1.Key.curve:type_name -> ecsm.v1.Curve
+	40, // 1: ecsm.v1.KeyVersion.public_key:type_name -> ecsm.v1.PublicKey
+	41, // 2: ecsm.v1.Key.curve:type_name -> ecsm.v1.Curve
 	0,  // 3: ecsm.v1.Key.purpose:type_name -> ecsm.v1.KeyPurpose
-	36, // 4: ecsm.v1.Key.public_key:type_name -> ecsm.v1.PublicKey
+	40, // 4: ecsm.v1.Key.public_key:type_name -> ecsm.v1.PublicKey
 	2,  // 5: ecsm.v1.Key.versions:type_name -> ecsm.v1.KeyVersion
 	1,  // 6: ecsm.v1.Key.state:type_name -> ecsm.v1.KeyState
-	37, // 7: ecsm.v1.CreateKeyRequest.curve:type_name -> ecsm.v1.Curve
+	41, // 7: ecsm.v1.CreateKeyRequest.curve:type_name -> ecsm.v1.Curve
 	0,  // 8: ecsm.v1.CreateKeyRequest.purpose:type_name -> ecsm.v1.KeyPurpose
 	3,  // 9: ecsm.v1.CreateKeyResponse.key:type_name -> ecsm.v1.Key
-	38, // 10: ecsm.v1.ImportKeyRequest.private_key:type_name -> ecsm.v1.PrivateKey
+	42, // 10: ecsm.v1.ImportKeyRequest.private_key:type_name -> ecsm.v1.PrivateKey
 	0,  // 11: ecsm.v1.ImportKeyRequest.purpose:type_name -> ecsm.v1.KeyPurpose
 	3,  // 12: ecsm.v1.ImportKeyResponse.key:type_name -> ecsm.v1.Key
 	3,  // 13: ecsm.v1.GetKeyResponse.key:type_name -> ecsm.v1.Key
@@ -2415,41 +2698,47 @@ var file_ecsm_v1_key_service_proto_depIdxs = []int32{
 	29, // 22: ecsm.v1.GetKeyHistoryResponse.changes:type_name -> ecsm.v1.KeyChange
 	3,  // 23: ecsm.v1.PublishKeyResponse.key:type_name -> ecsm.v1.Key
 	3,  // 24: ecsm.v1.UnpublishKeyResponse.key:type_name -> ecsm.v1.Key
-	4,  // 25: ecsm.v1.KeyService.CreateKey:input_type -> ecsm.v1.CreateKeyRequest
-	6,  // 26: ecsm.v1.KeyService.ImportKey:input_type -> ecsm.v1.ImportKeyRequest
-	8,  // 27: ecsm.v1.KeyService.GetKey:input_type -> ecsm.v1.GetKeyRequest
-	10, // 28: ecsm.v1.KeyService.ListKeys:input_type -> ecsm.v1.ListKeysRequest
-	12, // 29: ecsm.v1.KeyService.RotateKey:input_type -> ecsm.v1.RotateKeyRequest
-	14, // 30: ecsm.v1.KeyService.PromoteKey:input_type -> ecsm.v1.PromoteKeyRequest
-	16, // 31: ecsm.v1.KeyService.DisableKey:input_type -> ecsm.v1.DisableKeyRequest
-	18, // 32: ecsm.v1.KeyService.EnableKey:input_type -> ecsm.v1.EnableKeyRequest
-	20, // 33: ecsm.v1.KeyService.DeleteKey:input_type -> ecsm.v1.DeleteKeyRequest
-	22, // 34: ecsm.v1.KeyService.UndeleteKey:input_type -> ecsm.v1.UndeleteKeyRequest
-	24, // 35: ecsm.v1.KeyService.PurgeKey:input_type -> ecsm.v1.PurgeKeyRequest
-	27, // 36: ecsm.v1.KeyService.ListDeletedKeys:input_type -> ecsm.v1.ListDeletedKeysRequest
-	30, // 37: ecsm.v1.KeyService.GetKeyHistory:input_type -> ecsm.v1.GetKeyHistoryRequest
-	32, // 38: ecsm.v1.KeyService.PublishKey:input_type -> ecsm.v1.PublishKeyRequest
-	34, // 39: ecsm.v1.KeyService.UnpublishKey:input_type -> ecsm.v1.UnpublishKeyRequest
-	5,  // 40: ecsm.v1.KeyService.CreateKey:output_type -> ecsm.v1.CreateKeyResponse
-	7,  // 41: ecsm.v1.KeyService.ImportKey:output_type -> ecsm.v1.ImportKeyResponse
-	9,  // 42: ecsm.v1.KeyService.GetKey:output_type -> ecsm.v1.GetKeyResponse
-	11, // 43: ecsm.v1.KeyService.ListKeys:output_type -> ecsm.v1.ListKeysResponse
-	13, // 44: ecsm.v1.KeyService.RotateKey:output_type -> ecsm.v1.RotateKeyResponse
-	15, // 45: ecsm.v1.KeyService.PromoteKey:output_type -> ecsm.v1.PromoteKeyResponse
-	17, // 46: ecsm.v1.KeyService.DisableKey:output_type -> ecsm.v1.DisableKeyResponse
-	19, // 47: ecsm.v1.KeyService.EnableKey:output_type -> ecsm.v1.EnableKeyResponse
-	21, // 48: ecsm.v1.KeyService.DeleteKey:output_type -> ecsm.v1.DeleteKeyResponse
-	23, // 49: ecsm.v1.KeyService.UndeleteKey:output_type -> ecsm.v1.UndeleteKeyResponse
-	25, // 50: ecsm.v1.KeyService.PurgeKey:output_type -> ecsm.v1.PurgeKeyResponse
-	28, // 51: ecsm.v1.KeyService.ListDeletedKeys:output_type -> ecsm.v1.ListDeletedKeysResponse
-	31, // 52: ecsm.v1.KeyService.GetKeyHistory:output_type -> ecsm.v1.GetKeyHistoryResponse
-	33, // 53: ecsm.v1.KeyService.PublishKey:output_type -> ecsm.v1.PublishKeyResponse
-	35, // 54: ecsm.v1.KeyService.UnpublishKey:output_type -> ecsm.v1.UnpublishKeyResponse
-	40, // [40:55] is the sub-list for method output_type
-	25, // [25:40] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	3,  // 25: ecsm.v1.SetKeyCertificateResponse.key:type_name -> ecsm.v1.Key
+	3,  // 26: ecsm.v1.RemoveKeyCertificateResponse.key:type_name -> ecsm.v1.Key
+	4,  // 27: ecsm.v1.KeyService.CreateKey:input_type -> ecsm.v1.CreateKeyRequest
+	6,  // 28: ecsm.v1.KeyService.ImportKey:input_type -> ecsm.v1.ImportKeyRequest
+	8,  // 29: ecsm.v1.KeyService.GetKey:input_type -> ecsm.v1.GetKeyRequest
+	10, // 30: ecsm.v1.KeyService.ListKeys:input_type -> ecsm.v1.ListKeysRequest
+	12, // 31: ecsm.v1.KeyService.RotateKey:input_type -> ecsm.v1.RotateKeyRequest
+	14, // 32: ecsm.v1.KeyService.PromoteKey:input_type -> ecsm.v1.PromoteKeyRequest
+	16, // 33: ecsm.v1.KeyService.DisableKey:input_type -> ecsm.v1.DisableKeyRequest
+	18, // 34: ecsm.v1.KeyService.EnableKey:input_type -> ecsm.v1.EnableKeyRequest
+	20, // 35: ecsm.v1.KeyService.DeleteKey:input_type -> ecsm.v1.DeleteKeyRequest
+	22, // 36: ecsm.v1.KeyService.UndeleteKey:input_type -> ecsm.v1.UndeleteKeyRequest
+	24, // 37: ecsm.v1.KeyService.PurgeKey:input_type -> ecsm.v1.PurgeKeyRequest
+	27, // 38: ecsm.v1.KeyService.ListDeletedKeys:input_type -> ecsm.v1.ListDeletedKeysRequest
+	30, // 39: ecsm.v1.KeyService.GetKeyHistory:input_type -> ecsm.v1.GetKeyHistoryRequest
+	32, // 40: ecsm.v1.KeyService.PublishKey:input_type -> ecsm.v1.PublishKeyRequest
+	34, // 41: ecsm.v1.KeyService.UnpublishKey:input_type -> ecsm.v1.UnpublishKeyRequest
+	36, // 42: ecsm.v1.KeyService.SetKeyCertificate:input_type -> ecsm.v1.SetKeyCertificateRequest
+	38, // 43: ecsm.v1.KeyService.RemoveKeyCertificate:input_type -> ecsm.v1.RemoveKeyCertificateRequest
+	5,  // 44: ecsm.v1.KeyService.CreateKey:output_type -> ecsm.v1.CreateKeyResponse
+	7,  // 45: ecsm.v1.KeyService.ImportKey:output_type -> ecsm.v1.ImportKeyResponse
+	9,  // 46: ecsm.v1.KeyService.GetKey:output_type -> ecsm.v1.GetKeyResponse
+	11, // 47: ecsm.v1.KeyService.ListKeys:output_type -> ecsm.v1.ListKeysResponse
+	13, // 48: ecsm.v1.KeyService.RotateKey:output_type -> ecsm.v1.RotateKeyResponse
+	15, // 49: ecsm.v1.KeyService.PromoteKey:output_type -> ecsm.v1.PromoteKeyResponse
+	17, // 50: ecsm.v1.KeyService.DisableKey:output_type -> ecsm.v1.DisableKeyResponse
+	19, // 51: ecsm.v1.KeyService.EnableKey:output_type -> ecsm.v1.EnableKeyResponse
+	21, // 52: ecsm.v1.KeyService.DeleteKey:output_type -> ecsm.v1.DeleteKeyResponse
+	23, // 53: ecsm.v1.KeyService.UndeleteKey:output_type -> ecsm.v1.UndeleteKeyResponse
+	25, // 54: ecsm.v1.KeyService.PurgeKey:output_type -> ecsm.v1.PurgeKeyResponse
+	28, // 55: ecsm.v1.KeyService.ListDeletedKeys:output_type -> ecsm.v1.ListDeletedKeysResponse
+	31, // 56: ecsm.v1.KeyService.GetKeyHistory:output_type -> ecsm.v1.GetKeyHistoryResponse
+	33, // 57: ecsm.v1.KeyService.PublishKey:output_type -> ecsm.v1.PublishKeyResponse
+	35, // 58: ecsm.v1.KeyService.UnpublishKey:output_type -> ecsm.v1.UnpublishKeyResponse
+	37, // 59: ecsm.v1.KeyService.SetKeyCertificate:output_type -> ecsm.v1.SetKeyCertificateResponse
+	39, // 60: ecsm.v1.KeyService.RemoveKeyCertificate:output_type -> ecsm.v1.RemoveKeyCertificateResponse
+	44, // [44:61] is the sub-list for method output_type
+	27, // [27:44] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_ecsm_v1_key_service_proto_init() }
@@ -2464,7 +2753,7 @@ func file_ecsm_v1_key_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ecsm_v1_key_service_proto_rawDesc), len(file_ecsm_v1_key_service_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   34,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

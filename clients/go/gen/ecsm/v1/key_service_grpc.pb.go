@@ -21,21 +21,23 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	KeyService_CreateKey_FullMethodName       = "/ecsm.v1.KeyService/CreateKey"
-	KeyService_ImportKey_FullMethodName       = "/ecsm.v1.KeyService/ImportKey"
-	KeyService_GetKey_FullMethodName          = "/ecsm.v1.KeyService/GetKey"
-	KeyService_ListKeys_FullMethodName        = "/ecsm.v1.KeyService/ListKeys"
-	KeyService_RotateKey_FullMethodName       = "/ecsm.v1.KeyService/RotateKey"
-	KeyService_PromoteKey_FullMethodName      = "/ecsm.v1.KeyService/PromoteKey"
-	KeyService_DisableKey_FullMethodName      = "/ecsm.v1.KeyService/DisableKey"
-	KeyService_EnableKey_FullMethodName       = "/ecsm.v1.KeyService/EnableKey"
-	KeyService_DeleteKey_FullMethodName       = "/ecsm.v1.KeyService/DeleteKey"
-	KeyService_UndeleteKey_FullMethodName     = "/ecsm.v1.KeyService/UndeleteKey"
-	KeyService_PurgeKey_FullMethodName        = "/ecsm.v1.KeyService/PurgeKey"
-	KeyService_ListDeletedKeys_FullMethodName = "/ecsm.v1.KeyService/ListDeletedKeys"
-	KeyService_GetKeyHistory_FullMethodName   = "/ecsm.v1.KeyService/GetKeyHistory"
-	KeyService_PublishKey_FullMethodName      = "/ecsm.v1.KeyService/PublishKey"
-	KeyService_UnpublishKey_FullMethodName    = "/ecsm.v1.KeyService/UnpublishKey"
+	KeyService_CreateKey_FullMethodName            = "/ecsm.v1.KeyService/CreateKey"
+	KeyService_ImportKey_FullMethodName            = "/ecsm.v1.KeyService/ImportKey"
+	KeyService_GetKey_FullMethodName               = "/ecsm.v1.KeyService/GetKey"
+	KeyService_ListKeys_FullMethodName             = "/ecsm.v1.KeyService/ListKeys"
+	KeyService_RotateKey_FullMethodName            = "/ecsm.v1.KeyService/RotateKey"
+	KeyService_PromoteKey_FullMethodName           = "/ecsm.v1.KeyService/PromoteKey"
+	KeyService_DisableKey_FullMethodName           = "/ecsm.v1.KeyService/DisableKey"
+	KeyService_EnableKey_FullMethodName            = "/ecsm.v1.KeyService/EnableKey"
+	KeyService_DeleteKey_FullMethodName            = "/ecsm.v1.KeyService/DeleteKey"
+	KeyService_UndeleteKey_FullMethodName          = "/ecsm.v1.KeyService/UndeleteKey"
+	KeyService_PurgeKey_FullMethodName             = "/ecsm.v1.KeyService/PurgeKey"
+	KeyService_ListDeletedKeys_FullMethodName      = "/ecsm.v1.KeyService/ListDeletedKeys"
+	KeyService_GetKeyHistory_FullMethodName        = "/ecsm.v1.KeyService/GetKeyHistory"
+	KeyService_PublishKey_FullMethodName           = "/ecsm.v1.KeyService/PublishKey"
+	KeyService_UnpublishKey_FullMethodName         = "/ecsm.v1.KeyService/UnpublishKey"
+	KeyService_SetKeyCertificate_FullMethodName    = "/ecsm.v1.KeyService/SetKeyCertificate"
+	KeyService_RemoveKeyCertificate_FullMethodName = "/ecsm.v1.KeyService/RemoveKeyCertificate"
 )
 
 // KeyServiceClient is the client API for KeyService service.
@@ -86,6 +88,11 @@ type KeyServiceClient interface {
 	PublishKey(ctx context.Context, in *PublishKeyRequest, opts ...grpc.CallOption) (*PublishKeyResponse, error)
 	// Undoes PublishKey.
 	UnpublishKey(ctx context.Context, in *UnpublishKeyRequest, opts ...grpc.CallOption) (*UnpublishKeyResponse, error)
+	// Keeps an X.509 certificate and its issuers with a version, in place of any that it had. One for
+	// another public key is INVALID_ARGUMENT. Signatures, dates and extensions are not checked.
+	SetKeyCertificate(ctx context.Context, in *SetKeyCertificateRequest, opts ...grpc.CallOption) (*SetKeyCertificateResponse, error)
+	// Leaves a version without certificates, whether or not it had any.
+	RemoveKeyCertificate(ctx context.Context, in *RemoveKeyCertificateRequest, opts ...grpc.CallOption) (*RemoveKeyCertificateResponse, error)
 }
 
 type keyServiceClient struct {
@@ -246,6 +253,26 @@ func (c *keyServiceClient) UnpublishKey(ctx context.Context, in *UnpublishKeyReq
 	return out, nil
 }
 
+func (c *keyServiceClient) SetKeyCertificate(ctx context.Context, in *SetKeyCertificateRequest, opts ...grpc.CallOption) (*SetKeyCertificateResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetKeyCertificateResponse)
+	err := c.cc.Invoke(ctx, KeyService_SetKeyCertificate_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *keyServiceClient) RemoveKeyCertificate(ctx context.Context, in *RemoveKeyCertificateRequest, opts ...grpc.CallOption) (*RemoveKeyCertificateResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveKeyCertificateResponse)
+	err := c.cc.Invoke(ctx, KeyService_RemoveKeyCertificate_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // KeyServiceServer is the server API for KeyService service.
 // All implementations must embed UnimplementedKeyServiceServer
 // for forward compatibility.
@@ -294,6 +321,11 @@ type KeyServiceServer interface {
 	PublishKey(context.Context, *PublishKeyRequest) (*PublishKeyResponse, error)
 	// Undoes PublishKey.
 	UnpublishKey(context.Context, *UnpublishKeyRequest) (*UnpublishKeyResponse, error)
+	// Keeps an X.509 certificate and its issuers with a version, in place of any that it had. One for
+	// another public key is INVALID_ARGUMENT. Signatures, dates and extensions are not checked.
+	SetKeyCertificate(context.Context, *SetKeyCertificateRequest) (*SetKeyCertificateResponse, error)
+	// Leaves a version without certificates, whether or not it had any.
+	RemoveKeyCertificate(context.Context, *RemoveKeyCertificateRequest) (*RemoveKeyCertificateResponse, error)
 	mustEmbedUnimplementedKeyServiceServer()
 }
 
@@ -348,6 +380,12 @@ func (UnimplementedKeyServiceServer) PublishKey(context.Context, *PublishKeyRequ
 }
 func (UnimplementedKeyServiceServer) UnpublishKey(context.Context, *UnpublishKeyRequest) (*UnpublishKeyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method UnpublishKey not implemented")
+}
+func (UnimplementedKeyServiceServer) SetKeyCertificate(context.Context, *SetKeyCertificateRequest) (*SetKeyCertificateResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetKeyCertificate not implemented")
+}
+func (UnimplementedKeyServiceServer) RemoveKeyCertificate(context.Context, *RemoveKeyCertificateRequest) (*RemoveKeyCertificateResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveKeyCertificate not implemented")
 }
 func (UnimplementedKeyServiceServer) mustEmbedUnimplementedKeyServiceServer() {}
 func (UnimplementedKeyServiceServer) testEmbeddedByValue()                    {}
@@ -640,6 +678,42 @@ func _KeyService_UnpublishKey_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _KeyService_SetKeyCertificate_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetKeyCertificateRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).SetKeyCertificate(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_SetKeyCertificate_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).SetKeyCertificate(ctx, req.(*SetKeyCertificateRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _KeyService_RemoveKeyCertificate_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveKeyCertificateRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).RemoveKeyCertificate(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_RemoveKeyCertificate_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).RemoveKeyCertificate(ctx, req.(*RemoveKeyCertificateRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // KeyService_ServiceDesc is the grpc.ServiceDesc for KeyService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -706,6 +780,14 @@ var KeyService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "UnpublishKey",
 			Handler:    _KeyService_UnpublishKey_Handler,
+		},
+		{
+			MethodName: "SetKeyCertificate",
+			Handler:    _KeyService_SetKeyCertificate_Handler,
+		},
+		{
+			MethodName: "RemoveKeyCertificate",
+			Handler:    _KeyService_RemoveKeyCertificate_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -27,7 +27,7 @@ KEY_STATE_ENABLED: KeyState
 KEY_STATE_DISABLED: KeyState
 
 class KeyVersion(_message.Message):
-    __slots__ = ("version", "state", "public_key", "kid", "create_time_unix", "public_key_pem", "pending", "curve_in_nonce")
+    __slots__ = ("version", "state", "public_key", "kid", "create_time_unix", "public_key_pem", "pending", "curve_in_nonce", "certificate_chain")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     PUBLIC_KEY_FIELD_NUMBER: _ClassVar[int]
@@ -36,6 +36,7 @@ class KeyVersion(_message.Message):
     PUBLIC_KEY_PEM_FIELD_NUMBER: _ClassVar[int]
     PENDING_FIELD_NUMBER: _ClassVar[int]
     CURVE_IN_NONCE_FIELD_NUMBER: _ClassVar[int]
+    CERTIFICATE_CHAIN_FIELD_NUMBER: _ClassVar[int]
     version: int
     state: KeyState
     public_key: _types_pb2.PublicKey
@@ -44,7 +45,8 @@ class KeyVersion(_message.Message):
     public_key_pem: str
     pending: bool
     curve_in_nonce: bool
-    def __init__(self, version: _Optional[int] = ..., state: _Optional[_Union[KeyState, str]] = ..., public_key: _Optional[_Union[_types_pb2.PublicKey, _Mapping]] = ..., kid: _Optional[str] = ..., create_time_unix: _Optional[int] = ..., public_key_pem: _Optional[str] = ..., pending: bool = ..., curve_in_nonce: bool = ...) -> None: ...
+    certificate_chain: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, version: _Optional[int] = ..., state: _Optional[_Union[KeyState, str]] = ..., public_key: _Optional[_Union[_types_pb2.PublicKey, _Mapping]] = ..., kid: _Optional[str] = ..., create_time_unix: _Optional[int] = ..., public_key_pem: _Optional[str] = ..., pending: bool = ..., curve_in_nonce: bool = ..., certificate_chain: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Key(_message.Message):
     __slots__ = ("name", "curve", "purpose", "primary_version", "public_key", "public_key_pem", "public_key_jwk", "versions", "state", "published")
@@ -345,3 +347,43 @@ class UnpublishKeyResponse(_message.Message):
     KEY_FIELD_NUMBER: _ClassVar[int]
     key: Key
     def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ...) -> None: ...
+
+class SetKeyCertificateRequest(_message.Message):
+    __slots__ = ("name", "version", "certificate_chain", "pem", "request_id")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    CERTIFICATE_CHAIN_FIELD_NUMBER: _ClassVar[int]
+    PEM_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    version: int
+    certificate_chain: _containers.RepeatedScalarFieldContainer[bytes]
+    pem: str
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., certificate_chain: _Optional[_Iterable[bytes]] = ..., pem: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class SetKeyCertificateResponse(_message.Message):
+    __slots__ = ("key", "version")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    key: Key
+    version: int
+    def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ..., version: _Optional[int] = ...) -> None: ...
+
+class RemoveKeyCertificateRequest(_message.Message):
+    __slots__ = ("name", "version", "request_id")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    version: int
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class RemoveKeyCertificateResponse(_message.Message):
+    __slots__ = ("key", "version")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    key: Key
+    version: int
+    def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ..., version: _Optional[int] = ...) -> None: ...

@@ -119,6 +119,16 @@ class KeyServiceStub(object):
                 request_serializer=ecsm_dot_v1_dot_key__service__pb2.UnpublishKeyRequest.SerializeToString,
                 response_deserializer=ecsm_dot_v1_dot_key__service__pb2.UnpublishKeyResponse.FromString,
                 _registered_method=True)
+        self.SetKeyCertificate = channel.unary_unary(
+                '/ecsm.v1.KeyService/SetKeyCertificate',
+                request_serializer=ecsm_dot_v1_dot_key__service__pb2.SetKeyCertificateRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_key__service__pb2.SetKeyCertificateResponse.FromString,
+                _registered_method=True)
+        self.RemoveKeyCertificate = channel.unary_unary(
+                '/ecsm.v1.KeyService/RemoveKeyCertificate',
+                request_serializer=ecsm_dot_v1_dot_key__service__pb2.RemoveKeyCertificateRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_key__service__pb2.RemoveKeyCertificateResponse.FromString,
+                _registered_method=True)
 
 
 class KeyServiceServicer(object):
@@ -242,6 +252,21 @@ class KeyServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetKeyCertificate(self, request, context):
+        """Keeps an X.509 certificate and its issuers with a version, in place of any that it had. One for
+        another public key is INVALID_ARGUMENT. Signatures, dates and extensions are not checked.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemoveKeyCertificate(self, request, context):
+        """Leaves a version without certificates, whether or not it had any.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_KeyServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -319,6 +344,16 @@ def add_KeyServiceServicer_to_server(servicer, server):
                     servicer.UnpublishKey,
                     request_deserializer=ecsm_dot_v1_dot_key__service__pb2.UnpublishKeyRequest.FromString,
                     response_serializer=ecsm_dot_v1_dot_key__service__pb2.UnpublishKeyResponse.SerializeToString,
+            ),
+            'SetKeyCertificate': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetKeyCertificate,
+                    request_deserializer=ecsm_dot_v1_dot_key__service__pb2.SetKeyCertificateRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_key__service__pb2.SetKeyCertificateResponse.SerializeToString,
+            ),
+            'RemoveKeyCertificate': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemoveKeyCertificate,
+                    request_deserializer=ecsm_dot_v1_dot_key__service__pb2.RemoveKeyCertificateRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_key__service__pb2.RemoveKeyCertificateResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -736,6 +771,60 @@ class KeyService(object):
             '/ecsm.v1.KeyService/UnpublishKey',
             ecsm_dot_v1_dot_key__service__pb2.UnpublishKeyRequest.SerializeToString,
             ecsm_dot_v1_dot_key__service__pb2.UnpublishKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetKeyCertificate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecsm.v1.KeyService/SetKeyCertificate',
+            ecsm_dot_v1_dot_key__service__pb2.SetKeyCertificateRequest.SerializeToString,
+            ecsm_dot_v1_dot_key__service__pb2.SetKeyCertificateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemoveKeyCertificate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecsm.v1.KeyService/RemoveKeyCertificate',
+            ecsm_dot_v1_dot_key__service__pb2.RemoveKeyCertificateRequest.SerializeToString,
+            ecsm_dot_v1_dot_key__service__pb2.RemoveKeyCertificateResponse.FromString,
             options,
             channel_credentials,
             insecure,
