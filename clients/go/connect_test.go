@@ -88,6 +88,7 @@ func TestTheVariablesOfTheCommandLineWork(t *testing.T) {
 		"ECSM_TIMEOUT":                {"TIMEOUT": "30s"},
 		"neither HOST:PORT":           {"TARGET": "https://" + byName},
 		"holds no PEM certificate":    {"CA_FILE": serverKey},
+		"is not shown":                {"CLIENT_CERT": clientCert, "CLIENT_KEY": "-----BEGIN PRIVATE KEY-----\nsecret"},
 		"needs both":                  {"CLIENT_CERT": clientCert},
 		"are not a PEM certificate":   {"CLIENT_CERT": clientCert, "CLIENT_KEY": serverKey},
 		"one word of printable ASCII": {"TOKEN": "token: secret"},

@@ -9,7 +9,10 @@ import (
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/x509"
+	"encoding/asn1"
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -99,15 +102,36 @@ func Public(key any) Key {
 	case *x509.Certificate:
 		return Public(key.RawSubjectPublicKeyInfo)
 	case []byte:
-		public := &ecsmv1.PublicKey{Form: &ecsmv1.PublicKey_Der{Der: key}}
-		if pem, jwk := asText(key); pem != "" {
-			public.Form = &ecsmv1.PublicKey_Pem{Pem: pem}
-		} else if jwk != "" {
-			public.Form = &ecsmv1.PublicKey_Jwk{Jwk: jwk}
-		}
-		return Key{public: public}
+		return publicInFile(key)
 	}
 	return Key{err: fmt.Errorf("this %T is not a public key on an elliptic curve", key)}
+}
+
+var (
+	privateBlock  = regexp.MustCompile(`(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----.*?(-----END [A-Z0-9 ]*-----|$)`)
+	privateMember = regexp.MustCompile(`"[dk]"\s*:\s*"`)
+)
+
+// publicInFile lets nothing else that the file may hold into a request, for a public key may travel
+// in the clear.
+func publicInFile(file []byte) Key {
+	public := &ecsmv1.PublicKey{}
+	pem, jwk := asText(file)
+	pem = privateBlock.ReplaceAllString(pem, "")
+	// In DER, a private key starts with a number, or if it is encrypted goes on with octets.
+	var der struct{ First, Second asn1.RawValue }
+	_, derErr := asn1.Unmarshal(file, &der)
+	switch {
+	case strings.Contains(pem, "PUBLIC KEY-----") || strings.Contains(pem, "CERTIFICATE-----"):
+		public.Form = &ecsmv1.PublicKey_Pem{Pem: pem}
+	case jwk != "" && !privateMember.MatchString(jwk):
+		public.Form = &ecsmv1.PublicKey_Jwk{Jwk: jwk}
+	case derErr == nil && der.First.Tag == asn1.TagSequence && der.Second.Tag != asn1.TagOctetString:
+		public.Form = &ecsmv1.PublicKey_Der{Der: file}
+	default:
+		return Key{err: errors.New("the file is a private key, or is no public key or certificate in PEM, DER or JWK")}
+	}
+	return Key{public: public}
 }
 
 // asText returns a file's text as the form that it has. Both are empty for DER.

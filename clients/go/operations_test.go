@@ -88,12 +88,17 @@ func TestKeysAreReadAsPeopleHaveThem(t *testing.T) {
 	jwk := fmt.Sprintf("\ufeff\n"+`{"kty": "OKP", "crv": "Ed25519", "x": %q`, b64(public))
 	want := ed25519.Sign(private, message)
 
-	for _, key := range []any{private, pkcs8, saved("PRIVATE KEY", pkcs8), fmt.Appendf(nil, `%s, "d": %q}`, jwk, b64(private.Seed()))} {
+	privateFiles := []any{pkcs8, saved("PRIVATE KEY", pkcs8), fmt.Appendf(nil, `%s, "d": %q}`, jwk, b64(private.Seed()))}
+	for _, key := range append(privateFiles, private) {
 		if signed, err := client.Sign(ctx, ecsm.Private(key), message); err != nil || !bytes.Equal(signed.Signature, want) {
 			t.Errorf("a %T: %v, %v", key, signed, err)
 		}
 	}
-	for _, key := range []any{public, spki, saved("PUBLIC KEY", spki), []byte(jwk + "}"), &x509.Certificate{RawSubjectPublicKeyInfo: spki}} {
+	for _, key := range privateFiles { // Only the client says this, so nothing was sent.
+		wantError(t, client.Verify(ctx, ecsm.Public(key), message, want), codes.InvalidArgument, "the file is a private key")
+	}
+	both := append(saved("PRIVATE KEY", pkcs8), saved("PUBLIC KEY", spki)...)
+	for _, key := range []any{public, spki, both, saved("PUBLIC KEY", spki), []byte(jwk + "}"), &x509.Certificate{RawSubjectPublicKeyInfo: spki}} {
 		must(t, client.Verify(ctx, ecsm.Public(key), message, want))
 	}
 	for phrase, key := range map[string]ecsm.Key{"not a private key": ecsm.Private("a name"), "given a public key": ecsm.Public(public), "given no key": {}} {

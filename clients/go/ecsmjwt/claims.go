@@ -13,8 +13,8 @@ import (
 	"unicode/utf8"
 )
 
-// As seconds this is the year 5138, and as milliseconds 1973.
-const firstTimeInMilliseconds = 1e11
+// Of the year 9999, which some tokens give for never. As milliseconds, it passed in 1978.
+const lastSecond = 253402300799
 
 func readObject(encoded []byte) (fields map[string]json.RawMessage, err error) {
 	// encoding/json writes a byte that is not UTF-8 as this escape, and a real U+FFFD as itself.
@@ -30,7 +30,7 @@ func readObject(encoded []byte) (fields map[string]json.RawMessage, err error) {
 
 func isString(value json.RawMessage) bool { return value[0] == '"' }
 
-// checkClaims holds the registered claims to the types of RFC 7519, section 4.1.
+// checkClaims holds the claims of RFC 7519, section 4.1, and OpenID Connect's auth_time to their types.
 func checkClaims(claims map[string]json.RawMessage) error {
 	for name, value := range claims {
 		switch name {
@@ -44,12 +44,12 @@ func checkClaims(claims map[string]json.RawMessage) error {
 			if !isString(value) && (json.Unmarshal(value, &list) != nil || list == nil || slices.ContainsFunc(list, isOther)) {
 				return errors.New("aud must be a string or a list of strings")
 			}
-		case "exp", "nbf", "iat":
+		case "exp", "nbf", "iat", "auth_time":
 			seconds, err := strconv.ParseFloat(string(value), 64)
 			if err != nil {
 				return fmt.Errorf("%s must be seconds since 1970, such as jwt.NewNumericDate gives", name)
 			}
-			if math.Abs(seconds) >= firstTimeInMilliseconds {
+			if math.Abs(seconds) > lastSecond {
 				return fmt.Errorf("%s is %s, which looks like milliseconds; it must be seconds since 1970", name, value)
 			}
 		}

@@ -155,6 +155,7 @@ func TestAWrongTokenIsRefusedAndARightOneIsNot(t *testing.T) {
 		"nbf must be seconds":     {"nbf": time.Now()},
 		"iat must be seconds":     {"iat": "1700000000"},
 		"exp must be seconds":     {"exp": nil},
+		"auth_time is 17":         {"auth_time": 1700000000000},
 		"sub must be a string":    {"sub": 42},
 		"aud must be a string or": {"aud": []any{"api", 1}},
 		"not UTF-8":               {"profile": map[string]string{"name": "Ren\xe9e"}},
@@ -166,7 +167,7 @@ func TestAWrongTokenIsRefusedAndARightOneIsNot(t *testing.T) {
 	refused("kid must be a string")(method.IssueWithHeader(ctx, alice, map[string]any{"kid": 7}))
 	refused("pass a context or nil")(jwt.NewWithClaims(method, alice).SignedString([]byte("secret")))
 
-	_, err := method.Issue(ctx, jwt.MapClaims{"aud": []string{"a", "b"}, "exp": 1.9e9, "iat": 0, "name": "Renée \ufffd", "path": `C:\ufffd`, "EXP": "free"})
+	_, err := method.Issue(ctx, jwt.MapClaims{"aud": []string{"a", "b"}, "exp": 253402300799, "nbf": 1.5, "iat": 0, "name": "Renée \ufffd", "path": `C:\ufffd`, "EXP": "free"})
 	must(t, err)
 }
 

@@ -30,12 +30,13 @@ def files(client, tmp_path):
 
 @pytest.fixture
 def run(server, tmp_path, monkeypatch):
-    """As `cli`, but in this process, which saves half a second a command. Its input is empty."""
+    """As `cli`, but in this process, which saves half a second a command. It has no pipes."""
     monkeypatch.chdir(tmp_path)
 
-    def run(words, *more, status=0):
-        arguments = ["--target", server.target, *words.split(), *map(str, more)]
-        done = CliRunner().invoke(root, arguments, prog_name="ecsm")
+    def run(words, *more, status=0, env=None):
+        variables = {"ECSM_TARGET": server.target} | (env or {})
+        arguments = [*words.split(), *map(str, more)]
+        done = CliRunner().invoke(root, arguments, env=variables, prog_name="ecsm")
         assert done.exit_code == status, done.output
         assert "unexpected" not in done.stderr
         return done

@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, x25519
 from cryptography.hazmat.primitives.asymmetric.utils import Prehashed
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from harness.oracle import local_key
+from proxy import Proxy
 
 import ecsm
 from ecsm import Curve, JwtSigner, PublicKey
@@ -83,6 +84,21 @@ def test_a_signer_with_a_stale_version_keeps_kid_right_and_moves_on_when_it_is_r
             assert await versions() == {2}
 
     asyncio.run(work())
+
+
+def test_a_signer_fetches_its_key_again_only_after_a_promotion(server, client, name):
+    client.create_key(name)
+
+    async def kids(signer, count):
+        tokens = await asyncio.gather(*(signer.sign({}) for _ in range(count)))
+        return {jwt.get_unverified_header(token)["kid"] for token in tokens}
+
+    with Proxy(server.channel) as proxy:
+        signer = ecsm.AsyncJwtSigner(ecsm.AsyncClient(proxy.target), name, refresh=0)
+        assert asyncio.run(kids(signer, 1)) == asyncio.run(kids(signer, 20))
+        assert proxy.calls["GetKey"] == 1
+        promoted = client.rotate_key(name, promote=True).versions[2]
+        assert asyncio.run(kids(signer, 20)) == {promoted.kid}
 
 
 def test_headers_may_be_added_but_alg_is_the_keys(client, name):

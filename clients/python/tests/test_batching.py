@@ -288,14 +288,26 @@ def test_a_policy_denies_one_item_and_each_client_keeps_its_credential(
     assert list(map(type, outcomes)) == [ecsm.Signature, ecsm.PermissionDeniedError, ecsm.Signature]
 
 
-def test_the_calls_of_a_batch_that_is_refused_go_alone(server, connect, patient, pair):
-    gate = Gate()
+@pytest.mark.parametrize(
+    ("code", "told_to_wait", "waits"),
+    [
+        ("RESOURCE_EXHAUSTED", 3600, 0),
+        ("RESOURCE_EXHAUSTED", 0.2, 0.2),
+        ("PERMISSION_DENIED", 0, 0),
+    ],
+)
+def test_the_calls_of_a_batch_that_is_refused_go_alone(
+    server, connect, patient, pair, code, told_to_wait, waits
+):
+    gate, arrivals = Gate(), []
 
     def before(method, request, context):
         gate(method, request, context)
+        if method == "Batch" or arrivals:
+            arrivals.append(time.monotonic())
         if method == "Batch":
-            context.set_trailing_metadata([("grpc-retry-pushback-ms", "3600000")])
-            context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "no room for so many")
+            context.set_trailing_metadata([("grpc-retry-pushback-ms", f"{told_to_wait * 1e3:.0f}")])
+            context.abort(grpc.StatusCode[code], "not so many")
 
     async def work(client):
         async with crowded(client, gate, pair.private_key):
@@ -305,6 +317,7 @@ def test_the_calls_of_a_batch_that_is_refused_go_alone(server, connect, patient,
     with Proxy(server.channel, before=before) as proxy:
         asyncio.run(work(connect(proxy.target)))
     assert proxy.calls == {"Sign": gate.held + 9, "Batch": 1}
+    assert arrivals[1] - arrivals[0] >= waits
 
 
 def test_under_overload_each_call_gets_its_own_signature_or_a_refusal(start_server, client):

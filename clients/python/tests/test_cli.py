@@ -4,12 +4,13 @@ import base64
 import json
 import os
 import socket
+import traceback
 
 import jwt
 import pytest
 from cryptography import x509
 
-from ecsm import Curve
+from ecsm import Curve, PrivateKey
 
 
 @pytest.mark.parametrize(
@@ -17,49 +18,50 @@ from ecsm import Curve
     [("prime256v1", "sha256", 0), ("p384", "sha384", 2**20 + 1), ("B-409", "sha512", 5 * 2**20)],
 )
 def test_signatures_and_secrets_interoperate_with_openssl(
-    cli, openssl, offered, tmp_path, curve, hash, size
+    run, openssl, offered, tmp_path, curve, hash, size
 ):
     offered(Curve.parse(curve))
     (tmp_path / "file").write_bytes(os.urandom(size))
-    cli("keygen ours --curve", curve)
+    run("keygen ours --curve", curve)
     assert (tmp_path / "ours").stat().st_mode & 0o777 == 0o600
     openssl("pkey -in ours -check")
-    cli("sign file -f ours -o ours.sig")
+    run("sign file -f ours -o ours.sig")
     assert b"OK" in openssl(f"dgst -{hash} -verify ours.pub -signature ours.sig file").stdout
 
     openssl(f"ecparam -genkey -name {Curve.parse(curve)} -out theirs")
     openssl("pkey -in theirs -pubout -outform DER -out theirs.der")
     openssl(f"dgst -{hash} -sign theirs -out theirs.sig file")
-    assert (
-        cli("verify -f theirs.der -s theirs.sig", stdin=(tmp_path / "file").read_bytes()).stdout
-        == "valid\n"
-    )
+    assert run("verify file -f theirs.der -s theirs.sig").stdout == "valid\n"
 
     secret = openssl("pkeyutl -derive -inkey ours -peerkey theirs.der -peerform DER").stdout
-    assert cli("ecdh -f theirs --peer ours.pub").stdout == f"{secret.hex()}\n"
+    assert run("ecdh -f theirs --peer ours.pub").stdout == f"{secret.hex()}\n"
 
 
-def test_ed25519_interoperates_with_openssl(cli, openssl, offered, files):
+def test_ed25519_interoperates_with_openssl(run, openssl, offered, files):
     offered(Curve.ED25519)
-    cli("keygen ed -c ed25519")
+    run("keygen ed -c ed25519")
     expected = openssl("pkeyutl -sign -rawin -inkey ed -in text").stdout
-    assert base64.b64decode(cli("sign text -f ed").stdout) == expected
+    assert base64.b64decode(run("sign text -f ed").stdout) == expected
 
 
-def test_a_derived_key_is_the_hkdf_of_openssl_and_is_written_privately(cli, openssl, files):
+def test_a_derived_key_is_the_hkdf_of_openssl_and_is_written_privately(run, openssl, files):
     secret = openssl("pkeyutl -derive -inkey key -peerkey key.pub").stdout.hex()
     options = f"-kdfopt digest:SHA256 -kdfopt hexkey:{secret} -kdfopt info:chat -kdfopt salt:s"
     expected = openssl(f"kdf -binary -keylen 16 {options} HKDF").stdout
-    cli("ecdh -f key -p key.pub --info chat --salt s --length 16 -o derived")
+    run("ecdh -f key -p key.pub --info chat --salt s --length 16 -o derived")
     assert (files / "derived").read_bytes() == expected
     assert (files / "derived").stat().st_mode & 0o777 == 0o600
 
 
-def test_an_invalid_signature_exits_with_1(cli, files):
+def test_an_invalid_signature_exits_with_1(cli, run, files):
     assert cli("verify -f key.pub -s sig", stdin=b"other", status=1).stdout.startswith("invalid: ")
-    assert (
-        json.loads(cli("verify text -f key.pub -s text --json", status=1).stdout)["valid"] is False
-    )
+    good = (files / "sig").read_bytes()
+    for damaged in (good[:-3], base64.b64encode(good[:-3]), bytes(64)):
+        (files / "sig").write_bytes(damaged)
+        assert (
+            json.loads(run("verify text -f key.pub -s sig --json", status=1).stdout)["valid"]
+            is False
+        )
 
 
 @pytest.mark.parametrize(
@@ -68,17 +70,19 @@ def test_an_invalid_signature_exits_with_1(cli, files):
         lambda text: b"",
         lambda text: f"Signed\n{text}\n".encode(),
         lambda text: json.dumps({"comment": text}).encode(),
+        lambda text: f"{text.rstrip('=')}\nsigned".encode(),
+        lambda text: b"5VERv8NMvzbJMEkV8xnrLkEaWRtSz9CosKDYjCJjBRnb" * 2,
     ],
-    ids=["empty", "titled", "json"],
+    ids=["empty", "titled", "json", "a word after it", "base58"],
 )
-def test_a_signature_file_that_cannot_be_read_is_not_called_invalid(cli, files, save):
+def test_a_signature_file_that_cannot_be_read_is_not_called_invalid(run, files, save):
     (files / "sig").write_bytes(save(base64.b64encode((files / "sig").read_bytes()).decode()))
-    assert "sig is not a signature" in cli("verify text -f key.pub -s sig", status=2).stderr
+    assert "sig is not a signature" in run("verify text -f key.pub -s sig", status=2).stderr
 
 
-def test_keygen_leaves_nothing_when_the_public_file_is_in_the_way(cli, files):
+def test_keygen_leaves_nothing_when_the_public_file_is_in_the_way(run, files):
     (files / "key").unlink()
-    cli("keygen key", status=2)
+    run("keygen key", status=2)
     assert not (files / "key").exists()
 
 
@@ -115,9 +119,33 @@ def test_a_failure_is_one_line_with_its_cause(run, files, command, cause):
     assert cause in said and said.startswith("ecsm: ") and said.count("\n") == 1
 
 
-def test_an_rsa_key_is_named_as_such(cli, openssl, files):
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sign text -f",
+        "keys import a",
+        "status --token-file",
+        "status --client-cert crt --client-key",
+    ],
+)
+def test_a_secret_in_the_place_of_its_files_name_is_not_shown(run, files, openssl, command):
+    openssl("req -x509 -key key -subj /CN=a -out crt")
+    pem, digits = (files / "key").read_text(), os.urandom(32).hex()
+    for text, secret in {
+        pem: pem.splitlines()[1][-20:],
+        f"0x{digits}": digits,
+        json.dumps({"d": digits}): digits,
+    }.items():
+        said = run(command, text, status=2).stderr
+        assert secret not in said and "is not shown" in said
+        with pytest.raises(ValueError, match="is not shown") as failure:
+            PrivateKey.load(text)
+        assert secret not in "".join(traceback.format_exception(failure.value))
+
+
+def test_an_rsa_key_is_named_as_such(run, openssl, files):
     openssl("genpkey -algorithm RSA -pkeyopt rsa_keygen_bits:1024 -out rsa")
-    assert "RSA" in cli("sign text -f rsa", status=2).stderr
+    assert "RSA" in run("sign text -f rsa", status=2).stderr
 
 
 def test_no_server_is_a_failure_to_check_not_an_invalid_signature(cli, files):
@@ -130,23 +158,23 @@ def test_no_server_is_a_failure_to_check_not_an_invalid_signature(cli, files):
     assert f"no server is listening at {target}; start ecsmd" in failure.stderr
 
 
-def test_managing_a_stored_key(cli, files, name):
+def test_managing_a_stored_key(cli, run, files, name):
     def keys(words, *more):
-        return json.loads(cli(f"keys {words} {name} --json", *more).stdout)
+        return json.loads(run(f"keys {words} {name} --json", *more).stdout)
 
     assert keys("import", "key")["curve"] == "P-256"
-    assert cli("keys public", name).stdout == (files / "key.pub").read_text()
+    assert run("keys public", name).stdout == (files / "key.pub").read_text()
     assert keys("public --jwk")["crv"] == "P-256"
     assert len(keys("rotate")["versions"]) == 2
     assert keys("promote")["primary_version"] == 2
-    assert json.loads(cli("verify text -s sig --json -k", name).stdout)["key_version"] == 1
+    assert json.loads(run("verify text -s sig --json -k", name).stdout)["key_version"] == 1
     large = bytes(2**21)
     (files / "large.sig").write_text(cli("sign -k", name, stdin=large).stdout)
     cli("verify -s large.sig --key-version 2 -k", name, stdin=large)
     assert keys("publish")["published"]
-    assert name in cli("keys list", name).stdout
+    assert name in run("keys list", name).stdout
     assert not keys("disable")["enabled"]
-    assert "disabled" in cli("sign text -k", name, status=2).stderr
+    assert "disabled" in run("sign text -k", name, status=2).stderr
     keys("delete")
     assert keys("list") == []
 
@@ -159,10 +187,10 @@ def test_managing_a_stored_key(cli, files, name):
         (Curve.ED25519, r"cn = example.org, o = Example\, Inc., c = US"),
     ],
 )
-def test_openssl_accepts_our_csr(cli, openssl, client, offered, tmp_path, name, curve, subject):
+def test_openssl_accepts_our_csr(run, openssl, client, offered, tmp_path, name, curve, subject):
     offered(curve)
     key = client.create_key(name, curve)
-    cli(
+    run(
         "csr -o csr --san *.example.org,::1 --san spiffe://example.org/a -k",
         name,
         "--subject",
@@ -177,7 +205,7 @@ def test_openssl_accepts_our_csr(cli, openssl, client, offered, tmp_path, name, 
     assert kinds == [x509.DNSName, x509.IPAddress, x509.UniformResourceIdentifier]
 
 
-def test_jwt(cli, client, name):
+def test_jwt(cli, run, client, name):
     pem = client.create_key(name).public_key.to_pem()
     token = cli(
         "jwt - --audience api --expires-in 15m -k", name, stdin=b'{"sub": "a"}'
@@ -185,12 +213,12 @@ def test_jwt(cli, client, name):
     claims = jwt.decode(token, pem, ["ES256"], audience="api")
     assert (claims["sub"], claims["exp"] - claims["iat"]) == ("a", 900)
     client.create_key(f"{name}.ecdh", purpose="ecdh")
-    assert "needs a signing key" in cli("jwt -k", f"{name}.ecdh", status=2).stderr
+    assert "needs a signing key" in run("jwt -k", f"{name}.ecdh", status=2).stderr
 
 
-def test_status(cli, client):
-    assert json.loads(cli("status --json").stdout)["workers"] == client.capabilities().workers
-    assert "sequential" in cli("status --strategies").stdout
+def test_status(run, client):
+    assert json.loads(run("status --json").stdout)["workers"] == client.capabilities().workers
+    assert "sequential" in run("status --strategies").stdout
 
 
 def test_shell_completion(cli):

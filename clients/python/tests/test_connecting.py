@@ -48,11 +48,11 @@ def guarded(start_server, openssl, tmp_path):
 TRUST = "--ca-file server.crt --server-name server.test"
 
 
-def test_tls_and_tokens(cli, run, guarded, tmp_path):
+def test_tls_and_tokens(run, guarded, tmp_path):
     env = guarded()
     (tmp_path / "token").write_bytes(b"narrow\r\n")
-    cli(f"keygen new {TRUST} --token-file token", env=env)
-    cli(f"status {TRUST}", env=env | {"ECSM_TOKEN": "narrow"})
+    run(f"keygen new {TRUST} --token-file token", env=env)
+    run(f"status {TRUST}", env=env | {"ECSM_TOKEN": "narrow"})
     for command, cause in {
         "status": "if it uses TLS",
         "status --ca-file client.crt --server-name server.test": "untrusted certificate",
@@ -61,18 +61,18 @@ def test_tls_and_tokens(cli, run, guarded, tmp_path):
         f"keys create denied {TRUST} --token-file token": "ask for a grant",
     }.items():
         assert cause in run(command, "--target", env["ECSM_TARGET"], status=2).stderr
-    assert "does not use TLS" in cli(f"status {TRUST}", status=2).stderr
+    assert "does not use TLS" in run(f"status {TRUST}", status=2).stderr
 
-    done = cli(f"conformance -c p256 {TRUST} --token-file token", env=env)
+    done = run(f"conformance -c p256 {TRUST} --token-file token", env=env)
     assert "skipped: the policy denies them" in done.stdout
 
 
-def test_mutual_tls(cli, guarded):
+def test_mutual_tls(run, guarded):
     env = guarded(tls_client_ca_file="client.crt")
-    cli(f"status {TRUST} --client-cert client.crt --client-key client.key", env=env)
-    assert "client certificate" in cli(f"status {TRUST}", env=env, status=2).stderr
+    run(f"status {TRUST} --client-cert client.crt --client-key client.key", env=env)
+    assert "client certificate" in run(f"status {TRUST}", env=env, status=2).stderr
     mismatched = f"status {TRUST} --client-cert client.crt --client-key server.key"
-    assert "private key" in cli(mismatched, env=env, status=2).stderr
+    assert "private key" in run(mismatched, env=env, status=2).stderr
 
 
 def test_a_client_reads_the_variables_that_the_command_reads(guarded, tmp_path, monkeypatch):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from proxy import Proxy
+from harness.key_stores import sql
 
 import ecsm
 
@@ -44,14 +44,17 @@ def test_a_deleted_version_comes_back(run, client, name):
     assert list(client.get_key(name).versions) == [1, 2]
 
 
-def test_a_listing_shows_the_good_keys_and_then_fails_for_the_damaged(server, client, run, name):
-    client.create_key(name)
-    with Proxy(server.channel, after=lambda _, page, __: page.unreadable.append("bad")) as proxy:
-        listing = ecsm.Client(proxy.target).list_keys(name)
-        assert next(listing).name == name
-        with pytest.raises(ecsm.DamagedKeysError) as failure:
-            next(listing)
-        assert failure.value.names == ["bad"]
-        for form in ("keys list", "keys list --json"):
-            done = run(form, name, "--target", proxy.target, status=2)
-            assert name in done.stdout and "damaged in the store, and left out: bad" in done.stderr
+def test_a_listing_shows_the_good_keys_and_then_fails_for_the_damaged(start_server, run):
+    server = start_server()
+    client = ecsm.Client(server.target)
+    for name in ("bad", "good"):
+        client.create_key(name)
+    sql(server.data_dir, "UPDATE ecsm_keys SET sealed = substr(sealed, 2) WHERE name = 'bad'")
+    listing = client.list_keys()
+    assert next(listing).name == "good"
+    with pytest.raises(ecsm.DamagedKeysError) as failure:
+        next(listing)
+    assert failure.value.names == ["bad"]
+    for form in ("keys list", "keys list --json"):
+        done = run(form, "--target", server.target, status=2)
+        assert "good" in done.stdout and "damaged in the store, and left out: bad" in done.stderr

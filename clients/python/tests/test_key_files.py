@@ -54,6 +54,33 @@ def test_public_keys_in_wrappers(run, files, openssl):
         assert run("verify text -s sig -f", form).stdout == "valid\n"
 
 
+def test_no_private_key_travels_as_a_public_one(files, openssl):
+    pem, der = (files / "key").read_bytes(), openssl("pkey -in key -outform DER").stdout
+    for private in (
+        pem,
+        der,
+        base64.b64encode(der),
+        openssl("ec -in key -param_enc explicit -outform DER").stdout,
+        openssl("ecparam -name P-256 -genkey").stdout,
+        openssl("pkcs8 -topk8 -in key -outform DER -passout pass:a").stdout,
+        json.dumps({"keys": [jwk_of(files, d="AAAA")]}),
+    ):
+        with pytest.raises(ecsm.InvalidArgumentError, match="is a private key"):
+            PublicKey.parse(private)
+    certificate = openssl("req -x509 -key key -subj /CN=a").stdout
+    assert PublicKey.parse(pem + certificate) == PublicKey.parse(certificate)
+
+
+@pytest.mark.filterwarnings("ignore:PKCS#12 bundle could not be parsed as DER")
+def test_pkcs12_of_no_stated_length(files, openssl):
+    der = openssl("pkcs12 -export -inkey key -nocerts -passout pass:a").stdout
+    ber = b"\x30\x80" + ecsm.der.split(der)[1] + b"\0\0"
+    for form in (ber, base64.b64encode(ber)):
+        assert (
+            PrivateKey.parse(form, password="a").proto == PrivateKey.parse(der, password="a").proto
+        )
+
+
 def test_a_set_of_several_keys_needs_a_kid(run, files):
     other = jwk_of(files, kid="other", x=jwk_of(files)["y"])
     (files / "set").write_text(json.dumps({"keys": [other, jwk_of(files, kid="ours")]}))

@@ -66,8 +66,8 @@ def test_a_caller_with_only_a_stored_key_is_told_what_it_cannot_see(cli, start_s
         ("--key missing", "does not exist"),
     ],
 )
-def test_a_comparison_that_cannot_run_says_why(cli, options, phrase):
-    assert phrase in cli(f"compare-modes {options}", status=2).stderr
+def test_a_comparison_that_cannot_run_says_why(run, options, phrase):
+    assert phrase in run(f"compare-modes {options}", status=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,14 @@ def test_a_bulk_item_that_cannot_wait_is_a_failure(server, key):
     assert signature and isinstance(failure, Failure) and failure.error.retry_after == 3600
 
 
+@pytest.mark.parametrize("listing", ["list_keys", "list_deleted_keys", "key_history"])
+def test_every_listing_is_tried_again(server, client, name, listing):
+    client.create_key(name)
+    with Proxy(server.channel, refuse=[grpc.StatusCode.UNAVAILABLE]) as proxy:
+        found = list(getattr(Client(proxy.target), listing)(name))
+    assert len(proxy.seen) == 2 and found == list(getattr(client, listing)(name))
+
+
 def test_every_change_has_an_id_of_its_own_which_a_retry_repeats(server, name):
     with Proxy(server.channel, refuse=[grpc.StatusCode.UNAVAILABLE]) as proxy:
         client = Client(proxy.target)

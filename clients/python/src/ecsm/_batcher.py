@@ -7,6 +7,7 @@ to grow, and it stops waiting for calls that are stuck, as on a frozen replica, 
 
 import copy
 import threading
+import time
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -14,14 +15,15 @@ from typing import Any
 from ecsm import errors
 from ecsm._calls import Call
 from ecsm._link import Link, Outcome
-from ecsm.errors import EcsmError, OverloadedError
+from ecsm.errors import EcsmError
 from ecsm.v1 import crypto_service_pb2 as pb
 
 PATIENCE = 0.01
 MAX_GROUP = 256  # With `_calls.MAX_BATCHED_BYTES`, half of the server's limit on a request.
 _PAUSE_BEFORE_GOING_ALONE = 0.01
 _KEYS_REMEMBERED = 65536
-
+# The failures of a whole Batch that each of its calls would meet alone too.
+_OF_THE_CONNECTION = ("CANCELLED", "DEADLINE_EXCEEDED", "UNAUTHENTICATED", "UNAVAILABLE")
 
 # Wakes the callers of tickets that have their outcome.
 Waker = Callable[[Sequence["Ticket"]], None]
@@ -73,6 +75,14 @@ def _outcome_of(result: pb.Result) -> Outcome:
         return errors.from_status(error.code or 2, error.message, error.retry_after_ms)
     response: Outcome = getattr(result, name)
     return response
+
+
+def _send_alone(ticket: Ticket, error: EcsmError) -> None:
+    """Has a call tried again after its Batch failed, since the cause may be another item, the size
+    of the whole, or a proxy that forbids Batch. A time to retry is that of the whole, so a call
+    that cannot wait so long may still pass."""
+    if error.retry_after is None or 2 * error.retry_after > ticket.deadline - time.monotonic():
+        error.retry_after = _PAUSE_BEFORE_GOING_ALONE
 
 
 class Batcher:
@@ -148,13 +158,13 @@ class Batcher:
             group.cancel = None  # Breaks a cycle, so that answers are freed at once.
             many = len(tickets) > 1
             outcomes = outcomes_of(outcome, len(tickets)) if many else [outcome]
+            answered = many and not isinstance(outcome, EcsmError)
             for ticket, own in zip(tickets, outcomes, strict=True):
-                ticket.outcome, ticket.batched = own, many and not isinstance(outcome, EcsmError)
-            if many and isinstance(outcome, OverloadedError):
-                # There may be room for a call where there was none for the batch.
-                for own in outcomes:
-                    assert isinstance(own, EcsmError)
-                    own.retry_after = _PAUSE_BEFORE_GOING_ALONE
+                ticket.outcome, ticket.batched = own, answered
+                if isinstance(own, EcsmError):
+                    self._learn(ticket.call, own)
+                    if many and not answered and own.code.name not in _OF_THE_CONNECTION:
+                        _send_alone(ticket, own)
             self._learn(tickets[0].call, outcomes[0])
             self._returned(queue)
             queue.wake(tickets)

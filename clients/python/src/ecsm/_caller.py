@@ -13,7 +13,7 @@ from ecsm import _batcher, _environment, _retry, errors
 from ecsm._batcher import Batcher, Ticket
 from ecsm._calls import Call
 from ecsm._link import Link, Outcome
-from ecsm.connection import Connection
+from ecsm.connection import RETRIED_BY_GRPC, Connection
 from ecsm.errors import DeadlineExceededError, EcsmError
 from ecsm.tls import Tls
 
@@ -61,7 +61,8 @@ class Caller:
     def _pause_or_raise(self, error: EcsmError, ticket: Ticket, attempts: int) -> float:
         call = ticket.call
         call.in_doubt |= errors.leaves_doubt(error)
-        if _retry.is_transient(error, unavailable_too=ticket.batched or bool(call.request_id)):
+        ours_to_retry = ticket.batched or call.method not in RETRIED_BY_GRPC
+        if _retry.is_transient(error, unavailable_too=ours_to_retry):
             pause = _retry.pause_after(error, attempts, ticket.deadline)
             if pause is not None:
                 return pause

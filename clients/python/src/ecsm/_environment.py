@@ -50,8 +50,8 @@ def token_in(data: bytes) -> str:
 
 def token() -> str:
     if path := _variable("TOKEN_FILE"):
-        with _text.called(path), open(path, "rb") as file:
-            return token_in(_text.read_small(file))
+        with _text.called(path):
+            return token_in(_text.read_file(path))
     return _variable("TOKEN") or ""
 
 

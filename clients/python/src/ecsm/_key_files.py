@@ -1,7 +1,8 @@
 """Turns a key, in any form that people have it, into one that the server reads.
 
 Wrappers and passwords are dealt with here. What is inside is left to the server, which knows
-curves that `cryptography` does not.
+curves that `cryptography` does not. But a public key may travel in the clear, so a private key that
+is given for one must not get that far.
 """
 
 import json
@@ -26,7 +27,11 @@ _Fields = dict[str, Any]
 T = TypeVar("T")
 
 _NOT_A_KEY = "is not PEM, DER, a JSON Web Key, an OpenSSH key, PKCS#12, or hex or base64 of a key"
-_SSH_LINE = re.compile(rb"(?<!\S)((?:sk-)?(?:ssh|ecdsa)-[\w.@-]{3,60})[ \t]+(AAAA[A-Za-z0-9+/=]+)")
+_IS_PRIVATE = "is a private key, but a public key or a certificate is needed"
+_PKCS12_OF_NO_STATED_LENGTH = b"\x30\x80\x02\x01\x03"  # BER, as NSS and Bouncy Castle write it.
+_SSH_LINE = re.compile(
+    rb"(?<![!-~])((?:sk-)?(?:ssh|ecdsa)-[\w.@-]{3,60})[ \t]+(AAAA[A-Za-z0-9+/=]+)"
+)
 # Where Azure's and AWS's commands put the key in what they print.
 _WRAPPING_MEMBERS = ("key", "PublicKey")
 _DEEPEST_WRAPPING = 3
@@ -59,11 +64,13 @@ class KeyReader:
         if depth > _DEEPEST_WRAPPING:
             raise Unreadable(_NOT_A_KEY)
         _other_formats.refuse_if_known(data)
+        if data.startswith(_PKCS12_OF_NO_STATED_LENGTH):
+            return self._pkcs12(data)
         if _is_der_key(data):
             return self._der(data.removesuffix(der.outline(data)[1]))
         if b"-----BEGIN " in data:
             return self._pem(_text.pem_blocks(data))
-        if lines := set(_SSH_LINE.findall(data.removeprefix(b"\xef\xbb\xbf"))):
+        if lines := set(_SSH_LINE.findall(data)):
             return self._ssh_public(lines)
         if _text.is_binary(data):
             return self._raw(data)
@@ -73,6 +80,7 @@ class KeyReader:
         if inner := _text.from_hex_or_base64(text):
             # A raw key may happen to look like text: a small scalar is mostly NULs.
             wraps = len(inner) > 66 and not _text.is_binary(inner)
+            wraps |= inner.startswith(_PKCS12_OF_NO_STATED_LENGTH)
             return self._any(inner, depth + 1) if wraps or _is_der_key(inner) else self._raw(inner)
         if '"kty"' in text:
             raise Unreadable("has text before its JSON; keep only the JSON Web Key")
@@ -82,7 +90,10 @@ class KeyReader:
         tags = der.outline(data)[0]
         if tags[:2] == [der.INTEGER, der.SEQUENCE] and der.OCTET_STRING not in tags:
             return self._pkcs12(data)
-        if tags == [der.SEQUENCE, der.OCTET_STRING] and self.private:
+        # PKCS#8 and SEC 1 hold the key as octets, and PKCS#1 as many numbers.
+        if not self.private and (der.OCTET_STRING in tags or tags.count(der.INTEGER) > 2):
+            raise Unreadable(_IS_PRIVATE)
+        if tags == [der.SEQUENCE, der.OCTET_STRING]:
             load = serialization.load_der_private_key
             return self._loaded(self._decrypt(lambda password: load(data, password)))
         return {"der": data}
@@ -96,6 +107,10 @@ class KeyReader:
             if block.label.startswith("ENCRYPTED") or b"ENCRYPTED\n" in block.body:
                 load = serialization.load_pem_private_key
                 return self._loaded(self._decrypt(lambda password: load(text, password)))
+        if keys and not self.private:
+            blocks = [block for block in blocks if not block.label.endswith("PRIVATE KEY")]
+            if not any(block.label.endswith(("PUBLIC KEY", "CERTIFICATE")) for block in blocks):
+                raise Unreadable(_IS_PRIVATE)
         plain = b"".join(bytes(block.without_trust()) for block in blocks)
         return {"pem": _text.decode(plain)}
 
@@ -104,6 +119,8 @@ class KeyReader:
             return self._any(value.encode("utf-8", "surrogatepass"), depth + 1)
         if isinstance(value, dict) and value.get("kty") is not None:
             jwk = {name: member for name, member in value.items() if member is not None}
+            if not self.private and ("d" in jwk or "k" in jwk):
+                raise Unreadable(_IS_PRIVATE)
             if self.kid and jwk.get("kid", self.kid) != self.kid:
                 raise Unreadable(f"has the kid {jwk['kid']!r}, not {self.kid!r}")
             if jwk["kty"] == "EC-HSM":  # Azure's word for a key that it keeps in hardware.

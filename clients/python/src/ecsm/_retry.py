@@ -1,7 +1,7 @@
 """Decides whether a call that failed is made again, and after how long.
 
 gRPC itself repeats a call whose connection failed. This is for the rest: refusals, the items of a
-batch, and changes to keys.
+batch, and the calls that the service config leaves out, such as changes to keys.
 """
 
 import random

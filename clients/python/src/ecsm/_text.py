@@ -16,6 +16,8 @@ MAX_FILE_BYTES = 1024 * 1024
 FilePath = str | os.PathLike[str]
 _CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _PEM_BLOCK = re.compile(rb"-----BEGIN ([A-Z0-9 ]+)-----((?:(?!-----).)*)-----END \1-----", re.S)
+_SECRET = re.compile(r'PRIVATE KEY-----|"d"\s*:\s*"|\A\s*(0x)?[0-9a-f]{32,}\s*\Z', re.I)
+NOT_A_NAME = "what should be a file's name looks like its content, and is not shown; name the file"
 
 
 class Unreadable(Exception):
@@ -38,6 +40,21 @@ def read_small(file: BinaryIO) -> bytes:
     return data
 
 
+def may_be_secret(argument: str) -> bool:
+    """Whether a key or a token seems to stand where the name of its file belongs."""
+    return bool(_SECRET.search(argument))
+
+
+def read_file(path: FilePath) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return read_small(file)
+    except OSError:
+        if may_be_secret(os.fsdecode(path)):
+            raise InvalidArgumentError(NOT_A_NAME) from None
+        raise
+
+
 def decode(data: bytes) -> str:
     try:
         text = data.decode("utf-8-sig")
@@ -56,6 +73,8 @@ def is_binary(data: bytes) -> bool:
     than one in 10^8 random strings of 32 bytes is like that.
     """
     visible = data.replace(b"\0", b"")
+    if data and not visible:
+        return True
     unusual = len(visible) - len(visible.decode("utf-8", "ignore").encode())
     return bool(_CONTROLS.search(visible)) or unusual > max(2, len(visible) // 16)
 

@@ -15,6 +15,7 @@ from ecsm._diagnosis import Diagnosis, never_connected
 from ecsm._environment import DEFAULT_TARGET
 from ecsm.errors import EcsmError, InvalidArgumentError, UnavailableError
 from ecsm.tls import Tls
+from ecsm.v1 import crypto_service_pb2
 from ecsm.v1.crypto_service_pb2_grpc import CryptoServiceStub
 from ecsm.v1.key_service_pb2_grpc import KeyServiceStub
 
@@ -42,6 +43,9 @@ SERVICE_CONFIG = {
         }
     ],
 }
+
+_CRYPTO_METHODS = crypto_service_pb2.DESCRIPTOR.services_by_name["CryptoService"].methods_by_name
+RETRIED_BY_GRPC = frozenset([*_CRYPTO_METHODS, "GetKey", "ListKeys"])
 
 _GRPC_URI = re.compile(r"(dns|ipv4|ipv6|unix|unix-abstract):(?!\d+$)")
 _HOST_PORT = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>[^:/\s]+)):(?P<port>\d{1,5})")

@@ -3,19 +3,20 @@
 import base64
 import calendar
 import json
+import math
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from ecsm.async_client import AsyncClient
 from ecsm.client import Client
 from ecsm.curves import Curve
 from ecsm.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
 from ecsm.keys import KeyRef
-from ecsm.results import StoredKey
+from ecsm.results import Signature, StoredKey
 
 ALGORITHMS = {
     Curve.P256: "ES256",
@@ -29,6 +30,8 @@ _RETIRED = (FailedPreconditionError, NotFoundError)
 # RFC 7519's claims, and OpenID Connect's time of login.
 _TIMES, _STRINGS = ("exp", "nbf", "iat", "auth_time"), ("iss", "sub", "aud", "jti")
 _LAST_SECOND = 253402300799  # Of the year 9999. As milliseconds, it passed in 1978.
+
+_Client = TypeVar("_Client", Client, AsyncClient)
 
 
 def _base64url(data: bytes) -> bytes:
@@ -52,6 +55,8 @@ def _fault_of(name: str, value: object) -> str | None:
     if name in _TIMES and not isinstance(value, datetime):
         if isinstance(value, bool) or not isinstance(value, int | float):
             return f"must be a number of seconds since 1970, not {_type_of(value)}"
+        if isinstance(value, float) and not math.isfinite(value):
+            return f"must be a number of seconds since 1970, not {value}"
         if value > _LAST_SECOND:
             return "is in milliseconds or a finer unit, since it is after 9999; give seconds"
     if name == "aud" and isinstance(value, list | tuple):
@@ -87,13 +92,13 @@ def _segment(fields: Mapping[str, Any]) -> bytes:
         raise InvalidArgumentError(f"the token's fields are not JSON: {error}") from None
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Primary:
     """The version that signs. Naming it in the call keeps `kid` right during a rotation."""
 
     ref: KeyRef
     header: dict[str, str]
-    fetched: float
+    confirmed: float  # When it was last seen to be the primary.
 
     @classmethod
     def of(cls, key: StoredKey, version: int, kid: str | None) -> "_Primary":
@@ -107,9 +112,6 @@ class _Primary:
             raise NotFoundError(f"{key.name} has no version {version}")
         header = {"alg": ALGORITHMS[key.curve], "kid": kid or key.versions[version].kid}
         return cls(KeyRef(key.name, version), header, time.monotonic())
-
-    def is_fresh(self, seconds: float) -> bool:
-        return time.monotonic() - self.fetched < seconds
 
     def signing_input(self, claims: Mapping[str, Any], headers: Mapping[str, Any] | None) -> bytes:
         check_claims(claims)
@@ -127,7 +129,33 @@ def _token(signing_input: bytes, signature: bytes) -> str:
     return (signing_input + b"." + _base64url(signature)).decode()
 
 
-class JwtSigner:
+class _Signer(Generic[_Client]):
+    def __init__(
+        self, client: _Client, name: str | KeyRef, *, refresh: float = 10, kid: str | None = None
+    ) -> None:
+        self._client: _Client = client
+        self._key = KeyRef(name) if isinstance(name, str) else name
+        self._refresh, self._kid = refresh, kid
+        self._primary: _Primary | None = None
+
+    def _key_to_ask_for(self, primary: _Primary) -> KeyRef:
+        """A signature says which version made it. So to look for a promotion, it is enough to
+        leave the version out: no caller has to fetch the key, and wait for the key store."""
+        return primary.ref if time.monotonic() - primary.confirmed < self._refresh else self._key
+
+    def _is_by(self, primary: _Primary, asked_for: KeyRef, signature: Signature) -> bool:
+        if signature.key_version != primary.ref.version:
+            return False
+        if asked_for is self._key:
+            primary.confirmed = time.monotonic()
+        return True
+
+    def _follow(self, key: StoredKey) -> _Primary:
+        self._primary = primary = _Primary.of(key, self._key.version, self._kid)
+        return primary
+
+
+class JwtSigner(_Signer[Client]):
     """Signs with a stored key's primary version, and follows a promotion within `refresh` seconds.
 
     Given a `KeyRef`, it stays with that version. `kid` replaces the version's thumbprint, as does
@@ -135,51 +163,30 @@ class JwtSigner:
     becomes seconds, and is UTC if it has no time zone.
     """
 
-    def __init__(
-        self, client: Client, name: str | KeyRef, *, refresh: float = 10, kid: str | None = None
-    ) -> None:
-        self._client, self._refresh, self._kid = client, refresh, kid
-        self._key = KeyRef(name) if isinstance(name, str) else name
-        self._primary: _Primary | None = None
-
     def sign(self, claims: Mapping[str, Any], headers: Mapping[str, Any] | None = None) -> str:
-        def with_version(primary: _Primary) -> str:
-            data = primary.signing_input(claims, headers)
-            return _token(data, self._client.sign(primary.ref, data, format="raw"))
-
-        if self._primary and self._primary.is_fresh(self._refresh):
+        if primary := self._primary:
+            data, key = primary.signing_input(claims, headers), self._key_to_ask_for(primary)
             with suppress(*_RETIRED):
-                return with_version(self._primary)
-        key = self._client.get_key(self._key.name)
-        self._primary = _Primary.of(key, self._key.version, self._kid)
-        return with_version(self._primary)
+                signature = self._client.sign(key, data, format="raw")
+                if self._is_by(primary, key, signature):
+                    return _token(data, signature)
+        primary = self._follow(self._client.get_key(self._key.name))
+        data = primary.signing_input(claims, headers)
+        return _token(data, self._client.sign(primary.ref, data, format="raw"))
 
 
-class AsyncJwtSigner:
+class AsyncJwtSigner(_Signer[AsyncClient]):
     """`JwtSigner` for asyncio."""
-
-    def __init__(
-        self,
-        client: AsyncClient,
-        name: str | KeyRef,
-        *,
-        refresh: float = 10,
-        kid: str | None = None,
-    ) -> None:
-        self._client, self._refresh, self._kid = client, refresh, kid
-        self._key = KeyRef(name) if isinstance(name, str) else name
-        self._primary: _Primary | None = None
 
     async def sign(
         self, claims: Mapping[str, Any], headers: Mapping[str, Any] | None = None
     ) -> str:
-        async def with_version(primary: _Primary) -> str:
-            data = primary.signing_input(claims, headers)
-            return _token(data, await self._client.sign(primary.ref, data, format="raw"))
-
-        if self._primary and self._primary.is_fresh(self._refresh):
+        if primary := self._primary:
+            data, key = primary.signing_input(claims, headers), self._key_to_ask_for(primary)
             with suppress(*_RETIRED):
-                return await with_version(self._primary)
-        key = await self._client.get_key(self._key.name)
-        self._primary = _Primary.of(key, self._key.version, self._kid)
-        return await with_version(self._primary)
+                signature = await self._client.sign(key, data, format="raw")
+                if self._is_by(primary, key, signature):
+                    return _token(data, signature)
+        primary = self._follow(await self._client.get_key(self._key.name))
+        data = primary.signing_input(claims, headers)
+        return _token(data, await self._client.sign(primary.ref, data, format="raw"))

@@ -78,8 +78,8 @@ class _Key(Generic[_Proto]):
         kid: str | None = None,
     ) -> Self:
         """Reads a file, as `parse` reads data."""
-        with _text.called(path), open(path, "rb") as file:
-            data = _text.read_small(file)
+        with _text.called(path):
+            data = _text.read_file(path)
         return cls.parse(data, curve=curve, password=password, kid=kid, name=path)
 
     @property

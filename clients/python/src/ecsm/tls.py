@@ -13,8 +13,7 @@ from ecsm.errors import InvalidArgumentError
 
 
 def _blocks(path: FilePath, label_of_der: str) -> list[PemBlock]:
-    with open(path, "rb") as file:
-        data = _text.read_small(file)
+    data = _text.read_file(path)
     if der.outline(data)[0]:
         data = _text.pem(label_of_der, data).encode()
     blocks = _text.pem_blocks(data)

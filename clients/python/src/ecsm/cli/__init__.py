@@ -7,6 +7,7 @@ from typing import Any
 import click
 from click.shell_completion import get_completion_class
 
+from ecsm import _text
 from ecsm.cli import (
     conformance,
     credentials,
@@ -67,7 +68,10 @@ def _describe(error: Exception) -> str:
 
 
 def _fail(error: Exception) -> click.exceptions.Exit:
-    click.echo(f"ecsm: {printable(_describe(error))}", err=True)
+    said = _describe(error)  # Click and the system quote the argument that they could not use.
+    click.echo(
+        f"ecsm: {_text.NOT_A_NAME if _text.may_be_secret(said) else printable(said)}", err=True
+    )
     return click.exceptions.Exit(EXIT_FAILURE)
 
 

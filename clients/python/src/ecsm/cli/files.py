@@ -40,8 +40,9 @@ def name_of(path: Path) -> str:
 
 def read(path: Path, parse: Callable[[bytes], T]) -> T:
     """Reads a small file. What `parse` finds wrong is said of that file."""
-    with _text.called(name_of(path)), open_input(path) as file:
-        return parse(_text.read_small(file))
+    with _text.called(name_of(path)):
+        piped = path == STANDARD_INPUT
+        return parse(_text.read_small(sys.stdin.buffer) if piped else _text.read_file(path))
 
 
 def _first_line(data: bytes) -> bytes:

@@ -57,6 +57,10 @@ def decode(data: bytes) -> bytes:
         if re.fullmatch(rb"[\s!-~]{56,}", data):  # As when a signature's text is put in a Secret.
             data = _from_text(data)
         _other_formats.refuse_if_known(data)
+        # Most text passes for base64, as do base58 and a signature with a word after it.
+        cut_short = data[:1] == bytes([der.SEQUENCE]) and not der.outline(data)[0]
+        if not readings(data) and not cut_short:
+            raise Unreadable(_NOT_ONE)
     if len(data) > _LONGEST or der.outline(data)[0][:1] == [der.SEQUENCE]:
         raise Unreadable(_NOT_ONE)
     return data
