@@ -6,13 +6,11 @@
 
 #include "absl/flags/flag.h"
 #include "absl/flags/parse.h"
-#include "absl/flags/usage.h"
-#include "absl/flags/usage_config.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "access/access_policy.h"
 #include "access/token.h"
 #include "ecsmd/store_flags.h"
+#include "ecsmd/usage.h"
 #include "key_formats/key_name.h"
 #include "keys/backup.h"
 #include "keys/maintenance.h"
@@ -140,12 +138,11 @@ absl::Status RunBackup(const std::string& file) {
 absl::Status RunRestore(const std::string& file) {
   ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
   const std::string name = absl::GetFlag(FLAGS_key);
-  if (name.empty()) {
-    return Report(Restore(Engine(), file, location, absl::GetFlag(FLAGS_final_backup)), "restored");
-  }
+  const bool is_final = absl::GetFlag(FLAGS_final_backup);
+  if (name.empty()) return Report(Restore(Engine(), file, location, is_final), "restored");
   ECSM_RETURN_IF_ERROR(CheckKeyName("--key", name));
   ECSM_ASSIGN_OR_RETURN(const auto keys, KeyStore::OpenCurrent(Engine(), location));
-  ECSM_RETURN_IF_ERROR(RestoreKey(*keys, file, name));
+  ECSM_RETURN_IF_ERROR(RestoreKey(*keys, file, name, is_final));
   std::cout << "restored key " << name << '\n';
   return absl::OkStatus();
 }
@@ -188,12 +185,7 @@ std::string Usage() {
 
 int Main(int argc, char** argv) {
   ForbidCoreDumps();
-  absl::SetProgramUsageMessage(Usage());
-  absl::FlagsUsageConfig config;
-  config.contains_help_flags = [](absl::string_view file) {
-    return absl::EndsWith(file, "store_flags.cc") || absl::EndsWith(file, "admin/main.cc");
-  };
-  absl::SetFlagsUsageConfig(config);
+  SetUsage("ecsm-admin", Usage());
   const std::vector<char*> words = absl::ParseCommandLine(argc, argv);
 
   for (const Command& command : kCommands) {

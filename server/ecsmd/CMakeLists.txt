@@ -1,6 +1,7 @@
-# ecsm-admin takes these flags too.
-add_library(ecsm_store_flags STATIC store_flags.cc)
-target_link_libraries(ecsm_store_flags PUBLIC ecsm_keys PRIVATE absl::flags)
+# The part of the command line that ecsm-admin has too.
+add_library(ecsm_store_flags STATIC store_flags.cc usage.cc)
+target_compile_definitions(ecsm_store_flags PRIVATE ECSM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ecsm_store_flags PUBLIC ecsm_keys PRIVATE absl::flags absl::flags_usage)
 
 add_executable(ecsmd access_files.cc doors.cc flags.cc http_api.cc main.cc)
 target_compile_definitions(ecsmd PRIVATE ECSM_VERSION="${PROJECT_VERSION}")

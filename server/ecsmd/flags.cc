@@ -8,14 +8,13 @@
 
 #include "absl/flags/flag.h"
 #include "absl/flags/parse.h"
-#include "absl/flags/usage.h"
-#include "absl/flags/usage_config.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "ecsmd/store_flags.h"
+#include "ecsmd/usage.h"
 #include "support/status_macros.h"
 
 ABSL_FLAG(std::string, listen, "127.0.0.1:50051",
@@ -234,18 +233,11 @@ absl::StatusOr<Flags> ReadFlags() {
 }  // namespace
 
 absl::StatusOr<Flags> ParseFlags(int argc, char** argv) {
-  absl::SetProgramUsageMessage(
+  SetUsage(
+      "ecsmd",
       "serves elliptic-curve key generation, ECDH, signing and verification.\n"
       "--flagfile=FILE reads flags from a file, one to a line. --tryfromenv=listen,workers reads "
       "those named from the variables FLAGS_listen and FLAGS_workers.");
-  absl::FlagsUsageConfig usage;
-  usage.version_string = [] { return "ecsmd " ECSM_VERSION "\n"; };
-  // Abseil heads each group of flags with its source file's name.
-  usage.normalize_filename = [](absl::string_view file) {
-    return std::string(absl::StrContains(file, "ecsmd/") ? "ecsmd" : "its libraries");
-  };
-  usage.contains_help_flags = [](absl::string_view file) { return file == "ecsmd"; };
-  absl::SetFlagsUsageConfig(usage);
   if (absl::ParseCommandLine(argc, argv).size() > 1) {
     return absl::InvalidArgumentError("ecsmd takes flags only; see --help");
   }

@@ -1,5 +1,9 @@
 #include "keys/backup.h"
 
+#include <future>
+#include <limits>
+#include <ranges>
+
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "keys/confirmer.h"
@@ -44,28 +48,75 @@ absl::Status Fill(KeyTransaction& transaction, StoreReader& backup, bool is_fina
   return saved.format == 1 ? AdoptFormat1Keys(transaction) : transaction.ListEveryRow();
 }
 
-// The name's latest state, as far as it can be made out.
-absl::StatusOr<KeyTransaction::Found> Remains(KeyTransaction& transaction,
-                                              const std::string& name) {
+// What a backup knows of one key.
+struct SavedKey {
+  StoredKey key;
+  ListedScalar first = {};  // Only a key's first version can have been imported.
+  Commit commit = {};       // The backup's.
+};
+
+// The key that has the name, or else the one that was deleted last.
+absl::StatusOr<StoredKey> LatestKey(StoreReader& backup, const Sealer& sealer,
+                                    const std::string& name) {
+  ECSM_ASSIGN_OR_RETURN(const std::vector<KeyRow> rows,
+                        backup.ListAll(NameRange::Only(name), std::numeric_limits<int64_t>::max()));
+  if (!rows.empty() && !rows.front().deleted) return sealer.Open(rows.front());
+  for (const KeyRow& row : std::views::reverse(rows)) {
+    ECSM_ASSIGN_OR_RETURN(StoredKey key, sealer.Open(row));
+    if (key.deletion && key.deletion->version == 0) return key;
+  }
+  return NoSuchKey(name);
+}
+
+absl::StatusOr<SavedKey> ReadSavedKey(StoreReader& backup, const Sealer& sealer,
+                                      const std::string& name) {
+  ECSM_ASSIGN_OR_RETURN(const StoreHeader header, backup.Header());
+  ECSM_ASSIGN_OR_RETURN(StoredKey key, LatestKey(backup, sealer, name));
+  SavedKey saved = {.key = std::move(key), .commit = header.commit};
+  if (!CouldShareNonces(saved.key)) return saved;
+  auto& [digest, curves] = saved.first;
+  digest = DigestOf(saved.key.versions.front());
+  if (header.format == 1) {
+    ECSM_ASSIGN_OR_RETURN(const std::set<ScalarDigest> twins, TwinsInFormat1(backup, sealer));
+    curves = {static_cast<int>(saved.key.curve)};
+    if (twins.contains(digest)) curves.push_back(kSomeOtherCurve);
+  } else {
+    ECSM_ASSIGN_OR_RETURN(curves, backup.CurvesOfScalar(AsText(digest)));
+  }
+  return saved;
+}
+
+// The name's latest state, as far as it can be made out. Unless `has_all_numbers`, the key may have
+// had versions in another store that this one knows nothing of.
+absl::StatusOr<KeyTransaction::Found> Remains(KeyTransaction& transaction, const std::string& name,
+                                              bool has_all_numbers) {
   absl::StatusOr<KeyTransaction::Found> found = transaction.Find(name);
   if (absl::IsDataLoss(found.status())) {
     found = KeyTransaction::Found{{}, found.status()};
     found->key.name = name;
   }
-  if (!found.ok() || found->fault.ok()) return found;
-  // The row no longer says which numbers are spent.
-  ECSM_ASSIGN_OR_RETURN(const uint32_t made, transaction.writer().LastVersionMade(name));
-  found->key.last_number =
-      std::max(found->key.last_number, made != 0 ? made : VersionClock(absl::Now()));
+  ECSM_RETURN_IF_ERROR(found.status());
+  uint32_t& spent = found->key.last_number;
+  if (!found->fault.ok()) {
+    // The row no longer says which numbers are spent, but the history may.
+    ECSM_ASSIGN_OR_RETURN(const uint32_t made, transaction.writer().LastVersionMade(name));
+    spent = std::max(spent, made);
+    has_all_numbers = has_all_numbers && made != 0;
+  }
+  if (!has_all_numbers) spent = std::max(spent, VersionClock(absl::Now()));
   return found;
 }
 
-absl::StatusOr<StoredKey> BringBack(KeyTransaction& transaction, StoredKey saved) {
-  const std::string name = saved.name;
-  ECSM_ASSIGN_OR_RETURN(KeyTransaction::Found found, Remains(transaction, name));
+absl::StatusOr<StoredKey> BringBack(KeyTransaction& transaction, SavedKey saved, bool is_final) {
+  const std::string name = saved.key.name;
+  StoreWriter& writer = transaction.writer();
+  ECSM_ASSIGN_OR_RETURN(const auto descent, writer.Trace(saved.commit, writer.header().commit));
+  const bool is_of_this_store = descent == StoreReader::Descent::kFollows;
+  ECSM_ASSIGN_OR_RETURN(KeyTransaction::Found found,
+                        Remains(transaction, name, is_final || is_of_this_store));
   StoredKey& key = found.key;
   if (key.exists() && found.fault.ok()) {
-    ECSM_ASSIGN_OR_RETURN(const size_t added, key.TakeVersionsOf(std::move(saved)));
+    ECSM_ASSIGN_OR_RETURN(const size_t added, key.TakeVersionsOf(std::move(saved.key)));
     if (added == 0) {
       return absl::AlreadyExistsError(
           absl::StrCat("key \"", name, "\" already exists, with every version of the backup"));
@@ -73,13 +124,12 @@ absl::StatusOr<StoredKey> BringBack(KeyTransaction& transaction, StoredKey saved
   } else {
     StoredKey put_back = std::exchange(key, {});
     key.last_number = put_back.last_number;
-    ECSM_RETURN_IF_ERROR(key.Revive(std::move(saved)));
+    ECSM_RETURN_IF_ERROR(key.Revive(std::move(saved.key)));
     if (put_back.exists()) ECSM_RETURN_IF_ERROR(key.TakeVersionsOf(std::move(put_back)).status());
   }
-  ECSM_RETURN_IF_ERROR(GuardRestored(transaction, key));
+  ECSM_RETURN_IF_ERROR(GuardRestored(transaction, key, saved.first));
   ECSM_RETURN_IF_ERROR(transaction.Put(key));
-  ECSM_RETURN_IF_ERROR(
-      transaction.writer().Append(name, {.time = transaction.now(), .operation = "restore"}));
+  ECSM_RETURN_IF_ERROR(writer.Append(name, {.time = transaction.now(), .operation = "restore"}));
   return std::move(key);
 }
 
@@ -133,28 +183,27 @@ absl::StatusOr<Survey> Restore(const Engine& engine, const std::filesystem::path
   return survey;
 }
 
-absl::Status RestoreKey(KeyStore& keys, const std::filesystem::path& file,
-                        const std::string& name) {
+absl::Status RestoreKey(KeyStore& keys, const std::filesystem::path& file, const std::string& name,
+                        bool is_final) {
   ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<Store> backup, OpenBackup(file));
-  std::optional<KeyRow> row;
-  ECSM_RETURN_IF_ERROR(backup->Read([&](StoreReader& reader) -> absl::Status {
-    ECSM_ASSIGN_OR_RETURN(row, reader.Get(name));
-    return absl::OkStatus();
-  }));
-  if (!row || row->deleted) return Prefixed(file.string() + ": ", NoSuchKey(name));
-  absl::StatusOr<StoredKey> saved = keys.sealer().Open(*row);
-  if (!saved.ok()) return Prefixed(file.string() + ": ", saved.status());
+  absl::StatusOr<SavedKey> saved;
+  const absl::Status read = backup->Read([&](StoreReader& reader) {
+    saved = ReadSavedKey(reader, keys.sealer(), name);
+    return saved.status();
+  });
+  if (!read.ok()) return Prefixed(file.string() + ": ", read);
 
   Committed committed;
   ECSM_RETURN_IF_ERROR(keys.Transact([&](KeyTransaction& transaction) -> absl::Status {
-    ECSM_ASSIGN_OR_RETURN(StoredKey key, BringBack(transaction, *std::move(saved)));
+    ECSM_ASSIGN_OR_RETURN(StoredKey key, BringBack(transaction, *std::move(saved), is_final));
     committed.key = std::make_shared<const StoredKey>(std::move(key));
     return absl::OkStatus();
   }));
-  absl::Status confirmed;
-  Confirmer(keys, [](const std::string&) {
-  }).Await(committed, [&](const absl::StatusOr<Committed>& end) { confirmed = end.status(); });
-  return confirmed;
+  std::promise<absl::Status> confirmed;
+  Confirmer confirmer(keys, /*forget=*/[](const std::string&) {});
+  confirmer.Await(committed,
+                  [&](const absl::StatusOr<Committed>& end) { confirmed.set_value(end.status()); });
+  return confirmed.get_future().get();
 }
 
 }  // namespace ecsm::server

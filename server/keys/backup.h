@@ -26,6 +26,8 @@ absl::StatusOr<Survey> Restore(const Engine& engine, const std::filesystem::path
 
 // Brings one key back into a store that is in use, and waits for its servers. It takes the place of
 // a key that is deleted or damaged. To one that is sound it only adds the versions that it lacks.
-absl::Status RestoreKey(KeyStore& keys, const std::filesystem::path& file, const std::string& name);
+// If the name was free in the backup, the key is the one that had been deleted last.
+absl::Status RestoreKey(KeyStore& keys, const std::filesystem::path& file, const std::string& name,
+                        bool is_final);
 
 }  // namespace ecsm::server

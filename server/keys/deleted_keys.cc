@@ -46,10 +46,11 @@ absl::Status Undelete(KeyTransaction& transaction, StoredKey& key, uint32_t vers
   std::string chosen;
   ECSM_RETURN_IF_ERROR(ForEachDeleted(transaction, key.name, [&](const KeyRow& row) {
     const absl::StatusOr<StoredKey> deleted = transaction.sealer().Open(row);
-    // One that cannot be opened may be the one that is meant, and an older one is not.
-    if (!deleted.ok()  ? version == 0 || chosen.empty()
-        : version == 0 ? deleted->deletion.value().version == 0
-                       : deleted->Find(version) != nullptr) {
+    if (!deleted.ok()) {
+      // It may be the one that is meant. Then its fault is the answer, and an older key is not.
+      if (version == 0 || chosen.empty()) chosen = row.name;
+    } else if (version == 0 ? deleted->deletion.value().version == 0
+                            : deleted->Find(version) != nullptr) {
       chosen = row.name;
     }
     return absl::OkStatus();

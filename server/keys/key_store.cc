@@ -75,12 +75,12 @@ KeyStore::Opened KeyStore::Open(const Engine& engine, const StoreLocation& locat
 
 KeyStore::Opened KeyStore::OpenCurrent(const Engine& engine, const StoreLocation& location) {
   ECSM_ASSIGN_OR_RETURN(std::unique_ptr<KeyStore> self, Start(engine, location, FileUse::kWrite));
-  ECSM_RETURN_IF_ERROR(self->store_->Read([&](StoreReader& reader) -> absl::Status {
-    ECSM_ASSIGN_OR_RETURN(const StoreHeader header, reader.Header());
-    if (header.format == kStoreFormat) return self->sealer_.CheckMasterKey(header.master_key_id);
+  ECSM_ASSIGN_OR_RETURN(const StoreHeader header, self->store_->Header());
+  if (header.format != kStoreFormat) {
     return absl::FailedPreconditionError(
         "the key store has an older format; upgrade its servers first, or use their ecsm-admin");
-  }));
+  }
+  ECSM_RETURN_IF_ERROR(self->sealer_.CheckMasterKey(header.master_key_id));
   return self;
 }
 
@@ -101,6 +101,7 @@ absl::Status KeyStore::Prepare(absl::Duration older_servers_grace) {
       ECSM_RETURN_IF_ERROR(Bind(transaction));
       migrated_ = from > 0;
       if (!migrated_) return absl::OkStatus();
+      spdlog::info("migrating the key store from format {}, which opens every key", from);
       ECSM_RETURN_IF_ERROR(AdoptFormat1Keys(transaction));
       return LeaseForOlderServers(writer.connection(), older_servers_grace);
     });
@@ -237,8 +238,8 @@ absl::StatusOr<Committed> KeyStore::Apply(const KeyChange& change) {
   // Absence is never cached, so there is nothing to confirm about a name that is new.
   committed.needs_confirming =
       change.sort != KeyChange::Sort::kCreates || committed.key->has_pending();
-  if (destroyed_keys || (committed.repeated && !committed.key->exists())) {
-    committed.wiping = store_->database().Scrub();
+  if (destroyed_keys || (committed.repeated && change.sort == KeyChange::Sort::kRemoves)) {
+    committed.wiping = Wipe(Pace::kCallerWaits);
   }
   return committed;
 }
@@ -247,7 +248,7 @@ absl::StatusOr<Committed> KeyStore::Apply(KeyTransaction& transaction, const Key
   StoreWriter& writer = transaction.writer();
   ECSM_ASSIGN_OR_RETURN(KeyTransaction::Found found, transaction.Find(change.name));
   StoredKey& key = found.key;
-  if (change.sort != KeyChange::Sort::kDisables) {
+  if (change.sort != KeyChange::Sort::kDisables || !key.exists()) {
     ECSM_RETURN_IF_ERROR(found.fault);
     // What is sealed with a master key that only this process still has would be lost with it.
     ECSM_RETURN_IF_ERROR(sealer_.CheckMasterKey(writer.header().master_key_id));
@@ -261,6 +262,10 @@ absl::StatusOr<Committed> KeyStore::Apply(KeyTransaction& transaction, const Key
   const uint32_t spent = key.last_number = std::max(key.last_number, writer.header().number_floor);
   ECSM_ASSIGN_OR_RETURN(const uint32_t version, change.edit(transaction, key));
   if (key.last_number > spent) KeepBehindVersionClock(key.last_number);
+  if (change.sort == KeyChange::Sort::kCreates && writer.header().unconfirmed_setback != 0) {
+    // The name only looks new: a server may still have a key of that name that the store lost.
+    key.versions.back().pending_since = kThisRevision;
+  }
   ECSM_RETURN_IF_ERROR(found.fault.ok() ? transaction.Put(key) : transaction.PutUnlisted(key));
   for (const KeyOperation& operation : change.operations) {
     HistoryEntry entry = change.origin;
@@ -281,6 +286,25 @@ absl::StatusOr<StoredKey> KeyStore::Confirm(const std::string& name, int64_t rev
     return absl::OkStatus();
   }));
   return key;
+}
+
+absl::Status KeyStore::Wipe(Pace pace) {
+  const Lock lock(wiping_);
+  ECSM_ASSIGN_OR_RETURN(const StoreHeader header, store_->Header());
+  if (header.unwiped == 0) return absl::OkStatus();
+  ECSM_ASSIGN_OR_RETURN(const bool finished, store_->database().Wipe(pace));
+  // If this fails, the work is merely done again.
+  if (finished) ClearMark(&StoreHeader::unwiped, header.unwiped).IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::Status KeyStore::ClearMark(int64_t StoreHeader::* mark, int64_t revision) {
+  return Transact([&](KeyTransaction& transaction) {
+    StoreWriter& writer = transaction.writer();
+    writer.needless = writer.header().*mark != revision;
+    if (!writer.needless) writer.header().*mark = 0;
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace ecsm::server

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "keys/key_transaction.h"
 #include "keys/store_location.h"
+#include "support/lock.h"
 
 namespace ecsm::server {
 
@@ -36,6 +37,7 @@ struct KeyChange {
     kOrdinary,
     kCreates,
     kDisables,  // Allowed even on a row that was put back, or without the master key's file.
+    kRemoves,   // Repeating it waits again for the wiping of what it destroyed.
   };
 
   std::string name;
@@ -92,6 +94,11 @@ class KeyStore {
   absl::StatusOr<Committed> Apply(const KeyChange& change);
   // Ends the wait of the versions that all servers have confirmed, who are at `revision` or later.
   absl::StatusOr<StoredKey> Confirm(const std::string& name, int64_t revision);
+  // Wipes the copies of destroyed keys from the store's files. The header says that there are some
+  // until this is finished, so a restart does not forget them.
+  absl::Status Wipe(Pace pace);
+  // Sets a revision in the header to 0, unless a later commit has put its own there.
+  absl::Status ClearMark(int64_t StoreHeader::* mark, int64_t revision);
 
  private:
   KeyStore(std::unique_ptr<Store> store, const Engine& engine, StoreLocation location)
@@ -113,6 +120,7 @@ class KeyStore {
   bool made_master_key_ = false;
   bool migrated_ = false;
   std::atomic<uint64_t> setbacks_ = 0;
+  absl::Mutex wiping_;
 };
 
 }  // namespace ecsm::server

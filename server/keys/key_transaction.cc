@@ -44,6 +44,7 @@ absl::Status KeyTransaction::Run(StoreWriter& writer, const Sealer& sealer,
   KeyTransaction self(writer, sealer);
   if (writer.went_back) self.AllowForLostChanges();
   ECSM_RETURN_IF_ERROR(body(self));
+  if (self.destroyed_keys) writer.header().unwiped = writer.header().commit.revision;
   return self.tally_.ok() ? self.tally_->SealInto(sealer, writer.header()) : absl::OkStatus();
 }
 
@@ -109,6 +110,7 @@ void KeyTransaction::AllowForLostChanges() {
   constexpr uint32_t kLeapWithoutClock = 100'000;
   StoreHeader& header = writer_.header();
   header.scalars_known = false;
+  header.unconfirmed_setback = header.commit.revision;
   const uint32_t clock = VersionClock(absl::Now());
   const bool clock_is_sound = clock > 0 && clock >= header.number_floor;
   header.number_floor = clock_is_sound ? clock : header.number_floor + kLeapWithoutClock;

@@ -51,7 +51,7 @@ class KeyTransaction {
   // What was done after the state that the store is in cannot be known.
   void AllowForLostChanges();
 
-  // Set once a private key has been destroyed, so that its copies are wiped after the commit.
+  // Set it when no copy of a row that was replaced or removed may stay. See KeyStore::Wipe.
   bool destroyed_keys = false;
 
  private:

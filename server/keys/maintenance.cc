@@ -76,11 +76,32 @@ absl::StatusOr<std::vector<std::string>> Due(Store& store, std::string_view tag,
   return names;
 }
 
+// The revision that every server has confirmed, given this one's.
+absl::StatusOr<int64_t> ConfirmedByAll(KeyStore& keys, int64_t confirmed) {
+  ECSM_ASSIGN_OR_RETURN(const std::vector<Lease> leases, keys.leases().Others());
+  for (const Lease& lease : leases) confirmed = std::min(confirmed, lease.confirmed);
+  return confirmed;
+}
+
+absl::Status SettleSetback(KeyStore& keys, int64_t confirmed) {
+  if (keys.store().went_back()) {
+    // Any write makes up for it. This one keeps the knowledge from going with this process.
+    return keys.Transact([](KeyTransaction& transaction) {
+      transaction.writer().needless = true;
+      return absl::OkStatus();
+    });
+  }
+  ECSM_ASSIGN_OR_RETURN(const StoreHeader header, keys.store().Header());
+  if (header.unconfirmed_setback == 0) return absl::OkStatus();
+  ECSM_ASSIGN_OR_RETURN(confirmed, ConfirmedByAll(keys, confirmed));
+  if (confirmed < header.unconfirmed_setback) return absl::OkStatus();
+  return keys.ClearMark(&StoreHeader::unconfirmed_setback, header.unconfirmed_setback);
+}
+
 absl::Status ConfirmPending(KeyStore& keys, int64_t confirmed) {
   ECSM_ASSIGN_OR_RETURN(std::vector<std::string> names, Due(keys.store(), kPendingTag, confirmed));
   if (names.empty()) return absl::OkStatus();
-  ECSM_ASSIGN_OR_RETURN(const std::vector<Lease> leases, keys.leases().Others());
-  for (const Lease& lease : leases) confirmed = std::min(confirmed, lease.confirmed);
+  ECSM_ASSIGN_OR_RETURN(confirmed, ConfirmedByAll(keys, confirmed));
   ECSM_ASSIGN_OR_RETURN(names, Due(keys.store(), kPendingTag, confirmed));
   absl::Status status;
   for (const std::string& name : names) {
@@ -94,11 +115,10 @@ absl::Status PurgeExpired(KeyStore& keys) {
   ECSM_ASSIGN_OR_RETURN(const std::vector<std::string> names,
                         Due(keys.store(), kDeletedTag, absl::ToUnixSeconds(absl::Now())));
   if (names.empty()) return absl::OkStatus();
-  ECSM_RETURN_IF_ERROR(keys.Transact([&](KeyTransaction& transaction) {
+  return keys.Transact([&](KeyTransaction& transaction) {
     for (const std::string& name : names) ECSM_RETURN_IF_ERROR(PurgeIfDue(transaction, name));
     return absl::OkStatus();
-  }));
-  return keys.store().database().Scrub();
+  });
 }
 
 }  // namespace
@@ -160,25 +180,24 @@ absl::StatusOr<Survey> RotateMasterKey(KeyStore& keys) {
       ECSM_ASSIGN_OR_RETURN(const std::vector<KeyRow> page,
                             transaction.writer().ListAll(rest, kRowsAtOnce));
       for (const KeyRow& row : page) ECSM_RETURN_IF_ERROR(Reseal(transaction, row));
-      rest = rest.After(page.size() < kRowsAtOnce ? rest.end : page.back().name);
+      const bool last = page.size() < kRowsAtOnce;
+      rest = rest.After(last ? rest.end : page.back().name);
+      // The old master key may be known to others, so nothing that it opens is to stay.
+      transaction.destroyed_keys = last;
       return absl::OkStatus();
     }));
     // SQLite's lock is not fair. Leaving it free half of the time lets servers write too.
     absl::SleepFor(absl::Now() - start);
   }
+  keys.Wipe(Pace::kCallerWaits).IgnoreError();  // The servers finish what is left.
   return CheckStore(keys.store(), keys.sealer());
 }
 
 absl::Status FinishWhatIsDue(KeyStore& keys, int64_t confirmed) {
-  if (keys.store().went_back()) {
-    // Any write makes up for it. This one keeps the knowledge from going with this process.
-    ECSM_RETURN_IF_ERROR(keys.Transact([](KeyTransaction& transaction) {
-      transaction.writer().needless = true;
-      return absl::OkStatus();
-    }));
-  }
+  ECSM_RETURN_IF_ERROR(SettleSetback(keys, confirmed));
   absl::Status status = ConfirmPending(keys, confirmed);
   status.Update(PurgeExpired(keys));
+  status.Update(keys.Wipe(Pace::kBackground));
   return status;
 }
 

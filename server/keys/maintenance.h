@@ -23,8 +23,9 @@ absl::StatusOr<Survey> CheckStore(Store& store, const Sealer& sealer);
 // again under it. If it is cut short the store stays usable, and a second run finishes the work.
 absl::StatusOr<Survey> RotateMasterKey(KeyStore& keys);
 
-// What no caller waits for: purges what has been deleted for long enough, and lets versions sign
-// whose change gave up on a server. `confirmed` is the revision of this process's own cache.
+// What no caller waits for: makes up for a store that went back, lets versions sign whose change
+// gave up on a server, purges what has been deleted for long enough, and wipes its copies.
+// `confirmed` is the revision of this process's own cache.
 absl::Status FinishWhatIsDue(KeyStore& keys, int64_t confirmed);
 
 }  // namespace ecsm::server

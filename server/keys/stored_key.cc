@@ -202,13 +202,16 @@ absl::Status StoredKey::Revive(StoredKey earlier) {
 }
 
 absl::StatusOr<size_t> StoredKey::TakeVersionsOf(StoredKey other) {
-  // A record of format 1 knows only the first of the versions that it still had.
-  const auto is_shared = [this](const KeyVersion& version) {
+  // A record of format 1 knows only the first of the versions that it still had, and a key of
+  // another store can have the same numbers. So versions that both have say more than those do.
+  size_t same = 0;
+  size_t different = 0;
+  for (const KeyVersion& version : other.versions) {
     const KeyVersion* own = Find(version.number);
-    return own != nullptr && own->pair.public_key == version.pair.public_key;
-  };
-  if (curve != other.curve || purpose != other.purpose ||
-      (first_number != other.first_number && std::ranges::none_of(other.versions, is_shared))) {
+    if (own != nullptr) ++(own->pair.public_key == version.pair.public_key ? same : different);
+  }
+  if (curve != other.curve || purpose != other.purpose || different > 0 ||
+      (same == 0 && first_number != other.first_number)) {
     return absl::AlreadyExistsError(absl::StrCat("another key now has the name \"", name, "\""));
   }
   std::erase_if(other.versions, [this](const auto& version) { return Find(version.number); });

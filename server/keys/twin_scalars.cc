@@ -9,19 +9,6 @@
 namespace ecsm::server {
 namespace {
 
-struct PlainUses {
-  bool on_this_curve;
-  bool on_another;
-};
-
-absl::StatusOr<PlainUses> UsesOf(KeyTransaction& transaction, const ScalarDigest& digest,
-                                 Curve curve) {
-  ECSM_ASSIGN_OR_RETURN(const std::vector<int> curves,
-                        transaction.writer().CurvesOfScalar(AsText(digest)));
-  const size_t own = std::ranges::count(curves, static_cast<int>(curve));
-  return PlainUses{own > 0, curves.size() > own};
-}
-
 // Whether it changed any version.
 bool Separate(StoredKey& key, const std::set<ScalarDigest>& digests) {
   bool changed = false;
@@ -62,27 +49,30 @@ absl::Status GuardImported(KeyTransaction& transaction, StoredKey& key) {
   if (!CouldShareNonces(key)) return absl::OkStatus();
   const KeyVersion& version = key.versions.front();
   const ScalarDigest digest = DigestOf(version);
-  ECSM_ASSIGN_OR_RETURN(const PlainUses uses, UsesOf(transaction, digest, key.curve));
-  if (!uses.on_another && (uses.on_this_curve || transaction.writer().header().scalars_known)) {
-    return transaction.writer().AddScalar(AsText(digest), static_cast<int>(key.curve));
+  const int own = static_cast<int>(key.curve);
+  StoreWriter& writer = transaction.writer();
+  ECSM_ASSIGN_OR_RETURN(const std::vector<int> curves, writer.CurvesOfScalar(AsText(digest)));
+  if (curves.empty() ? writer.header().scalars_known : curves == std::vector{own}) {
+    return writer.AddScalar(AsText(digest), own);
   }
   version.pair.private_key->PutCurveInNonce();
   return absl::OkStatus();
 }
 
-absl::Status GuardRestored(KeyTransaction& transaction, StoredKey& key) {
-  if (!CouldShareNonces(key)) return absl::OkStatus();
-  std::set<ScalarDigest> shared;
-  for (const KeyVersion& version : key.versions) {
-    const ScalarDigest digest = DigestOf(version);
-    ECSM_ASSIGN_OR_RETURN(const PlainUses uses, UsesOf(transaction, digest, key.curve));
-    if (version.pair.private_key->curve_in_nonce()) continue;
-    if (uses.on_another) shared.insert(digest);
-    ECSM_RETURN_IF_ERROR(
-        transaction.writer().AddScalar(AsText(digest), static_cast<int>(key.curve)));
-  }
-  Separate(key, shared);
-  return SeparateTwins(transaction, shared);
+absl::Status GuardRestored(KeyTransaction& transaction, StoredKey& key,
+                           const ListedScalar& in_backup) {
+  if (in_backup.curves.empty()) return absl::OkStatus();
+  StoreWriter& writer = transaction.writer();
+  const std::string_view digest = AsText(in_backup.digest);
+  ECSM_ASSIGN_OR_RETURN(const std::vector<int> here, writer.CurvesOfScalar(digest));
+  std::set<int> curves(here.begin(), here.end());
+  curves.insert(in_backup.curves.begin(), in_backup.curves.end());
+  if (here.empty() && !writer.header().scalars_known) curves.insert(kSomeOtherCurve);
+  for (const int curve : curves) ECSM_RETURN_IF_ERROR(writer.AddScalar(digest, curve));
+  if (curves.size() == 1) return absl::OkStatus();
+  Separate(key, {in_backup.digest});
+  // Other rows sign plainly with it only if the list had it on one curve alone.
+  return here.size() == 1 ? SeparateTwins(transaction, {in_backup.digest}) : absl::OkStatus();
 }
 
 absl::Status SeparateTwins(KeyTransaction& transaction, const std::set<ScalarDigest>& digests) {

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdint>
 #include <set>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "keys/key_transaction.h"
@@ -16,6 +17,14 @@
 namespace ecsm::server {
 
 using ScalarDigest = std::array<uint8_t, 16>;
+// Stands in the store's list for the curve of a twin that the store may have had, but cannot name.
+inline constexpr int kSomeOtherCurve = 0;
+
+// What a store's list says of one scalar.
+struct ListedScalar {
+  ScalarDigest digest = {};
+  std::vector<int> curves;  // On which it may have signed plainly. None, if it was generated.
+};
 
 bool AreTwins(Curve a, Curve b);
 // Whether it signs on a curve that has a twin.
@@ -24,8 +33,9 @@ ScalarDigest DigestOf(const KeyVersion& version);
 
 // For a key that was just imported, and has not signed here.
 absl::Status GuardImported(KeyTransaction& transaction, StoredKey& key);
-// For a key from a backup, which may have signed already.
-absl::Status GuardRestored(KeyTransaction& transaction, StoredKey& key);
+// For a key from a backup. It may have signed already, and so may twins that stay in the backup.
+absl::Status GuardRestored(KeyTransaction& transaction, StoredKey& key,
+                           const ListedScalar& in_backup);
 
 // Puts the curve into the nonces of every stored version with one of these scalars. It opens every
 // row.

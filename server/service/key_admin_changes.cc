@@ -140,6 +140,7 @@ absl::StatusOr<Committed> KeyAdmin::Commit(const Caller& caller, const ChangeKey
   change.name = request.name;
   if (MakesAKey(action)) change.sort = KeyChange::Sort::kCreates;
   if (action == Action::kDisable) change.sort = KeyChange::Sort::kDisables;
+  if (LeavesNoKey(action)) change.sort = KeyChange::Sort::kRemoves;
   std::string asked;
   for (const Step& step : steps) {
     change.operations.push_back(step.operation);

@@ -84,6 +84,8 @@ class BulkInsert {
   SqlRows waiting_;
 };
 
+enum class Pace : uint8_t { kCallerWaits, kBackground };
+
 // Where connections come from. Safe to share between threads.
 class Database {
  public:
@@ -98,8 +100,9 @@ class Database {
 
   // FAILED_PRECONDITION if what is written now would not be found at the next start.
   virtual absl::Status CheckInPlace() { return absl::OkStatus(); }
-  // Wipes the copies of removed rows from the database's files, as far as a client can.
-  virtual absl::Status Scrub() { return absl::OkStatus(); }
+  // Wipes the copies of removed rows from the database's files, as far as a client can. False if it
+  // has left the slow part to a later call in the background. For one thread at a time.
+  virtual absl::StatusOr<bool> Wipe(Pace /*pace*/) { return true; }
   // Housekeeping, for about once a second.
   virtual void Tidy() {}
 };

@@ -129,6 +129,10 @@ class PostgresConnection final : public Connection {
     if (PQstatus(connection_) != CONNECTION_OK || PQsetnonblocking(connection_, 1) != 0) {
       return Lost();
     }
+    // A lease that a crash took back would let a change pass its holder by.
+    ECSM_RETURN_IF_ERROR(
+        Run("SELECT set_config('synchronous_commit', 'on', false) "
+            "WHERE current_setting('synchronous_commit') = 'off'"));
     // PostgreSQL gives up before we do. Otherwise each read that timed out would leave a backend.
     ECSM_ASSIGN_OR_RETURN(
         const SqlRows rows,
@@ -194,12 +198,12 @@ class PostgresConnection final : public Connection {
 // The name in libpq's complaint of an unknown parameter, unless it could be part of a password.
 std::string_view UnknownParameter(std::string_view url, std::string_view complaint) {
   constexpr std::string_view kStart = "invalid URI query parameter: \"";
-  if (!complaint.starts_with(kStart) || url.find('@', url.find('?')) != std::string_view::npos ||
-      url.find("password=") != std::string_view::npos) {
+  if (!complaint.starts_with(kStart) || url.find('@', url.find('?')) != std::string_view::npos) {
     return {};
   }
   complaint.remove_prefix(kStart.size());
   const std::string_view name = complaint.substr(0, complaint.find('"'));
+  if (url.find("password=") < url.find(name, url.find('?'))) return {};
   const auto is_plain = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-'; };
   return std::ranges::all_of(name, is_plain) ? name : std::string_view();
 }

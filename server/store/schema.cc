@@ -31,6 +31,8 @@ constexpr auto kSteps = std::to_array<Step>({
     {2, "ALTER TABLE ecsm_store ADD COLUMN number_floor BIGINT NOT NULL DEFAULT 0"},
     {2, "ALTER TABLE ecsm_store ADD COLUMN scalars_known BIGINT NOT NULL DEFAULT 1"},
     {2, "ALTER TABLE ecsm_store ADD COLUMN tally BYTEA"},
+    {2, "ALTER TABLE ecsm_store ADD COLUMN unconfirmed_setback BIGINT NOT NULL DEFAULT 0"},
+    {2, "ALTER TABLE ecsm_store ADD COLUMN unwiped BIGINT NOT NULL DEFAULT 0"},
     {2, "CREATE TABLE ecsm_commits (revision BIGINT PRIMARY KEY, stamp BIGINT NOT NULL){keyed}"},
     {2, "CREATE TABLE ecsm_seals (name {name} PRIMARY KEY, seal BYTEA NOT NULL){keyed}"},
     {2,

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <optional>
 
@@ -21,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 using SqliteMode = SqliteConnection::Mode;
 
-constexpr absl::Duration kScrubPatience = absl::Seconds(2);
+constexpr absl::Duration kWipePatience = absl::Seconds(2);
 // A file up to this size is rebuilt within a few tenths of a second.
 constexpr off_t kQuickToRebuild = 16 << 20;
 
@@ -119,23 +118,21 @@ class WritableFile final : public Database {
     return Check();
   }
 
-  absl::Status Scrub() override {
+  absl::StatusOr<bool> Wipe(Pace pace) override {
+    // First, since each rebuilding adds a copy of the whole store to a log that a reader holds.
+    ECSM_RETURN_IF_ERROR(AwaitEmptyLog());
     // secure_delete wipes a row where it is now, but not the copies left when pages were split.
-    needs_rebuilding_ = true;
-    if (const auto found = Look(file_); found && found->st_size <= kQuickToRebuild) Rebuild();
-    const absl::Time deadline = absl::Now() + kScrubPatience;
-    while (!EmptyLog()) {
-      if (absl::Now() > deadline) {
-        return absl::UnavailableError("SQLite's log cannot be emptied yet, as during a backup");
-      }
-      absl::SleepFor(absl::Milliseconds(5));
-    }
-    return absl::OkStatus();
+    const auto found = Look(file_);
+    const bool rebuilds = pace == Pace::kBackground ? absl::Now() >= next_rebuilding_
+                                                    : found && found->st_size <= kQuickToRebuild;
+    if (!rebuilds) return false;
+    ECSM_RETURN_IF_ERROR(Rebuild());
+    ECSM_RETURN_IF_ERROR(AwaitEmptyLog());
+    return true;
   }
 
   // With an empty log the main file is the whole store, for whoever moves or copies it.
   void Tidy() override {
-    if (needs_rebuilding_ && absl::ToUnixSeconds(absl::Now()) >= next_rebuilding_) Rebuild();
     if (HasContents(log_)) EmptyLog();
   }
 
@@ -208,22 +205,31 @@ class WritableFile final : public Database {
     return Check().ok() && Checkpoint() && Check().ok();
   }
 
-  // It holds up changes, so it takes at most a hundredth of the time.
-  void Rebuild() {
-    if (!CheckInPlace().ok()) return;
-    needs_rebuilding_ = false;
+  absl::Status AwaitEmptyLog() {
+    const absl::Time deadline = absl::Now() + kWipePatience;
+    while (!EmptyLog()) {
+      if (absl::Now() > deadline) {
+        return absl::UnavailableError("SQLite's log cannot be emptied yet, as during a backup");
+      }
+      absl::SleepFor(absl::Milliseconds(5));
+    }
+    return absl::OkStatus();
+  }
+
+  // It holds up changes, so in the background it takes at most a hundredth of the time.
+  absl::Status Rebuild() {
+    ECSM_RETURN_IF_ERROR(CheckInPlace());
     const absl::Time start = absl::Now();
-    const SqliteConnection::Opened connection = Open();
-    if (!connection.ok() || !(*connection)->Vacuum(file_.parent_path()).ok())
-      needs_rebuilding_ = true;
-    next_rebuilding_ = absl::ToUnixSeconds(start + 100 * (absl::Now() - start));
+    ECSM_ASSIGN_OR_RETURN(const std::unique_ptr<SqliteConnection> connection, Open());
+    absl::Status rebuilt = connection->Vacuum(file_.parent_path());
+    next_rebuilding_ = start + 100 * (absl::Now() - start);
+    return rebuilt;
   }
 
   const fs::path file_;
   const fs::path log_;
   const struct stat found_;
-  std::atomic<bool> needs_rebuilding_ = false;
-  std::atomic<int64_t> next_rebuilding_ = 0;
+  absl::Time next_rebuilding_;
 
   absl::Mutex mu_;
   // The last connection to close, and so the only one that could write the log back on closing.

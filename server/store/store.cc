@@ -33,6 +33,15 @@ absl::StatusOr<size_t> Store::Format() {
   return format;
 }
 
+absl::StatusOr<StoreHeader> Store::Header() {
+  absl::StatusOr<StoreHeader> header;
+  ECSM_RETURN_IF_ERROR(Read([&](StoreReader& reader) {
+    header = reader.Header();
+    return header.status();
+  }));
+  return header;
+}
+
 absl::Status Store::Upgrade(absl::FunctionRef<absl::Status(StoreWriter&, size_t)> finish) {
   const absl::Time deadline = absl::Now() + kUpgradePatience;
   Database::Connected connected;

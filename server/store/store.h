@@ -26,6 +26,7 @@ class Store {
   Database& database() { return *database_; }
 
   absl::StatusOr<size_t> Format();
+  absl::StatusOr<StoreHeader> Header();
   // Makes the tables or brings them up to date, in one transaction with `finish`, which is told the
   // format that was found. Writes nothing to a current or a newer store.
   absl::Status Upgrade(absl::FunctionRef<absl::Status(StoreWriter&, size_t)> finish);

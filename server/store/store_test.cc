@@ -270,7 +270,7 @@ TEST_P(EveryDatabase, MigratesAllOrNothingAndKeepsOutOfANewerFormat) {
 }
 
 // Pages that were split keep copies of rows, which secure_delete does not reach.
-TEST(Sqlite, ScrubbingLeavesNoCopyOfARemovedRow) {
+TEST(Sqlite, WipingLeavesNoCopyOfARemovedRow) {
   const TempFolder folder;
   const auto store = OpenFile(folder / "db").value();
   ASSERT_SUCCESS(store->Write([](StoreWriter& writer) {
@@ -286,7 +286,7 @@ TEST(Sqlite, ScrubbingLeavesNoCopyOfARemovedRow) {
     }
     return absl::OkStatus();
   }));
-  ASSERT_SUCCESS(store->database().Scrub());
+  ASSERT_TRUE(store->database().Wipe(Pace::kCallerWaits).value());
   for (const auto& file : std::filesystem::directory_iterator(folder.path())) {
     if (file.path().string().ends_with("-shm")) continue;  // Closing it would drop its locks.
     EXPECT_EQ(ReadFile(file).find(std::string(32, '@')), std::string::npos) << file;
@@ -349,8 +349,10 @@ TEST(PostgresStore, ABadUrlIsRefusedWithoutShowingItsPassword) {
     EXPECT_ERROR(status, kInvalidArgument, "percent-encoded") << url;
     EXPECT_THAT(status.ToString(), Not(HasSubstr("hunter2")));
   }
-  EXPECT_ERROR(ConnectToPostgres("postgresql://u:hunter2@127.0.0.1/d?ssl_mode=require"),
-               kInvalidArgument, "unknown parameter \"ssl_mode\"");
+  for (const char* url : {"postgresql://u:hunter2@127.0.0.1/d?ssl_mode=require",
+                          "postgresql://u@127.0.0.1/d?ssl_mode=require&password=hunter2"}) {
+    EXPECT_ERROR(ConnectToPostgres(url), kInvalidArgument, "unknown parameter \"ssl_mode\"") << url;
+  }
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ absl::StatusOr<StoreHeader> StoreReader::Header() {
     return absl::FailedPreconditionError(
         "key store: another version of ecsm has changed its format; upgrade this server");
   }
-  if (header.format == 0 || rows[0].size() < (header.format == 1 ? 3 : 8)) {
+  if (header.format == 0 || rows[0].size() < (header.format == 1 ? 3 : 10)) {
     return absl::DataLossError("key store: the table ecsm_store is damaged");
   }
   SqlRow& cells = rows[0];
@@ -75,6 +75,8 @@ absl::StatusOr<StoreHeader> StoreReader::Header() {
   header.number_floor = NumberIn(cells[5]);
   header.scalars_known = cells[6] == "1";
   header.tally = std::move(cells[7]);
+  header.unconfirmed_setback = NumberIn(cells[8]);
+  header.unwiped = NumberIn(cells[9]);
   return header;
 }
 
@@ -85,9 +87,10 @@ absl::Status WriteHeader(Connection& connection, const StoreHeader& header) {
   }
   return connection.Execute(
       "UPDATE ecsm_store SET master_key_id = $1, revision = $2, stamp = $3, home = $4, "
-      "number_floor = $5, scalars_known = $6, tally = $7",
+      "number_floor = $5, scalars_known = $6, tally = $7, unconfirmed_setback = $8, unwiped = $9",
       {header.master_key_id, header.commit.revision, header.commit.stamp, header.home,
-       int64_t{header.number_floor}, int64_t{header.scalars_known ? 1 : 0}, Blob{header.tally}});
+       int64_t{header.number_floor}, int64_t{header.scalars_known ? 1 : 0}, Blob{header.tally},
+       header.unconfirmed_setback, header.unwiped});
 }
 
 absl::StatusOr<bool> StoreReader::IsEmpty() {

@@ -43,6 +43,10 @@ struct StoreHeader {
   uint32_t number_floor = 0;  // New versions get numbers above this.
   bool scalars_known = true;  // Whether ecsm_scalars has all that were ever here.
   std::string tally;          // A sealed checksum of ecsm_seals.
+  // The revision that made up for the store's going back, until every server has confirmed it.
+  int64_t unconfirmed_setback = 0;
+  // The last revision that destroyed a key, until the copies of its row are wiped.
+  int64_t unwiped = 0;
 };
 
 // The names from `first` up to but not including `end`, in byte order. Names are printable ASCII.

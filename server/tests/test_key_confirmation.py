@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import signal
-import subprocess
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -14,8 +13,7 @@ import pytest
 
 from harness.ecsmd import StartError
 from harness.key_api import Api, admin, code_of, jwks, refused, seconds_until
-from harness.key_stores import Link, delete, psql, serving, url_of
-from harness.postgres import Postgres
+from harness.key_stores import Link, delete, dump_of, psql, serving, url_of
 
 LONG_GRACE = "--key_cache_grace=1h"
 COMMITTED = "the change is committed, but it is not confirmed by"
@@ -109,9 +107,9 @@ def test_a_crashed_server_does_not_hold_up_the_next_on_the_embedded_store(start_
     Api(start_server(data_dir=crashed.data_dir).channel).DisableKey(name="a")
 
 
-def test_a_frozen_replica_delays_a_promotion_and_a_retry_completes_it(start_server, shared_store):
-    api = Api(start_server(*shared_store).channel)
-    frozen = start_server(*shared_store, LONG_GRACE)
+def test_a_frozen_replica_delays_a_promotion_and_a_retry_completes_it(start_server, postgres_flags):
+    api = Api(start_server(*postgres_flags).channel)
+    frozen = start_server(*postgres_flags, LONG_GRACE)
     api.create("a")
     Api(frozen.channel).sign("a")
     frozen.process.send_signal(signal.SIGSTOP)
@@ -174,8 +172,7 @@ def test_a_restored_dump_leaves_no_stale_key_and_repeats_no_number(start_server,
     server = start_server(*postgres_flags)
     api = Api(server.channel)
     api.create("a")
-    command = ["pg_dump", "--clean", url_of(postgres_flags)]
-    dump = subprocess.run(command, text=True, check=True, capture_output=True).stdout
+    dump = dump_of(postgres_flags)
     later = start_server(*postgres_flags, LONG_GRACE)  # The dump has no lease for it.
     api.RotateKey(name="a")
     Api(later.channel).sign("a")
@@ -193,18 +190,38 @@ def test_a_restored_dump_leaves_no_stale_key_and_repeats_no_number(start_server,
     assert Api(start_server(*postgres_flags).channel).RotateKey(name="a").version > issued
 
 
-def test_a_standby_is_refused(start_server, postgres_flags):
-    with contextlib.ExitStack() as stack:
-        standby = Postgres()
-        stack.callback(standby.remove)
-        flags = [f"--database_url={standby.new_database()}", postgres_flags[1]]
-        start_server(*flags).stop()
-        standby.stop()
-        (standby.folder / "data/standby.signal").touch()
-        standby.start()
-        for url in (flags[0], f"{flags[0]}&target_session_attrs=any"):
+def test_a_name_that_a_restore_lost_is_not_taken_for_new(start_server, postgres_flags, link):
+    lonely = Api(start_server(*link.flags, LONG_GRACE).channel)
+    api = Api(start_server(*postgres_flags).channel)
+    dump = dump_of(postgres_flags)
+    lonely.sign(api.create("lost").name)
+    link.cut = True
+    psql(postgres_flags, f"BEGIN;\n{dump}\nCOMMIT;")
+    with refused("UNKNOWN", COMMITTED):
+        api.create("lost")
+    assert code_of(api.sign, "lost") == "FAILED_PRECONDITION"
+
+    link.cut = False
+    seconds_until(lambda: code_of(api.sign, "lost") == "OK")
+    assert lonely.verify("lost", api.sign("lost").signature).valid
+    unconfirmed = "SELECT unconfirmed_setback FROM ecsm_store"
+    seconds_until(lambda: psql(postgres_flags, unconfirmed) == "0\n")
+
+
+def test_a_standby_is_refused(start_server, postgres, postgres_flags):
+    start_server(*postgres_flags).stop()
+    mark = postgres.folder / "data/standby.signal"
+    postgres.stop()
+    mark.touch()
+    try:
+        postgres.start()
+        for url in (postgres_flags[0], f"{postgres_flags[0]}&target_session_attrs=any"):
             with pytest.raises(StartError, match="standby"):
-                start_server(url, flags[1])
+                start_server(url, postgres_flags[1])
+    finally:
+        postgres.stop()
+        mark.unlink()
+        postgres.start()
 
 
 def test_a_new_password_in_the_url_file_is_used(start_server, postgres, postgres_flags, tmp_path):
@@ -225,18 +242,18 @@ def test_a_new_password_in_the_url_file_is_used(start_server, postgres, postgres
     seconds_until(lambda: code_of(api.ListKeys) == "OK")
 
 
-def test_the_master_key_rotates_only_once_every_server_has_it(start_server, shared_store, tmp_path):
-    own = Path(shared_store[1].removeprefix("--master_key_file="))
+def test_the_master_key_rotates_once_every_server_has_it(start_server, postgres_flags, tmp_path):
+    own = Path(postgres_flags[1].removeprefix("--master_key_file="))
     copy = shutil.copy(own, tmp_path / "copy.key")
-    server = start_server(*shared_store, f"--master_key_file={copy}")
+    server = start_server(postgres_flags[0], f"--master_key_file={copy}")
     api = Api(server.channel)
     api.create("a", publish=True)
-    admin("add-master-key", *shared_store)
-    refusal = admin("rotate-master-key", *shared_store, status=1)
+    admin("add-master-key", *postgres_flags)
+    refusal = admin("rotate-master-key", *postgres_flags, status=1)
     assert "nothing was changed" in refusal and str(server.process.pid) in refusal
     api.RotateKey(name="a")
     shutil.copy(own, copy)
-    admin("rotate-master-key", *shared_store)
+    admin("rotate-master-key", *postgres_flags)
     api.sign("a")
     assert serving(server)
 

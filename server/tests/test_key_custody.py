@@ -5,10 +5,13 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
+from harness import no_hard_links
 from harness.ecsmd import ECSMD, StartError
 from harness.key_api import (
     Api,
@@ -75,18 +78,16 @@ def test_a_store_that_is_overwritten_takes_no_change_and_stays_sound(
 def test_a_lost_master_key_file_stops_changes_and_is_not_made_anew(own):
     file = own.data_dir / "master.key"
     right = file.read_text()
+    file.write_text(os.urandom(32).hex())
+    seconds_until(lambda: not serving(own) and own.metric("ecsm_master_key_ok") == 0)
+    check_signature(own.pems["a"], own.api.sign("a").signature)  # It was not cached.
+
     file.unlink()
     with refused("FAILED_PRECONDITION", "master.key"):
         own.api.create("lost")
     own.api.DisableKey(name="b")  # That must always be possible.
     assert "holds keys" in admin("init-master-key", own.there, status=1)
-    assert not file.exists()
-    seconds_until(lambda: not serving(own) and own.metric("ecsm_master_key_ok") == 0)
-
-    file.write_text(os.urandom(32).hex())
-    time.sleep(1.1)  # Two readings of the file, were the machine quiet.
-    check_signature(own.pems["a"], own.api.sign("a").signature)
-    assert not serving(own)
+    assert not file.exists() and not serving(own)
     file.write_text(right)
     own.api.create("kept")
     seconds_until(lambda: serving(own))
@@ -125,6 +126,8 @@ def test_a_fault_in_a_row_is_reported_and_one_key_restored(own, tmp_path, fault)
     for change in (own.api.create, lambda name: own.api.RotateKey(name=name)):
         with refused("DATA_LOSS", fault):
             change("a")
+    if fault != "was put back":  # NOT_FOUND would say that no server signs with it.
+        assert code_of(own.api.DisableKey, name="a") == "DATA_LOSS"
 
     admin("restore", tmp_path / "good", "--key=a", own.there)
     check_signature(own.pems["a"], own.api.sign("a").signature)
@@ -152,6 +155,37 @@ def test_restoring_one_key_overwrites_nothing_that_is_sound(own, tmp_path):
     admin("restore", backup, "--key=b", own.there)
     check_signature(own.pems["b"], own.api.sign("b").signature)
     assert own.api.RotateKey(name="b").version == 3
+
+
+def test_a_key_that_was_deleted_before_the_backup_is_restored_after_its_purge(own, tmp_path):
+    delete(own.api, "a")
+    latest = own.api.create("a").public_key_pem
+    own.api.RotateKey(name="a")
+    delete(own.api, "a", version=3)
+    delete(own.api, "a")
+    admin("backup", tmp_path / "backup", own.there)
+    own.api.PurgeKey(name="a")
+    admin("restore", tmp_path / "backup", "--key=a", own.there)
+    assert code_of(own.api.sign, "a") == "FAILED_PRECONDITION"
+    own.api.EnableKey(name="a")
+    check_signature(latest, own.api.sign("a").signature)
+    assert [key.name for key in own.api.ListKeys().keys] == ["a", "b"]
+    admin("check-store", own.there)
+
+
+def test_a_key_restored_into_another_store_repeats_no_number(own, start_server, tmp_path):
+    backup, master_key = tmp_path / "backup", f"--master_key_file={own.data_dir}/master.key"
+    own.api.create("moved")
+    admin("backup", backup, own.there)
+    issued = own.api.RotateKey(name="a").version
+    other = start_server(master_key)
+    api, there = Api(other.channel), [f"--data_dir={other.data_dir}", master_key]
+    admin("restore", backup, "--key=a", *there)
+    assert api.RotateKey(name="a").version > issued
+    admin("restore", backup, "--key=moved", "--final_backup", *there)
+    assert api.RotateKey(name="moved").version == 2
+    api.create("b")  # It has the curve and the version of the backup's.
+    assert "another key" in admin("restore", backup, "--key=b", *there, status=1)
 
 
 def test_no_number_recurs_however_often_a_backup_is_restored(own, start_server, tmp_path):
@@ -203,6 +237,10 @@ def test_a_deleted_key_frees_its_name_and_can_be_brought_back(own):
     admin("check-store", own.there)
 
 
+def left_in_files(copies, folder):
+    return [copy for copy in copies for data in contents(folder).values() if copy in data]
+
+
 def test_a_purged_key_is_gone_from_every_file(own):
     copies = set()
     for step in (own.api.DisableKey, own.api.DeleteKey, own.api.PurgeKey):
@@ -210,12 +248,41 @@ def test_a_purged_key_is_gone_from_every_file(own):
         copies |= {sealed[12:44] for (sealed,) in rows if len(sealed) > 100}
         step(name="a")
     assert len(copies) == 3
-    assert not [copy for copy in copies for data in contents(own.data_dir).values() if copy in data]
+    assert not left_in_files(copies, own.data_dir)
     with refused("NOT_FOUND", "has been purged"):
         own.api.UndeleteKey(name="a")
     with refused("FAILED_PRECONDITION", "only what is deleted"):
         own.api.PurgeKey(name="b")
     assert own.api.create("a").primary_version == 2
+
+
+def test_a_wiping_that_is_held_up_is_reported_and_outlasts_a_crash(own, start_server):
+    delete(own.api, "a")
+    ((sealed,),) = sql(own.data_dir, "SELECT sealed FROM ecsm_keys WHERE name LIKE 'a#%'")
+    own.api.create("a", request_id="0")
+    store = own.data_dir / "keys.db"
+    seconds_until(lambda: Path(f"{store}-wal").stat().st_size == 0)
+    with contextlib.closing(sqlite3.connect(store)) as backup:
+        backup.execute("BEGIN")
+        backup.execute("SELECT * FROM ecsm_keys").fetchall()
+        with refused("UNKNOWN", "sealed copies of the key remain"):
+            own.api.PurgeKey(name="a", request_id="1")
+        assert Path(f"{store}-wal").stat().st_size < store.stat().st_size  # No copy was added.
+        own.api.create("a", request_id="0")  # Another change's retry does not wait for it.
+        own.kill()
+        backup.rollback()
+        api = Api(start_server(data_dir=own.data_dir).channel)
+    api.PurgeKey(name="a", request_id="1")
+    assert not left_in_files([sealed[12:44]], own.data_dir)
+    assert sql(own.data_dir, "SELECT unwiped FROM ecsm_store") == [(0,)]
+
+
+def test_no_row_stays_under_a_master_key_that_was_rotated_out(own):
+    copies = [sealed[12:44] for (sealed,) in sql(own.data_dir, "SELECT sealed FROM ecsm_keys")]
+    assert left_in_files(copies, own.data_dir)
+    for command in ("add-master-key", "rotate-master-key"):
+        admin(command, own.there)
+    assert not left_in_files(copies, own.data_dir)
 
 
 @pytest.mark.parametrize("retention", ["0s", "1s"])
@@ -232,7 +299,8 @@ def test_a_deleted_key_is_purged_when_its_time_is_up(start_server, retention):
 def test_the_new_calls_have_permissions_and_the_history_names_who(start_server, tmp_path):
     released = ["create", "get", "list", "rotate", "promote", "disable", "delete", "publish"]
     identities = {"root": EVERYTHING, "keeper": {"grants": {"keys": "a", "operations": released}}}
-    server = start_server(write_policy(tmp_path / "policy", identities))
+    # No audit line can be written, so the history is the only record.
+    server = start_server(write_policy(tmp_path / "policy", identities), "--audit_file=/dev/full")
     root, keeper = as_(server, "root"), as_(server, "keeper")
     for api, name in ((keeper, "a"), (root, "a-b")):
         api.create(name, publish=True, request_id="first")
@@ -359,3 +427,14 @@ def test_a_killed_backup_leaves_no_file(tmp_path):
         seconds_until(lambda: is_writing(backup.pid))
         backup.kill()
     assert not list(target.iterdir())
+
+
+def test_a_backup_needs_no_hard_links(own, tmp_path):
+    def succeeds(*command):
+        return subprocess.run([sys.executable, no_hard_links.__file__, *command]).returncode == 0
+
+    (folder := tmp_path / "out").mkdir()
+    assert not succeeds("ln", own.log_path, folder / "link")
+    assert succeeds(ECSMD.with_name("ecsm-admin"), "backup", folder / "keys.db", own.there)
+    assert os.listdir(folder) == ["keys.db"]
+    assert sql(folder, "SELECT name FROM ecsm_keys ORDER BY name") == [("a",), ("b",)]

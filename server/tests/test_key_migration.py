@@ -11,20 +11,23 @@ import time
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 
 from ecsm.v1.types_pb2 import Curve
 from harness.ecsmd import ECSMD, StartError
-from harness.key_api import Api, admin, jwks, refused, signing
+from harness.key_api import Api, admin, jwks, refused, seconds_until, signing
 from harness.key_stores import (
     Format1Store,
     delete,
     deterministic,
     import_scalar,
+    private_key,
     psql,
+    session,
     sql,
-    url_of,
     uses_plain_nonces,
+    waiting_for_locks,
 )
 
 SCALARS = [hashlib.sha256(bytes([i])).digest() for i in range(5)]
@@ -32,6 +35,7 @@ ORDERS = {
     "P256": 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551,
     "SECP256K1": 0xFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFEBAAEDCE6AF48A03BBFD25E8CD0364141,
 }
+LISTENERS = ["--listen=127.0.0.1:0", "--metrics_listen=127.0.0.1:0"]
 SAMPLE_MASTER_KEY = hashlib.sha256(b"ecsm store format 1").hexdigest()
 
 
@@ -42,18 +46,59 @@ def sample():
     return Path(os.environ["ECSM_FORMAT_1_SAMPLE"])
 
 
-@pytest.mark.parametrize("way", ["in place", "into sqlite", "into postgres"])
-def test_the_sample_opens_whole(start_server, request, sample, tmp_path, way):
-    (tmp_path / "master.key").write_text(SAMPLE_MASTER_KEY)
-    flags = [f"--data_dir={tmp_path}", f"--master_key_file={tmp_path}/master.key"]
-    if way == "into postgres":
-        flags[0] = request.getfixturevalue("postgres_flags")[0]
-    if way == "in place":
-        shutil.copyfile(sample / "keys.db", tmp_path / "keys.db")
-    else:
-        backup = shutil.copyfile(sample / "keys.backup", tmp_path / "backup")
-        assert "restored 24 keys" in admin("restore", backup, *flags)
-        assert backup.read_bytes() == (sample / "keys.backup").read_bytes()
+@pytest.fixture(params=["in place", "into sqlite", "into postgres"])
+def take_over(request, tmp_path):
+    """take_over(store, backup, master_key) gives the flags of a store with those keys."""
+
+    def flags_for(store, backup, master_key):
+        (tmp_path / "master.key").write_text(master_key)
+        flags = [f"--data_dir={tmp_path}", f"--master_key_file={tmp_path}/master.key"]
+        if request.param == "into postgres":
+            flags[0] = request.getfixturevalue("postgres_flags")[0]
+        if request.param == "in place":
+            shutil.copyfile(store, tmp_path / "keys.db")
+        else:
+            copy = shutil.copyfile(backup, tmp_path / "backup")
+            admin("restore", copy, *flags)
+            assert copy.read_bytes() == backup.read_bytes()
+        return flags
+
+    return flags_for
+
+
+def test_an_upgrade_keeps_every_version_and_state(start_server, take_over, tmp_path):
+    store = Format1Store()
+    later = [(SCALARS[1], False), (SCALARS[2], True)]
+    store.add("rotated", "P256", SCALARS[0], later=later, published=True, created=1_700_000_000)
+    store.add("disabled", "P256", SCALARS[3], enabled=False)
+    store.add("ecdh", "SECP256K1", SCALARS[4], purpose=2)
+    store.add("deleted", "P256", None, number=2)
+    old = store.write_sqlite(tmp_path / "old") / "keys.db"
+    flags = take_over(old, old, store.master_key.hex())
+    server = start_server(*flags)
+    api = Api(server.channel)
+
+    _, ecdh, rotated = keys = api.ListKeys().keys
+    states = [(key.name, key.state, key.purpose, key.primary_version) for key in keys]
+    assert states == [("disabled", 2, 1, 1), ("ecdh", 1, 2, 1), ("rotated", 1, 1, 3)]
+    versions = [(one.version, one.state, one.create_time_unix) for one in rotated.versions]
+    assert versions == [(1, 1, 1_700_000_000), (2, 2, 1_700_000_000), (3, 1, 1_700_000_000)]
+    assert len(json.loads(jwks(server, "rotated")[1])["keys"]) == 2
+    own = private_key("SECP256K1", SCALARS[4])
+    agreed = api.Ecdh(stored_key={"name": "ecdh"}, peer_public_key=ecdh.public_key)
+    assert agreed.shared_secret == own.exchange(ec.ECDH(), own.public_key())
+    api.EnableKey(name="disabled")
+    assert uses_plain_nonces(api, "disabled", "P256", SCALARS[3])
+    api.EnableKey(name="rotated", version=2)
+    for number in (1, 2, 3):
+        api.PromoteKey(name="rotated", version=number)
+        assert uses_plain_nonces(api, "rotated", "P256", SCALARS[number - 1])
+    assert api.create("deleted").primary_version >= 3
+    assert "checked 4 keys" in admin("check-store", *flags)
+
+
+def test_the_sample_opens_whole(start_server, sample, take_over):
+    flags = take_over(sample / "keys.db", sample / "keys.backup", SAMPLE_MASTER_KEY)
     server = start_server(*flags, "--allow_legacy")
     api, expected = Api(server.channel), json.loads((sample / "expected.json").read_text())
 
@@ -113,6 +158,24 @@ def test_a_migration_keeps_plain_nonces_only_where_they_are_safe(
     assert [jwks(server, name)[0] for name in ("lone", "twin/a")] == [200, 404]
     assert api.create("deleted").primary_version == 2
     assert "checked 7 keys" in admin("check-store", *flags)
+
+
+def test_a_scalar_that_may_have_moved_stays_apart_however_it_returns(start_server, tmp_path):
+    store = Format1Store()
+    store.add("before", "SECP256K1", SCALARS[0], created=10)
+    store.add("moved", "SECP256K1", SCALARS[1], created=30)
+    # Its first version was deleted some time after 20, and the key was changed again later.
+    store.add("rotated", "P256", SCALARS[2], number=2, created=20)
+    backup = shutil.copyfile(store.write_sqlite(tmp_path) / "keys.db", tmp_path / "backup")
+    api = Api(start_server(data_dir=tmp_path).channel)
+    assert uses_plain_nonces(api, "before", "SECP256K1", SCALARS[0])
+    assert not uses_plain_nonces(api, "moved", "SECP256K1", SCALARS[1])
+
+    import_scalar(api, "again", "SECP256K1", SCALARS[1])
+    delete(api, "moved")
+    admin("restore", backup, "--key=moved", f"--data_dir={tmp_path}")
+    for name in ("again", "moved"):
+        assert not uses_plain_nonces(api, name, "SECP256K1", SCALARS[1])
 
 
 def test_a_migrated_store_that_never_deleted_knows_all_its_scalars(start_server, tmp_path):
@@ -180,16 +243,37 @@ def test_restores_cannot_bring_two_plain_twins_together(start_server, tmp_path):
     assert not uses_plain_nonces(api, "b", "SECP256K1", SCALARS[0])
 
 
+def test_one_key_of_a_format_1_backup_stays_apart_from_twins_that_are_gone(start_server, tmp_path):
+    old = Format1Store()
+    old.add("lone", "SECP256K1", SCALARS[0])
+    for curve in ORDERS:
+        old.add(curve, curve, SCALARS[1])
+    backup = old.write_sqlite(tmp_path / "old") / "keys.db"
+    master_key = f"--master_key_file={tmp_path}/old/master.key"
+
+    def is_plain_in(server, name, scalar):
+        admin("restore", backup, f"--key={name}", f"--data_dir={server.data_dir}", master_key)
+        return uses_plain_nonces(Api(server.channel), name, "SECP256K1", scalar)
+
+    fresh = start_server(master_key)
+    assert is_plain_in(fresh, "lone", SCALARS[0])
+    assert not is_plain_in(fresh, "SECP256K1", SCALARS[1])
+
+    later = Format1Store(old.master_key)  # Its deleted key may have had that scalar on P-256.
+    later.add("deleted", "P256", None)
+    upgraded = start_server(data_dir=later.write_sqlite(tmp_path / "later"))
+    assert not is_plain_in(upgraded, "lone", SCALARS[0])
+
+
 def test_a_migration_killed_at_any_point_loses_nothing(start_server, tmp_path):
     store = Format1Store()
     for i in range(3000):
         store.add(f"k{i}", "P256", SCALARS[0] if i == 0 else os.urandom(32))
     original, formats = store.write_sqlite(tmp_path / "original"), []
-    listeners = ["--listen=127.0.0.1:0", "--metrics_listen=127.0.0.1:0"]
     delay = 0.0
     while formats[-1:] != [2]:
         folder = shutil.copytree(original, tmp_path / str(len(formats)))
-        command = [ECSMD, *listeners, f"--data_dir={folder}"]
+        command = [ECSMD, *LISTENERS, f"--data_dir={folder}"]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
             while not (folder / "keys.db-wal").exists() and server.poll() is None:
                 time.sleep(0.0002)
@@ -202,6 +286,25 @@ def test_a_migration_killed_at_any_point_loses_nothing(start_server, tmp_path):
     print("formats after each kill:", formats)
     api = Api(start_server(data_dir=tmp_path / str(max(len(formats) - 2, 0))).channel)
     assert uses_plain_nonces(api, "k0", "P256", SCALARS[0])
+
+
+def test_a_migration_of_postgres_that_is_killed_loses_nothing(start_server, postgres_flags):
+    store = Format1Store()
+    for curve in ORDERS:
+        store.add(curve, curve, SCALARS[0])
+    store.write_postgres(postgres_flags)
+    # Reading goes on, so it stops at its last step, the writing of the twins.
+    with (
+        session(postgres_flags, "BEGIN; LOCK ecsm_keys IN SHARE MODE; SELECT 1;", "1"),
+        subprocess.Popen([ECSMD, *LISTENERS, *postgres_flags], stderr=subprocess.DEVNULL) as server,
+    ):
+        try:
+            seconds_until(lambda: waiting_for_locks(postgres_flags) == 1)
+        finally:
+            server.kill()
+    assert psql(postgres_flags, "SELECT * FROM ecsm_store") == f"1|{store.id}|2\n"
+    api = Api(start_server(*postgres_flags).channel)
+    assert not any(uses_plain_nonces(api, curve, curve, SCALARS[0]) for curve in ORDERS)
 
 
 def test_the_embedded_store_is_not_migrated_under_an_older_server(start_server, tmp_path):
@@ -218,13 +321,8 @@ def test_changes_allow_for_older_servers_on_postgres(start_server, postgres_flag
     store = Format1Store()
     store.add("a", "P256", SCALARS[0])
     store.write_postgres(postgres_flags)
-    command = ["psql", "-XAtq", url_of(postgres_flags)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as old:
-        # The statement with which the first release polls. \g sends it without a semicolon.
-        print(
-            "SELECT format, master_key_id, revision FROM ecsm_store\\g", file=old.stdin, flush=True
-        )
-        assert old.stdout.readline().startswith("1|")
+    # The statement with which the first release polls. \g sends it without a semicolon.
+    with session(postgres_flags, "SELECT format, master_key_id, revision FROM ecsm_store\\g", "1|"):
         api = Api(start_server(*postgres_flags, "--key_cache_grace=1h").channel)
     assert psql(postgres_flags, "SELECT format FROM ecsm_store") == "2\n"
     with refused("UNKNOWN", "a server of the release before the upgrade"):

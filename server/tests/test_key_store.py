@@ -5,6 +5,7 @@ import itertools
 import os
 import random
 import re
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 import grpc
 import pytest
 
-from harness.ecsmd import StartError
+from harness.ecsmd import ECSMD, StartError
 from harness.key_api import (
     Api,
     admin,
@@ -75,7 +76,7 @@ def test_every_acknowledged_key_survives_fifty_kills(start_server, tmp_path):
 def test_the_first_start_says_where_the_master_key_is_and_who_can_use_keys(start_server):
     server = start_server()
     assert f"made the master key {server.data_dir}/master.key" in server.log
-    assert "any local process can use every key" in server.log
+    assert "only this user and root can use stored keys" in server.log
     Api(server.channel).create("a")
     assert {file.stat().st_mode & 0o777 for file in server.data_dir.iterdir()} == {0o600}
     limits = Path(f"/proc/{server.process.pid}/limits").read_text()
@@ -136,6 +137,31 @@ def test_a_small_cache_still_serves_every_key(start_server):
     keys = [api.start("CreateKey", name=f"key{i}", curve=3, purpose=1) for i in range(300)]
     check_all(api, {(key.result().key.name, 1): key.result().key.public_key_pem for key in keys})
     assert 0 < int(re.search(r"^ecsm_key_cache_versions (\d+)", server.metrics(), re.M)[1]) <= 64
+
+
+def test_keys_are_locked_in_memory_as_far_as_the_limit_allows(start_server):
+    def locked_kib(server):
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        return int(re.search(r"VmLck:\s*(\d+)", status)[1])
+
+    server = start_server()
+    api, for_the_master_key = Api(server.channel), locked_kib(server)
+    keys = [api.start("CreateKey", name=f"key{i}", curve=3, purpose=1) for i in range(150)]
+    made = {(key.result().key.name, 1): key.result().key.public_key_pem for key in keys}
+    check_all(api, made)
+    assert 0 < for_the_master_key <= locked_kib(server) - len(made) * 32 / 1024
+
+    # In a namespace the limit holds for root too.
+    limit = [*need_namespaces(), "prlimit", f"--memlock={for_the_master_key * 1024}"]
+    limited = start_server(data_dir=server.data_dir, prefix=limit)
+    check_all(Api(limited.channel), made)
+    assert locked_kib(limited) == for_the_master_key
+
+
+def test_the_help_of_ecsm_admin_names_its_flags_and_no_source_file():
+    command = [ECSMD.with_name("ecsm-admin"), "--help"]
+    shown = subprocess.run(command, capture_output=True, text=True).stdout
+    assert "--final_backup" in shown and "--data_dir" in shown and ".cc" not in shown
 
 
 @pytest.fixture

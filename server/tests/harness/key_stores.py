@@ -38,6 +38,29 @@ def psql(flags, script):
     return subprocess.run(command, input=script, text=True, check=True, capture_output=True).stdout
 
 
+@contextlib.contextmanager
+def session(flags, statements, answer):
+    """A psql that stays connected once it has given this answer to the statements."""
+    command = ["psql", "-XAtq", url_of(flags)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as own:
+        print(statements, file=own.stdin, flush=True)
+        assert own.stdout.readline().startswith(answer)
+        yield
+
+
+def keys_locked(flags):
+    return session(flags, "BEGIN; LOCK TABLE ecsm_keys; SELECT 'locked';", "locked")
+
+
+def waiting_for_locks(flags):
+    return int(psql(flags, "SELECT count(*) FROM pg_locks WHERE NOT granted"))
+
+
+def dump_of(flags):
+    command = ["pg_dump", "--clean", url_of(flags)]
+    return subprocess.run(command, text=True, check=True, capture_output=True).stdout
+
+
 def serving(server):
     answer = HealthStub(server.channel).Check(HealthCheckRequest(), timeout=60)
     return answer.status == HealthCheckResponse.SERVING
@@ -72,7 +95,7 @@ def uses_plain_nonces(api, name, curve, scalar):
 
 
 class Format1Store:
-    """The rows that the first release wrote, for signing keys."""
+    """The rows that the first release wrote, for keys on P-256 and secp256k1."""
 
     TABLES = """
         CREATE TABLE ecsm_store (format BIGINT NOT NULL, master_key_id TEXT NOT NULL,
@@ -87,17 +110,20 @@ class Format1Store:
         self.id = hmac.digest(self.master_key, b"ecsm master key id", hashlib.sha256)[:8].hex()
         self.rows = []
 
-    def add(self, name, curve, scalar, number=1, published=False):
-        """With no scalar, the key was deleted."""
-        record = struct.pack(
-            ">3B2?2I", 1, Curve.Value(f"CURVE_{curve}"), 1, bool(scalar), published, number, number
-        )
-        if scalar:
+    def add(self, name, curve, scalar, number=1, later=(), **state):
+        """With no scalar, the key was deleted.
+
+        `later` has a scalar, and whether it is enabled, for each further version. The last version
+        is the primary. `state` may set purpose, enabled, published and created.
+        """
+        state = {"purpose": 1, "enabled": bool(scalar), "published": False, "created": 1} | state
+        last = number + len(later)
+        record = bytes([1, Curve.Value(f"CURVE_{curve}"), state["purpose"]])
+        record += struct.pack(">2?2I", state["enabled"], state["published"], last, last)
+        for at, (own, enabled) in enumerate([(scalar, True), *later] if scalar else [], number):
             form = serialization.Encoding.X962, serialization.PublicFormat.UncompressedPoint
-            point = private_key(curve, scalar).public_key().public_bytes(*form)
-            record += struct.pack(
-                ">I?qB32sB65s", number, True, 1_700_000_000, 32, scalar, 65, point
-            )
+            point = private_key(curve, own).public_key().public_bytes(*form)
+            record += struct.pack(">I?qB32sB65s", at, enabled, state["created"], 32, own, 65, point)
         nonce, context = os.urandom(12), f"ecsm {'' if scalar else 'deleted '}key:{name}"
         sealed = nonce + AESGCM(self.master_key).encrypt(nonce, record, context.encode())
         self.rows.append((name, int(not scalar), self.id, sealed, len(self.rows) + 1))
