@@ -13,35 +13,92 @@ constexpr std::chrono::duration<double> kLoadHalfLife = std::chrono::minutes(1);
 // About what the network threads spend on a call, whatever becomes of it.
 constexpr double kNanosPerCall = 20'000;
 
-}  // namespace
-
-Account& Accounts::Of(const Identity& identity, uint64_t generation) {
-  {
-    const ReaderLock lock(mu_);
-    const auto found = listed_.find(identity.name);
-    if (found != listed_.end() && found->second.generation >= generation) {
-      return found->second.account;
-    }
-  }
-  const Lock lock(mu_);
-  Entry& entry = listed_[identity.name];
-  if (generation >= entry.generation) {
-    entry.generation = generation;
-    entry.account.share.weight = identity.weight;
-    entry.account.rate.Set(identity.rate_limit);
-  }
-  return entry.account;
+// Whether a new account would treat its identity as this one does.
+bool IsAsNew(const Account& account, std::chrono::steady_clock::time_point now) {
+  return account.operations.amount() == 0 && account.bytes.amount() == 0 &&
+         account.streams.amount() == 0 && account.rate.HasWholeBurst(now);
 }
 
-Account& Accounts::OfUnlisted(const std::string& name) {
+}  // namespace
+
+std::shared_ptr<Account> Accounts::Of(const Identity& identity, uint64_t generation) {
+  return Open(listed_, identity, generation);
+}
+
+std::shared_ptr<Account> Accounts::OfUnlisted(const Identity& identity) {
+  return Open(unlisted_, identity, 0);
+}
+
+size_t Accounts::open() const {
+  const ReaderLock lock(mu_);
+  return listed_.entries.size() + unlisted_.entries.size();
+}
+
+std::shared_ptr<Account> Accounts::Open(Ledger& ledger, const Identity& identity,
+                                        uint64_t generation) {
+  const auto lend = [](const std::shared_ptr<Entry>& entry) {
+    entry->idle = false;
+    return std::shared_ptr<Account>(entry, &entry->account);
+  };
+  bool sweep_is_due = false;
   {
     const ReaderLock lock(mu_);
-    if (const auto found = unlisted_.find(name); found != unlisted_.end()) {
-      return found->second.account;
+    const auto found = ledger.entries.find(identity.name);
+    if (found != ledger.entries.end() && found->second->generation >= generation) {
+      return lend(found->second);
+    }
+    sweep_is_due = ledger.entries.size() >= ledger.sweep_at;
+  }
+  if (sweep_is_due) Sweep(ledger, generation);
+
+  const Lock lock(mu_);
+  std::shared_ptr<Entry>& entry = ledger.entries[identity.name];
+  if (!entry) {
+    entry = std::make_shared<Entry>();
+    entry->name = identity.name;
+  }
+  if (generation >= entry->generation) {
+    entry->generation = generation;
+    entry->account.share.weight = identity.weight;
+    entry->account.rate.Set(identity.rate_limit);
+  }
+  return lend(entry);
+}
+
+// One that has called under the policy of `generation` is known to be in it, and stays. Another is
+// closed by the second sweep that finds it unused: at the first, a thread may still be on its way
+// out of giving the last room back.
+void Accounts::Sweep(Ledger& ledger, uint64_t generation) {
+  const Lock collecting(collect_mu_);
+  const Lock lock(mu_);
+  if (ledger.entries.size() < ledger.sweep_at) return;  // Another thread came first.
+  const auto now = std::chrono::steady_clock::now();
+  size_t in_use = 0;
+  for (auto next = ledger.entries.begin(); next != ledger.entries.end();) {
+    const auto place = next++;
+    Entry& entry = *place->second;
+    const bool in_policy = &ledger == &listed_ && entry.generation >= generation;
+    if (in_policy || place->second.use_count() > 1 || named_.contains(&entry) ||
+        !IsAsNew(entry.account, now)) {
+      ++in_use;
+    } else if (entry.idle.exchange(true)) {
+      entry.CountIn(others_);
+      ledger.entries.erase(place);
     }
   }
-  const Lock lock(mu_);
-  return unlisted_[unlisted_.size() < kMaxUnlisted ? name : ""].account;
+  ledger.sweep_at = ledger.entries.size() + std::max(in_use, kOpenedBetweenSweeps);
+}
+
+Accounts::Usage Accounts::Entry::Uncounted() const {
+  Usage usage = Usage::Of(account);
+  usage.Add(counted, -1);
+  return usage;
+}
+
+void Accounts::Entry::CountIn(Usage& series) const {
+  const Usage usage = Uncounted();
+  counted.Add(usage);
+  series.Add(usage);
 }
 
 Accounts::Usage Accounts::Usage::Of(const Account& account) {
@@ -63,57 +120,46 @@ double Accounts::Usage::Load() const {
   return static_cast<double>(worker_nanos) + kNanosPerCall * static_cast<double>(calls);
 }
 
-void Accounts::NameTheHeaviest(std::vector<const Listed*> listed) const {
-  std::erase_if(listed, [](const Listed* one) {
-    return one->second.recent_load == 0 || one->first == kOthers;
-  });
+void Accounts::NameTheHeaviest(std::vector<const Entry*> listed) const {
+  std::erase_if(listed,
+                [](const Entry* one) { return one->recent_load == 0 || one->name == kOthers; });
   if (listed.size() > kMaxNamed) {
     // Those who have a name count double, so that equals do not keep changing places.
-    std::vector<std::pair<double, const Listed*>> ranked;
+    std::vector<std::pair<double, const Entry*>> ranked;
     ranked.reserve(listed.size());
-    for (const Listed* one : listed) {
-      ranked.emplace_back(one->second.recent_load * (named_.contains(one) ? 2 : 1), one);
+    for (const Entry* one : listed) {
+      ranked.emplace_back(one->recent_load * (named_.contains(one) ? 2 : 1), one);
     }
     std::ranges::nth_element(ranked, ranked.begin() + kMaxNamed, std::greater());
     listed.resize(kMaxNamed);
     for (size_t i = 0; i < kMaxNamed; ++i) listed[i] = ranked[i].second;
   }
-  absl::flat_hash_map<const Listed*, Usage> named;
-  for (const Listed* one : listed) named[one] = named_[one];
+  absl::flat_hash_map<const Entry*, Usage> named;
+  for (const Entry* one : listed) named[one] = named_[one];
   named_ = std::move(named);
 }
 
 std::vector<prometheus::MetricFamily> Accounts::Collect() const {
   const Lock collecting(collect_mu_);
-  std::vector<const Listed*> listed;
+  std::vector<const Entry*> listed;
   std::vector<const Entry*> nameless = {&stranger_};
   {
     const ReaderLock lock(mu_);
-    for (const Listed& one : listed_) listed.push_back(&one);
-    for (const Listed& one : unlisted_) nameless.push_back(&one.second);
+    for (const auto& [name, entry] : listed_.entries) listed.push_back(entry.get());
+    for (const auto& [name, entry] : unlisted_.entries) nameless.push_back(entry.get());
   }
-  const auto uncounted = [](const Entry& entry) {
-    Usage usage = Usage::Of(entry.account);
-    usage.Add(entry.counted, -1);
-    return usage;
-  };
-  const auto count = [&uncounted](const Entry& entry, Usage& series) {
-    const Usage usage = uncounted(entry);
-    entry.counted.Add(usage);
-    series.Add(usage);
-  };
 
   const auto now = std::chrono::steady_clock::now();
   const double fade = std::exp2((std::exchange(collected_at_, now) - now) / kLoadHalfLife);
-  for (const Listed* one : listed) {
-    one->second.recent_load = one->second.recent_load * fade + uncounted(one->second).Load();
+  for (const Entry* one : listed) {
+    one->recent_load = one->recent_load * fade + one->Uncounted().Load();
   }
   NameTheHeaviest(listed);
-  for (const Listed* one : listed) {
+  for (const Entry* one : listed) {
     const auto named = named_.find(one);
-    count(one->second, named != named_.end() ? named->second : others_);
+    one->CountIn(named != named_.end() ? named->second : others_);
   }
-  for (const Entry* entry : nameless) count(*entry, others_);
+  for (const Entry* entry : nameless) entry->CountIn(others_);
 
   auto operations = CounterFamily("ecsm_identity_operations_total", "Operations accepted.");
   auto seconds = CounterFamily("ecsm_identity_worker_seconds_total", "Time spent computing.");
@@ -127,7 +173,7 @@ std::vector<prometheus::MetricFamily> Accounts::Collect() const {
                 usage.refusals[i]);
     }
   };
-  for (const auto& [one, usage] : named_) add(one->first, usage);
+  for (const auto& [one, usage] : named_) add(one->name, usage);
   add(kOthers, others_);
   return {std::move(operations), std::move(seconds), std::move(refusals)};
 }

@@ -2,14 +2,15 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/node_hash_map.h"
 #include "access/account.h"
 #include "access/identity.h"
 #include "prometheus/collectable.h"
@@ -18,22 +19,24 @@
 
 namespace ecsm::server {
 
-// Safe to share between threads. An account is opened by an identity's first call and never
-// closed, so work in flight can point to it whatever happens to the policy.
+// Safe to share between threads. An account is opened by an identity's first call. As new ones are
+// opened, those are closed that nobody holds and that a new one could stand in for, so names may
+// come and go for ever. An account that has room in the server counts as held.
 class Accounts final : public prometheus::Collectable {
  public:
   // Identities that the metrics name at one time. The rest are summed under kOthers.
   static constexpr size_t kMaxNamed = 100;
   static constexpr const char* kOthers = "(others)";
-  // Further certificates that no policy names share one account.
-  static constexpr size_t kMaxUnlisted = 10'000;
+  // At least this many accounts are opened between two looks for unused ones.
+  static constexpr size_t kOpenedBetweenSweeps = 1024;
 
   // Takes up the identity's weight and rate limit, unless a later generation of the policy has
   // already set them.
-  Account& Of(const Identity& identity, uint64_t generation);
+  std::shared_ptr<Account> Of(const Identity& identity, uint64_t generation);
   // For a name that a caller brought, and that therefore never becomes a label.
-  Account& OfUnlisted(const std::string& name);
+  std::shared_ptr<Account> OfUnlisted(const Identity& identity);
   Account& stranger() { return stranger_.account; }
+  size_t open() const;
 
   std::vector<prometheus::MetricFamily> Collect() const override;
 
@@ -51,27 +54,40 @@ class Accounts final : public prometheus::Collectable {
   };
 
   struct Entry {
+    // What the metrics do not hold yet.
+    Usage Uncounted() const;
+    void CountIn(Usage& series) const;
+
     Account account;
+    std::string name;
     uint64_t generation = 0;         // Guarded by mu_.
-    mutable Usage counted;           // What the metrics already hold. Guarded by collect_mu_.
+    std::atomic<bool> idle = false;  // A sweep found it unused, and nobody has asked for it since.
+    mutable Usage counted;           // Guarded by collect_mu_.
     mutable double recent_load = 0;  // Fades with time. Guarded by collect_mu_.
   };
-  using Listed = std::pair<const std::string, Entry>;
 
-  void NameTheHeaviest(std::vector<const Listed*> listed) const
+  struct Ledger {
+    absl::flat_hash_map<std::string, std::shared_ptr<Entry>> entries;
+    size_t sweep_at = kOpenedBetweenSweeps;
+  };
+
+  std::shared_ptr<Account> Open(Ledger& ledger, const Identity& identity, uint64_t generation);
+  void Sweep(Ledger& ledger, uint64_t generation);
+  void NameTheHeaviest(std::vector<const Entry*> listed) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(collect_mu_);
 
   Entry stranger_;
 
+  // No account is closed while this is held.
   mutable absl::Mutex collect_mu_ ABSL_ACQUIRED_BEFORE(mu_);
   // What each has used since it was named, and all other use. So no series ever falls.
-  mutable absl::flat_hash_map<const Listed*, Usage> named_ ABSL_GUARDED_BY(collect_mu_);
+  mutable absl::flat_hash_map<const Entry*, Usage> named_ ABSL_GUARDED_BY(collect_mu_);
   mutable Usage others_ ABSL_GUARDED_BY(collect_mu_);
   mutable std::chrono::steady_clock::time_point collected_at_ ABSL_GUARDED_BY(collect_mu_);
 
   mutable absl::Mutex mu_;
-  absl::node_hash_map<std::string, Entry> listed_ ABSL_GUARDED_BY(mu_);
-  absl::node_hash_map<std::string, Entry> unlisted_ ABSL_GUARDED_BY(mu_);
+  Ledger listed_;    // Guarded by mu_.
+  Ledger unlisted_;  // Guarded by mu_.
 };
 
 }  // namespace ecsm::server

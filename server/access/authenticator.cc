@@ -1,9 +1,16 @@
 #include "access/authenticator.h"
 
+#include <openssl/asn1.h>
+#include <openssl/err.h>
+
+#include <algorithm>
 #include <array>
 #include <atomic>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "ecsm/bytes.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -16,6 +23,17 @@ std::atomic<uint64_t> authenticators_made = 0;
 std::unique_ptr<ChainChecker> CheckerFor(const Reloading<TlsIdentity>* tls) {
   if (tls == nullptr || tls->current()->client_authorities_pem.empty()) return nullptr;
   return std::make_unique<ChainChecker>(*tls);
+}
+
+// A certificate's name can hold any bytes, but a key's history takes only text.
+std::string FirstNameOf(std::span<const CertificateName> names) {
+  if (names.empty() || names.front().text.empty()) return "anonymous";
+  const std::string& name = names.front().text;
+  const bool is_utf8 =
+      ASN1_mbstring_copy(nullptr, AsBytes(name).data(), static_cast<int>(name.size()),
+                         MBSTRING_UTF8, B_ASN1_UTF8STRING) > 0;
+  ERR_clear_error();
+  return is_utf8 && std::ranges::none_of(name, absl::ascii_iscntrl) ? name : absl::CHexEscape(name);
 }
 
 // Another local user, where there is no policy.
@@ -91,15 +109,14 @@ absl::Status Authenticator::Identify(Finding& finding) const {
 
   if (chains_) {
     if (!verdict) return absl::UnauthenticatedError("this server needs a client certificate");
-    finding.identity = std::make_shared<const Identity>(
-        Identity::Unrestricted(names.empty() ? "anonymous" : names.front().text));
-    finding.account = &accounts_.OfUnlisted(finding.identity->name);
+    finding.identity = std::make_shared<const Identity>(Identity::Unrestricted(FirstNameOf(names)));
+    finding.account = accounts_.OfUnlisted(*finding.identity);
     return absl::OkStatus();
   }
   finding.is_guest = asks_for_owner() && !finding.shown.from_owner;
   finding.identity = std::make_shared<const Identity>(
       finding.is_guest ? Guest() : Identity::Unrestricted("anonymous"));
-  finding.account = &accounts_.Of(*finding.identity, 0);
+  finding.account = accounts_.Of(*finding.identity, 0);
   return absl::OkStatus();
 }
 
@@ -115,7 +132,7 @@ absl::Status Authenticator::IdentifyByPolicy(std::span<const CertificateName> na
   } else {
     return absl::UnauthenticatedError("this server needs a bearer token or a client certificate");
   }
-  finding.account = &accounts_.Of(*finding.identity, finding.policy_generation);
+  finding.account = accounts_.Of(*finding.identity, finding.policy_generation);
   return absl::OkStatus();
 }
 

@@ -51,7 +51,7 @@ class Caller {
     std::string certificate_chain;
 
     SharedIdentity identity;
-    Account* account = nullptr;
+    std::shared_ptr<Account> account;
     bool is_guest = false;
 
     // It stands until then, and while the files are of these generations.

@@ -30,6 +30,7 @@ Actions ActionsOnStoredKeys() { return Span(Action::kSign, Action::kHistory); }
 
 void Grants::Add(const KeyPattern& keys, Actions actions) {
   if (keys.is_prefix) prefix_lengths_.set(keys.text.size());
+  on_some_key_ |= actions;
   Granted& granted = by_text_[keys.text];
   (keys.is_prefix ? granted.on_prefix : granted.on_name) |= actions.to_ulong();
 }

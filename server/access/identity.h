@@ -62,8 +62,9 @@ class Grants {
   void Add(const KeyPattern& keys, Actions actions);
   // At most one look-up for each byte of the name, however many patterns there are.
   bool Permit(Action action, std::string_view key_name) const;
+  bool PermitOnSomeKey(Action action) const { return on_some_key_[static_cast<size_t>(action)]; }
   // The patterns that permit `action`, cut down to the names that start with `prefix`. They are in
-  // order, and can overlap.
+  // order, and can overlap. It reads every pattern, so it is not for a network thread.
   std::vector<KeyPattern> Within(std::string_view prefix, Action action) const;
 
  private:
@@ -75,6 +76,7 @@ class Grants {
 
   absl::flat_hash_map<std::string, Granted> by_text_;
   std::bitset<kMaxKeyNameBytes + 1> prefix_lengths_;
+  Actions on_some_key_;
 };
 
 struct Identity {

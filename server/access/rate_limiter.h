@@ -27,6 +27,9 @@ class RateLimiter {
   // A limit that differs from the last starts with its whole burst. For one thread at a time.
   void Set(RateLimit limit);
   bool is_set() const { return per_second_.load(std::memory_order_relaxed) > 0; }
+  bool HasWholeBurst(std::chrono::steady_clock::time_point now) const {
+    return std::chrono::nanoseconds(paid_at_.load()) <= now.time_since_epoch();
+  }
 
   // RESOURCE_EXHAUSTED takes nothing. It says when to retry, unless the operations are more than
   // the burst and so will never pass together.

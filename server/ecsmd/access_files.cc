@@ -22,6 +22,7 @@ absl::StatusOr<std::unique_ptr<AccessFiles>> AccessFiles::Load(const AccessFlags
                                                                AuditLog& audit) {
   std::unique_ptr<AccessFiles> files(new AccessFiles(audit));
   if (const std::filesystem::path& file = flags.policy_file; !file.empty()) {
+    files->policy_watch_.emplace(file);
     files->policy_.emplace(std::vector{file}, [file](std::span<const SecretString> texts) {
       absl::StatusOr<AccessPolicy> policy = AccessPolicy::Parse(texts[0].Reveal());
       if (!policy.ok()) policy = Prefixed(file.string() + ": ", policy.status());
@@ -35,14 +36,22 @@ absl::StatusOr<std::unique_ptr<AccessFiles>> AccessFiles::Load(const AccessFlags
     ECSM_RETURN_IF_ERROR(files->tls_.emplace(std::move(paths), ParseTlsFiles).Reload().value());
   }
   if (files->policy_ || files->tls_) {
-    files->reloader_.emplace(kReloadInterval, [self = files.get()] { self->Reload(); });
+    files->reloader_.emplace(kReloadInterval, [self = files.get()] { self->Follow(); });
   }
   return files;
 }
 
-void AccessFiles::Reload() {
+// A read that failed may succeed with no change to the file.
+void AccessFiles::Follow() {
+  Reload(policy_watch_ &&
+         (policy_watch_->MayHaveChanged(FileWatch::Clock::now()) || !policy_is_current_));
+}
+
+void AccessFiles::Reload() { Reload(policy_.has_value()); }
+
+void AccessFiles::Reload(bool policy_too) {
   const Lock lock(reloading_mu_);
-  if (policy_) Report("policy", policy_->Reload(), policy_is_current_);
+  if (policy_too) Report("policy", policy_->Reload(), policy_is_current_);
   if (tls_) Report("certificates", tls_->Reload(), tls_is_current_);
 }
 

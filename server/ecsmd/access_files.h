@@ -10,13 +10,14 @@
 #include "ecsmd/flags.h"
 #include "prometheus/collectable.h"
 #include "support/background.h"
+#include "support/file_watch.h"
 #include "support/lock.h"
 
 namespace ecsm::server {
 
 class AccessFiles final : public prometheus::Collectable {
  public:
-  // Reads them, and then again twice a second. `audit` must outlive the result.
+  // Reads them, and then looks at them twice a second. `audit` must outlive the result.
   static absl::StatusOr<std::unique_ptr<AccessFiles>> Load(const AccessFlags& flags,
                                                            AuditLog& audit);
 
@@ -32,6 +33,8 @@ class AccessFiles final : public prometheus::Collectable {
  private:
   explicit AccessFiles(AuditLog& audit) : audit_(audit) {}
 
+  void Follow();
+  void Reload(bool policy_too);
   void Report(const char* what, const std::optional<absl::Status>& outcome,
               std::atomic<bool>& current);
 
@@ -39,6 +42,7 @@ class AccessFiles final : public prometheus::Collectable {
   absl::Mutex reloading_mu_;
   std::optional<Reloading<AccessPolicy>> policy_;
   std::optional<Reloading<TlsIdentity>> tls_;
+  std::optional<FileWatch> policy_watch_;  // Only the policy is large enough to need one.
   std::atomic<bool> policy_is_current_ = true;
   std::atomic<bool> tls_is_current_ = true;
   std::optional<Repeater> reloader_;

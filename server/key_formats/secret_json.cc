@@ -22,18 +22,29 @@ std::optional<std::string_view> TakeString(std::string_view& text) {
   return std::nullopt;
 }
 
+// Removes the escape that `text` starts within, and those right after it, since one character can
+// take two.
+std::string_view TakeEscapes(std::string_view& text) {
+  size_t end = 0;
+  while (true) {
+    end = std::min(end + (text[end] == 'u' ? 5 : 1), text.size());
+    if (end + 1 >= text.size() || !ct::IsOneOf(text[end], "\\")) break;
+    ++end;
+  }
+  return std::exchange(text, text.substr(end)).substr(0, end);
+}
+
 std::optional<SecretString> Unescaped(std::string_view text) {
   SecretString plain;
   plain.Reveal().reserve(text.size());
   while (true) {
     plain.Reveal() += ct::TakeField("\\", text);
     if (text.empty()) return plain;
-    const std::string_view escape = text.substr(0, text.front() == 'u' ? 5 : 1);
-    const auto meant = nlohmann::json::parse(absl::StrCat("\"\\", Absl(escape), "\""), nullptr,
-                                             /*allow_exceptions=*/false);
+    const auto meant =
+        nlohmann::json::parse(absl::StrCat("\"\\", Absl(TakeEscapes(text)), "\""), nullptr,
+                              /*allow_exceptions=*/false);
     if (!meant.is_string()) return std::nullopt;
     plain.Reveal() += meant.get_ref<const std::string&>();
-    text.remove_prefix(escape.size());
   }
 }
 

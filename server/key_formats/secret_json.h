@@ -13,7 +13,7 @@
 namespace ecsm::server {
 
 // Reveals where a secret has quotes and backslashes, and what is escaped. Hexadecimal and base64
-// need no escapes. Text that is not JSON stays so.
+// need no escapes. Only the escapes of what is taken out are checked, and only by Secret.
 class SecretJson {
  public:
   // Takes out the string values of the members with one of these names, at any depth.

@@ -5,6 +5,7 @@
 #include "keys/maintenance.h"
 #include "prometheus/metric_family.h"
 #include "store/schema.h"
+#include "support/locked_memory.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -99,7 +100,11 @@ std::vector<prometheus::MetricFamily> Keyring::Collect() const {
   };
   using enum prometheus::MetricType;
   const absl::Status store = follower_.Health();
+  const LockedMemoryUse memory = LockedMemoryInUse();
   return {
+      single(Gauge, "ecsm_key_memory_locked_bytes", "Keys kept out of swap", memory.locked),
+      single(Gauge, "ecsm_key_memory_unlocked_bytes", "Keys beyond the limit on locked memory",
+             memory.unlocked),
       single(Gauge, "ecsm_key_store_up", "1 while the key store answers", store_condition_.ok()),
       single(Gauge, "ecsm_key_store_lost", "1 if the key store was removed, replaced or damaged",
              !store.ok() && !absl::IsUnavailable(store)),

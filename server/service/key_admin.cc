@@ -19,9 +19,6 @@ constexpr size_t kDeletionDigits = 16;
 
 absl::StatusOr<std::vector<NameRange>> ListableRanges(const Caller& caller,
                                                       const std::string& prefix) {
-  if (!IsKeyNamePrefix(prefix)) {
-    return BadField("prefix", "is not how any key's name can start; it takes no wildcards");
-  }
   std::vector<NameRange> ranges;
   for (const KeyPattern& pattern : caller.identity().Listable(prefix)) {
     ranges.push_back(pattern.is_prefix ? NameRange::WithPrefix(pattern.text)
@@ -93,12 +90,18 @@ void KeyAdmin::GetKey(const Caller& caller, std::string name, Wanted wanted, Don
 
 void KeyAdmin::List(KeyStore::Which which, const Caller& caller, PageRequest request, Wanted wanted,
                     Done<KeyPage> done) {
-  absl::StatusOr<std::vector<NameRange>> ranges = ListableRanges(caller, request.prefix);
-  if (!ranges.ok()) return done(ranges.status());
+  if (!IsKeyNamePrefix(request.prefix)) {
+    return done(BadField("prefix", "is not how any key's name can start; it takes no wildcards"));
+  }
+  if (!caller.identity().grants.PermitOnSomeKey(Action::kList)) {
+    return done(caller.Deny(Action::kList, request.prefix + "*"));
+  }
   if (!IsRowName(request.page_token)) return done(BadPageToken());
   Read<KeyPage>(caller, std::move(wanted), std::move(done),
-                [this, which, ranges = *std::move(ranges), request = std::move(request)] {
-                  return keyring_.List(which, ranges, request.page_token, PageSize(request));
+                [this, which, caller, request = std::move(request)]() -> absl::StatusOr<KeyPage> {
+                  ECSM_ASSIGN_OR_RETURN(auto ranges, ListableRanges(caller, request.prefix));
+                  return keyring_.List(which, std::move(ranges), request.page_token,
+                                       PageSize(request));
                 });
 }
 

@@ -1,6 +1,6 @@
 add_library(ecsm_support STATIC
-  appender.cc background.cc codecs.cc files.cc locked_memory.cc pem.cc refusal.cc secret_text.cc
-  text.cc)
+  appender.cc background.cc codecs.cc file_watch.cc files.cc locked_memory.cc pem.cc refusal.cc
+  secret_text.cc text.cc)
 target_include_directories(ecsm_support PUBLIC ..)
 target_link_libraries(ecsm_support
   PUBLIC absl::cleanup absl::cord absl::status absl::statusor absl::strings absl::synchronization absl::time
@@ -29,5 +29,6 @@ endif()
 if(ECSM_BUILD_TESTS)
   ecsm_add_test(secret_support_test SOURCES tests/codecs_test.cc tests/locked_memory_test.cc
     LIBRARIES ecsm_support)
+  ecsm_add_test(file_watch_test SOURCES tests/file_watch_test.cc LIBRARIES ecsm_support)
   ecsm_add_test(acceptor_test SOURCES acceptor_test.cc LIBRARIES ecsm_sockets)
 endif()

@@ -3,17 +3,20 @@
 import json
 import os
 import queue
+import re
 
 import grpc
 import pytest
 
 from ecsm.v1 import crypto_service_pb2, key_service_pb2
-from harness.ecsmd import Server, StartError
+from harness.certificates import AUTHORITY
+from harness.ecsmd import PATIENCE_SECONDS, ROOT, Server, StartError
 from harness.key_api import CODES, MESSAGE, Api, admin, audit_lines, code_of, refused, signing
 from harness.policy import EVERYTHING, as_, write_policy
 from harness.server_load import metric, wait_until
 
 ON_KEYS = "sign verify ecdh create import get list rotate promote disable enable delete publish"
+ON_KEYS += " undelete purge history set_certificate"
 WITHOUT_KEYS = "generate_key sign verify ecdh pin_strategy see_execution"
 # Each permission, as the fields of an identity would grant it.
 PERMISSIONS = [*ON_KEYS.split(), *(f"allow:{name}" for name in WITHOUT_KEYS.split())]
@@ -23,6 +26,8 @@ POINT = {
     "curve": "CURVE_P256",
     "point": bytes.fromhex("036b17d1f2e12c4247f8bce6e563a440f277037d812deb33a0f4a13945d898c296"),
 }
+SEED = {"curve": "CURVE_ED25519", "scalar": bytes(32)}
+EDWARDS_POINT = {"curve": "CURVE_ED25519", "point": bytes.fromhex("58" + "66" * 31)}
 PINNED = {"schedule": {"strategy": "STRATEGY_SEQUENTIAL"}}
 
 
@@ -49,6 +54,10 @@ def calls(name):
         ("Sign", signing(name) | PINNED, ["sign", "allow:pin_strategy"]),
         ("Verify", signing(name), ["verify"]),
         ("Ecdh", stored | {"peer_public_key": POINT}, ["ecdh"]),
+        ("SignLarge", {"private_key": SEED}, ["allow:sign"]),
+        ("VerifyLarge", {"public_key": EDWARDS_POINT}, ["allow:verify"]),
+        ("SignLarge", stored, ["sign"]),
+        ("VerifyLarge", stored, ["verify"]),
         ("CreateKey", new | {"curve": "CURVE_P256"}, ["create"]),
         ("CreateKey", new | {"curve": "CURVE_P256", "publish": True}, ["create", "publish"]),
         ("ImportKey", new | {"private_key": SCALAR}, ["import"]),
@@ -61,8 +70,14 @@ def calls(name):
         ("DisableKey", key, ["disable"]),
         ("EnableKey", key, ["enable"]),
         ("DeleteKey", key, ["delete"]),
+        ("UndeleteKey", key, ["undelete"]),
+        ("PurgeKey", key, ["purge"]),
+        ("ListDeletedKeys", {"prefix": name}, ["list"]),
+        ("GetKeyHistory", key, ["history"]),
         ("PublishKey", key, ["publish"]),
         ("UnpublishKey", key, ["publish"]),
+        ("SetKeyCertificate", key | {"pem": AUTHORITY.pem}, ["set_certificate"]),
+        ("RemoveKeyCertificate", key, ["set_certificate"]),
     ]
 
 
@@ -91,6 +106,9 @@ def outcome(api, via, rpc, fields):
             error = api.Batch(operations=[{OPERATIONS[rpc]: fields}]).results[0].error
         elif via == "Stream":
             (error,) = (answer.result.error for answer in api.stream([{OPERATIONS[rpc]: fields}]))
+        elif via.endswith("Large"):
+            start = getattr(crypto_service_pb2, f"{rpc}Request")(start=fields)
+            api.methods[rpc](iter([start]), PATIENCE_SECONDS, api.metadata)
         else:
             getattr(api, rpc)(**fields)
             return "OK", ""
@@ -104,6 +122,20 @@ def test_the_table_has_every_rpc():
     services = [service for file in files for service in file.services_by_name.values()]
     rpcs = {method.name for service in services for method in service.methods}
     assert {case.values[1] for case in TABLE} == rpcs
+
+
+@pytest.mark.parametrize(("field", "prefix"), [("allow", "allow:"), ("operations", "")])
+def test_the_manual_has_every_permission_and_the_calls_that_need_it(tmp_path, field, prefix):
+    write_policy(tmp_path / "policy", {"app": identity([f"{prefix}wrong"])})
+    refusal = admin("check-policy", tmp_path / "policy", status=1)
+    known = set(re.search(r'expected one of: (.*), "\*"', refusal)[1].split(", "))
+    manual = (ROOT / "docs/security.md").read_text()
+    table = manual.partition(f"| In `{field}` |")[2].partition("\n\n")[0]
+    rows = dict(re.findall(r"^\| `(\w+)` \|(.*)", table, re.MULTILINE))
+    assert set(rows) == set((WITHOUT_KEYS if prefix else ON_KEYS).split()) == known
+    for name in known - {"pin_strategy"}:  # Which no call needs by itself.
+        needing = {rpc for rpc, _, needs in calls("") if prefix + name in needs}
+        assert set(re.findall(r"`([A-Z]\w+)`", rows[name])) == needing, name
 
 
 @pytest.mark.parametrize(("row", "via"), TABLE)
@@ -121,14 +153,22 @@ def test_every_rpc_needs_its_permissions_and_no_others(guarded, row, via):
     assert codes == ["UNAUTHENTICATED"] * 2 + ["PERMISSION_DENIED"] * len(narrow)
     assert code_of(root.GetKey, name=name) == "NOT_FOUND"
 
-    key = root.create(name, purpose="ECDH" if rpc == "Ecdh" else "SIGN")
-    if rpc in ("DeleteKey", "CreateKey", "ImportKey"):
+    if rpc.endswith("Certificate"):
+        certified = {"pem": AUTHORITY.key_pem}
+        root.ImportKey(name=name, private_key=certified, purpose="KEY_PURPOSE_SIGN")
+        key = root.SetKeyCertificate(name=name, pem=AUTHORITY.pem).key
+    else:
+        curve = "ED25519" if rpc.endswith("Large") else "P256"
+        key = root.create(name, curve, purpose="ECDH" if rpc == "Ecdh" else "SIGN")
+    needs_it_deleted = rpc in ("CreateKey", "ImportKey", "UndeleteKey", "PurgeKey")
+    if needs_it_deleted or rpc == "DeleteKey":
         key = root.DisableKey(name=name).key
     assert refusals() == while_missing
     assert root.GetKey(name=name).key == key
 
-    if rpc in ("CreateKey", "ImportKey"):
+    if needs_it_deleted:
         root.DeleteKey(name=name)
+        assert refusals() == while_missing
     assert outcome(as_(guarded, "+".join(["only", *needs])), via, rpc, fields) == ("OK", "")
 
 
@@ -171,6 +211,13 @@ def test_a_call_has_one_bearer_token(guarded, headers, code):
     api = Api(guarded.channel)
     api.metadata = [("authorization", header) for header in headers]
     assert code_of(api.GetCapabilities) == code
+
+
+def test_a_web_page_in_the_owners_browser_is_not_the_owner(server, name):
+    api = Api(server.channel)
+    api.create(name)
+    api.metadata = [("origin", "https://example.org")]
+    assert code_of(api.sign, name) == code_of(api.DisableKey, name=name) == "PERMISSION_DENIED"
 
 
 def test_a_new_policy_reaches_open_streams_and_a_broken_one_changes_nothing(start_server, tmp_path):

@@ -3,6 +3,7 @@
 import datetime
 import ipaddress
 import queue
+import ssl
 import time
 
 import grpc
@@ -11,6 +12,8 @@ from cryptography import x509
 from grpc.experimental import session_cache
 
 from harness.certificates import AUTHORITY, STRANGER, Party, connect, install, who
+from harness.ecsmd import dial
+from harness.http_api import HTTP_FLAG, HttpApi, trusting
 from harness.key_api import CODES, code_of, signing
 from harness.policy import EVERYTHING, replace_file, token_of, write_policy
 
@@ -22,12 +25,12 @@ APP = [DNS("app.test")]
 def start_mutual(start_server, tmp_path):
     """start_mutual(identities) trusts AUTHORITY and STRANGER. With None it has no policy."""
 
-    def start(identities):
+    def start(identities, *more_flags):
         (tmp_path / "ca").write_bytes(AUTHORITY.pem + STRANGER.pem)
         flags = [*install(tmp_path, AUTHORITY), f"--tls_client_ca_file={tmp_path}/ca"]
         if identities:
             flags.append(write_policy(tmp_path / "policy", identities))
-        return start_server(*flags)
+        return start_server(*flags, *more_flags)
 
     return start
 
@@ -140,3 +143,44 @@ def test_a_client_that_tries_to_resume_works_until_its_authority_goes(start_mutu
     replace_file(tmp_path / "ca", AUTHORITY.pem.decode())
     server.wait_for_log("reloaded the certificates")
     assert {who(api) for api in connections} == {"UNAUTHENTICATED"}
+
+
+def resumes(address, context):
+    """Whether a second connection takes up the session of the first."""
+    session = None
+    for _ in range(2):
+        with context.wrap_socket(
+            dial(address), server_hostname="localhost", session=session
+        ) as tls:
+            tls.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+            assert tls.recv(1)  # In TLS 1.3 the tickets come before this.
+            session, resumed = tls.session, tls.session_reused
+    return resumed
+
+
+@pytest.mark.parametrize("version", ["TLSv1_2", "TLSv1_3"])
+def test_only_mutual_tls_resumes_no_session(start_server, start_mutual, tmp_path, version):
+    context = trusting(tmp_path, Party("x", AUTHORITY, APP))
+    context.minimum_version = context.maximum_version = ssl.TLSVersion[version]
+    context.set_alpn_protocols(["h2", "http/1.1"])
+    assert resumes(start_server(*install(tmp_path, AUTHORITY)).target, context)
+
+    server = start_mutual(None, HTTP_FLAG)
+    assert not resumes(server.target, context)
+    assert not resumes(HttpApi(server).address, context)
+    replace_file(tmp_path / "ca", AUTHORITY.pem.decode())
+    server.wait_for_log("reloaded the certificates")
+    assert not resumes(server.target, context)
+
+
+def test_an_authority_need_not_be_a_root(start_server, tmp_path):
+    issuer = Party("issuer", STRANGER, issues=True)
+    (tmp_path / "ca").write_bytes(issuer.pem)
+    flags = [*install(tmp_path, AUTHORITY), f"--tls_client_ca_file={tmp_path}/ca", HTTP_FLAG]
+    server = start_server(*flags)
+    client, sibling = Party("x", issuer, APP), Party("x", STRANGER, APP)
+    connect(server, client).create("a")
+    assert HttpApi(server, trusting(tmp_path, client)).rpc("KeyService/ListKeys")[0] == 200
+    assert code_of(connect(server, sibling).ListKeys) == "UNAVAILABLE"
+    with pytest.raises(OSError):
+        HttpApi(server, trusting(tmp_path, sibling)).rpc("KeyService/ListKeys")

@@ -210,11 +210,11 @@ std::map<std::string, double> OperationsByIdentity(const Accounts& accounts) {
 TEST(Accounts, TheHeavyCallerIsNamedAmongThousandsAndNothingIsLost) {
   Accounts accounts;
   const auto use = [&](const std::string& name, int operations) {
-    accounts.Of(Identity::Unrestricted(name), 1).operations_admitted += operations;
+    accounts.Of(Identity::Unrestricted(name), 1)->operations_admitted += operations;
   };
   for (int i = 0; i < 20'000; ++i) use(std::to_string(i), 1);
   use(Accounts::kOthers, 5000);
-  accounts.OfUnlisted("from a certificate").operations_admitted += 5000;
+  accounts.OfUnlisted(Identity::Unrestricted("from a certificate"))->operations_admitted += 5000;
   auto counts = OperationsByIdentity(accounts);
   EXPECT_EQ(counts.size(), Accounts::kMaxNamed + 1);
   EXPECT_EQ(counts[Accounts::kOthers], 30'000 - Accounts::kMaxNamed);
@@ -227,13 +227,39 @@ TEST(Accounts, TheHeavyCallerIsNamedAmongThousandsAndNothingIsLost) {
   EXPECT_EQ(counts[Accounts::kOthers], 30'000 - Accounts::kMaxNamed);
 }
 
+TEST(Accounts, NamesThatComeAndGoTakeBoundedMemoryAndTheirUseIsKept) {
+  Accounts accounts;
+  Admission admission(kDefaultLimits);
+  const Identity held = Identity::Unrestricted("held");
+  const Identity streaming = Identity::Unrestricted("streaming");
+  Identity limited = Identity::Unrestricted("limited");
+  limited.rate_limit = {RateLimit::kMinPerSecond, 1};
+  const std::shared_ptr<Account> kept = accounts.Of(held, 1);
+  const auto room = admission.Admit(*accounts.Of(streaming, 1), {.streams = 1}, kInteractive);
+  ASSERT_SUCCESS(accounts.Of(limited, 1)->rate.Take(1, Clock::now()));
+
+  constexpr int kNames = 30'000;
+  for (int i = 0; i < kNames; ++i) {
+    const Identity passing = Identity::Unrestricted(std::to_string(i));
+    ++accounts.Of(passing, 2 + i / 100)->operations_admitted;
+    ++accounts.OfUnlisted(passing)->operations_admitted;
+    ASSERT_LT(accounts.open(), 5 * Accounts::kOpenedBetweenSweeps);
+  }
+  EXPECT_EQ(accounts.Of(held, kNames), kept);
+  EXPECT_EQ(accounts.Of(streaming, kNames)->streams.amount(), 1);
+  EXPECT_FALSE(accounts.Of(limited, kNames)->rate.Take(1, Clock::now()).ok());
+  double counted = 0;
+  for (const auto& [name, operations] : OperationsByIdentity(accounts)) counted += operations;
+  EXPECT_EQ(counted, 2 * kNames);
+}
+
 TEST(Accounts, AnOlderPolicyCannotUndoANewerOne) {
   Accounts accounts;
   Identity identity = Identity::Unrestricted("a");
   identity.weight = 5;
-  const Account& account = accounts.Of(identity, 2);
+  const Account& account = *accounts.Of(identity, 2);
   identity.weight = 1;
-  EXPECT_EQ(&accounts.Of(identity, 1), &account);
+  EXPECT_EQ(accounts.Of(identity, 1).get(), &account);
   EXPECT_EQ(account.share.weight, 5);
 }
 

@@ -165,6 +165,17 @@ TEST_F(Authentication, ANameMatchesOnlyItsOwnTypeAndOnlyHostsIgnoreCase) {
   EXPECT_FALSE(known(std::string("10.0.0.1\0.evil", 14), ""));
 }
 
+TEST_F(Authentication, WithNoPolicyACertificatesNameIsAlwaysText) {
+  const Authenticator authenticator(audit_, {.tls = &tls_});
+  const auto name = [&](const std::string& common_name, const std::string& names) {
+    const Party leaf(common_name, &root_, names);
+    return authenticator.Authenticate({.certificate_chain = leaf.pem}).value().identity().name;
+  };
+  EXPECT_EQ(name("Zo\xc3\xab O'Neil", ""), "Zo\xc3\xab O'Neil");
+  EXPECT_EQ(name(std::string("x\0y", 3), ""), R"(x\x00y)");
+  EXPECT_EQ(name("x", "DNS:x\xffy"), R"(x\xffy)");
+}
+
 TEST_F(Authentication, ACallerEndsWithTheFirstCertificateOfItsChainToExpire) {
   const Authenticator authenticator(audit_, {.policy = &policy_, .tls = &tls_});
   for (const int brief : {0, 1, 2}) {

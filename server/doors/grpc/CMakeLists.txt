@@ -9,8 +9,10 @@ add_library(ecsm_grpc_door STATIC
   reflection.cc
   rpc.cc
   stream.cc
+  tls_buffers.cc
   transfer_guard.cc
   unary.cc)
 target_link_libraries(ecsm_grpc_door
-  PUBLIC ecsm_service ecsm_sockets PRIVATE ecsm_allocator ecsm_doors_exchange Boost::headers gRPC::grpc++ ZLIB::ZLIB)
+  PUBLIC ecsm_service ecsm_sockets PRIVATE ecsm_allocator ecsm_doors_exchange Boost::headers gRPC::grpc++ ZLIB::ZLIB
+          ${CMAKE_DL_LIBS})
 ecsm_compile_as_one(ecsm_grpc_door)

@@ -12,6 +12,7 @@
 
 #include "doors/grpc/credentials.h"
 #include "doors/grpc/network_thread.h"
+#include "doors/grpc/tls_buffers.h"
 #include "support/acceptor.h"
 #include "support/status_macros.h"
 
@@ -178,6 +179,7 @@ class OpenDoor final : public GrpcDoor {
 }  // namespace
 
 void GrpcDoor::ConfigureGrpc() {
+  WipeTlsBuffersAfterUse();
 #if GRPC_CPP_VERSION_MAJOR > 1 || GRPC_CPP_VERSION_MINOR >= 70
   // These would read the sockets on a pool of gRPC's own, at the price of a hand-off for each call.
   setenv("GRPC_EXPERIMENTS", "-event_engine_listener,-event_engine_client", /*overwrite=*/0);

@@ -48,10 +48,10 @@ void Rpc::OnRequested(bool ok) {
 absl::Status Rpc::Authenticate() {
   const std::string peer = context_.peer();
   const std::string chain = thread_.door().mutual_tls ? CertificateChainOf(context_) : "";
-  Credential credential = {
-      .peer = peer,
-      .from_owner = service().AsksForOwner() && connection_.entrance == Entrance::kMain,
-      .certificate_chain = chain};
+  // A web page in the owner's browser is not the owner. Under TLS a browser speaks HTTP/2.
+  const bool from_owner = service().AsksForOwner() && connection_.entrance == Entrance::kMain &&
+                          !context_.client_metadata().contains("origin");
+  Credential credential = {.peer = peer, .from_owner = from_owner, .certificate_chain = chain};
   if (const auto [first, last] = context_.client_metadata().equal_range("authorization");
       first != last) {
     const auto token = BearerToken({first->second.data(), first->second.size()});

@@ -43,6 +43,8 @@ TlsContext NewContext(const TlsIdentity& identity, ClientCertificates clients) {
   if (clients == ClientCertificates::kNone) return owner;
   const int demand = clients == ClientCertificates::kRequired ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0;
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | demand, nullptr);
+  // As on the gRPC port, an authority need not be a root.
+  X509_STORE_set_flags(SSL_CTX_get_cert_store(context), X509_V_FLAG_PARTIAL_CHAIN);
   return TrustAuthorities(context, identity.client_authorities_pem) ? std::move(owner) : nullptr;
 }
 

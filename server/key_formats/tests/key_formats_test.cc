@@ -11,6 +11,7 @@
 #include "key_formats/asn1_keys.h"
 #include "key_formats/curve_names.h"
 #include "key_formats/jwk.h"
+#include "key_formats/secret_json.h"
 #include "support/openssl.h"
 #include "support/testing.h"
 
@@ -257,6 +258,20 @@ TEST(Jwk, ReadsWhatOtherToolsWrite) {
   const std::string k1 = Spki(Generate("secp256k1"));
   const std::string jwk = WriteJwk(*DecodePublicKey(TestEngine(), kPem, k1), JwkUse::kSignature);
   EXPECT_EQ(ViaPublic(kJwk, absl::StrReplaceAll(jwk, {{"secp256k1", "P-256K"}})), k1);
+}
+
+TEST(SecretJson, UndoesEveryEscape) {
+  const auto secret = [](const std::string& escaped) -> std::optional<std::string> {
+    const std::string json = R"({"pem":")" + escaped + R"("})";
+    const SecretJson text(json, std::array<std::string_view, 1>{"pem"});
+    const std::optional<SecretString> found = text.Secret(SecretJson::StandIn(0));
+    return found ? std::optional(found->Reveal()) : std::nullopt;
+  };
+  EXPECT_EQ(secret(R"(\r\na\\u\"\/\u0062\\)"), "\r\na\\u\"/b\\");
+  EXPECT_EQ(secret(R"(a\ud83d\udd11b\ud83d\udd11)"), "a\U0001F511b\U0001F511");
+  for (const char* bad : {R"(\ud83d)", R"(\ud83dx\udd11)", R"(\x)", R"(\u00)", R"(\n\u)"}) {
+    EXPECT_EQ(secret(bad), std::nullopt) << bad;
+  }
 }
 
 TEST(Jwk, NamesWhatIsWrong) {
