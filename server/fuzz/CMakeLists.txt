@@ -3,11 +3,13 @@
 cmake_minimum_required(VERSION 3.25)
 project(ecsm_server_fuzz LANGUAGES CXX)
 
-set(root ${PROJECT_SOURCE_DIR}/../..)
+get_filename_component(root ../.. ABSOLUTE)
 set(ECSM_BUILD_SERVER ON)
 include(${root}/cmake/Defaults.cmake)
 include(${root}/cmake/Dependencies.cmake)
 add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+# Keeps Abseil's tables laid out as in the libraries, which are not instrumented.
+add_compile_definitions(NDEBUG_SANITIZER)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
 add_library(ecsm::core STATIC IMPORTED)
@@ -15,20 +17,30 @@ set_target_properties(ecsm::core PROPERTIES
   IMPORTED_LOCATION ${ECSM_CORE_LIBRARY}
   INTERFACE_INCLUDE_DIRECTORIES ${root}/core/include
   INTERFACE_LINK_LIBRARIES OpenSSL::Crypto)
-foreach(part support store key_formats keys audit access)
+# Of these folders only the readers are built.
+foreach(part support key_formats doors/http doors/api doors/aws doors/vault)
   add_subdirectory(../${part} ${part} EXCLUDE_FROM_ALL)
 endforeach()
 
-foreach(parser key policy)
-  add_executable(${parser}_fuzz ${parser}_fuzz.cc)
-  target_link_libraries(${parser}_fuzz PRIVATE ecsm_access)
-endforeach()
+add_executable(key_fuzz key_fuzz.cc)
+target_link_libraries(key_fuzz PRIVATE ecsm_key_formats)
 
-# Of these folders only the readers are built.
-foreach(door http api aws vault)
-  add_subdirectory(../doors/${door} ${door} EXCLUDE_FROM_ALL)
-endforeach()
+# The rest of access/ would bring the scheduler, the audit log and the metrics with it.
+add_executable(policy_fuzz policy_fuzz.cc ../access/access_policy.cc ../access/certificate_name.cc
+  ../access/identity.cc ../access/token.cc ../access/yaml_document.cc)
+target_link_libraries(policy_fuzz PRIVATE ecsm_key_formats absl::flat_hash_set PkgConfig::yaml-cpp)
+
 add_executable(http_fuzz http_fuzz.cc)
 target_link_libraries(http_fuzz PRIVATE ecsm_vault_reader)
-add_executable(body_fuzz body_fuzz.cc)
-target_link_libraries(body_fuzz PRIVATE ecsm_aws_reader ecsm_vault_reader nlohmann_json::nlohmann_json)
+
+# It makes the API's messages from their descriptors, which spares compiling generated code.
+set(descriptors ${PROJECT_BINARY_DIR}/descriptors)
+file(GLOB protos CONFIGURE_DEPENDS ${root}/proto/ecsm/v1/*.proto)
+add_custom_command(OUTPUT ${descriptors} DEPENDS ${protos} VERBATIM
+  COMMAND protobuf::protoc --proto_path=${root}/proto --include_imports
+          --descriptor_set_out=${descriptors} ${protos})
+add_executable(body_fuzz body_fuzz.cc ../doors/json/proto_json.cc ${descriptors})
+target_compile_definitions(body_fuzz PRIVATE ECSM_DESCRIPTORS="${descriptors}")
+target_link_libraries(body_fuzz
+  PRIVATE ecsm_aws_reader ecsm_vault_reader nlohmann_json::nlohmann_json protobuf::libprotobuf)
+ecsm_compile_as_one(policy_fuzz body_fuzz)

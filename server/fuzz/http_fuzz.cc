@@ -32,6 +32,7 @@ std::optional<std::string> ReadInPieces(std::string_view bytes, size_t piece) {
   const HttpRequest& request = reader.request();
   const absl::StatusOr<VaultRoute> route = ReadVaultRoute(request);
   if (route.ok() && route->action > VaultAction::kList && !IsKeyName(route->name)) std::abort();
+  if (ReadHealthStatus(request, true).value_or(200) < 200) std::abort();
   return absl::StrCat(Absl(request.method), " ", request.path, " ", Absl(request.body), " ",
                       unread.size() + bytes.size());
 }

@@ -52,6 +52,8 @@ END
 
 seed_requests() {
   printf 'LIST /v1/transit/keys?list=true HTTP/1.1\r\nHost: localhost\r\n\r\n' >list
+  printf 'GET /v1/sys/health?activecode=204 HTTP/1.1\r\n\r\n' >health
+  printf 'GET /v1/a/transit/keys/k HTTP/1.1\r\nX-Vault-Namespace: root/b/\r\n\r\n' >namespace
   printf 'PUT /v1/a%%2Fb/sign/k/sha2-256 HTTP/1.0\r\nContent-Length: 2\r\n\r\n{}' >length
   printf 'POST /v1/transit/keys/k/rotate HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n%b' \
     '2;a=b\r\n{}\r\n0\r\nA: b\r\n\r\n' >chunks
@@ -64,7 +66,9 @@ seed_bodies() {
   echo '{"type":"ecdsa-p256","exportable":"false","auto_rotate_period":"0s"}' >create
   echo '{"batch_input":[{"input":"aGk=","signature":"vault:v1:aGk","reference":"r"},{}],
     "prehashed":"true","hash_algorithm":"sha3-256","marshaling_algorithm":"jws","key_version":2}' >batch
-  printf '%s' '{"privateKey":{"scalar":"aG\/k","pem":"a\nb\u002B"},"list":[[1],{"jwk":"{\"d\":1}"}]}' >own
+  printf '%s' '{"privateKey":{"curve":3,"\u0073calar":"aG\/k"},"message":"aGk","lowS":true}' >own
+  printf '%s' '{"operations":[{"sign":{"private_key":{"pem":"a\nb\u002B"}}},{"verify":{"publicKey":
+    {"der":"-_8="}}},{"ecdh":{"privateKey":{"jwk":"{\"d\":1}"},"peerPublicKey":{"der":""}}}]}' >operations
 }
 
 fuzz() {

@@ -128,6 +128,18 @@ def test_a_rate_limit_is_worded_so_that_each_client_retries(start_server, tmp_pa
         assert api.server.metric("ecsm_operations_total", operation="sign", code=code) == 3
 
 
+def test_a_refused_batch_is_counted_as_on_grpc(start_server, tmp_path):
+    slow = EVERYTHING | {"rate_limit": {"per_second": 0.001, "burst": 5}}
+    api = HttpApi(start_server(HTTP_FLAG, write_policy(tmp_path / "policy", {"app": slow})))
+    Api(api.server.channel, token_of("app")).create("a")
+    batch, token = {"batch_input": [{"input": INPUT}] * 4}, {"X-Vault-Token": token_of("app")}
+    for status in (200, 429):
+        assert api.call("POST", "transit/sign/a", batch, headers=token)[0] == status
+    assert api.server.metric("ecsm_operations_total", code="RESOURCE_EXHAUSTED") == 4
+    assert api.rpc("CryptoService/Batch", {})[0] == 401
+    assert api.server.metric("ecsm_operations_total", code="UNAUTHENTICATED") == 1
+
+
 def test_stock_clients_with_tls_and_a_policy(start_server, tmp_path):
     policy = write_policy(tmp_path / "policy", {"root": EVERYTHING, "app": SIGNER})
     api = HttpApi(

@@ -149,6 +149,7 @@ def error_keys(api):
         ("Sign", GOOD | {"MessageType": "DIGEST"}, "Validation", "Message, as a DIGEST"),
         ("Sign", GOOD | {"MessageType": "digest"}, "Validation", "RAW or DIGEST"),
         ("Sign", GOOD | {"Message": "!"}, "Validation", "Message is not base64"),
+        ("Sign", GOOD | {"Message": "not yet encoded"}, "Validation", "Message is not base64"),
         ("Sign", GOOD | {"Message": None}, "Validation", "Message is required"),
         ("Sign", GOOD | {"DryRun": True}, "DryRunOperation", "DryRun"),
         ("Sign", GOOD | {"KeyId": "alias/aws-koblitz"}, "UnsupportedOperation", "K-283"),
@@ -160,7 +161,7 @@ def error_keys(api):
         ("Encrypt", {}, "UnsupportedOperation", "DeriveSharedSecret"),
         ("CreateKey", {}, "UnsupportedOperation", "ecsm keys create"),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_errors_have_amazons_names_and_our_causes(http_api, error_keys, action, body, error, part):
     status, answer = http_api.kms(action, body)
@@ -172,6 +173,8 @@ def test_errors_have_amazons_names_and_our_causes(http_api, error_keys, action, 
 def test_cosign_signs_and_verifies_a_file(http_api, api, name, tmp_path):
     pem = api.create(name).public_key_pem
     cosign_signs_and_verifies(tmp_path, http_api.aws_variables(), f"awskms:///alias/{name}", pem)
+    api.RotateKey(name=name, promote=True)
+    cosign_signs_and_verifies(tmp_path, http_api.aws_variables(), f"awskms:///alias/{name}@1", pem)
 
 
 def test_cast_signs_with_a_secp256k1_key(http_api, api, name, tmp_path):

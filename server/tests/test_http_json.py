@@ -4,6 +4,7 @@ import base64
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from importlib import import_module
 
 import pytest
 from cryptography.hazmat.primitives import hashes
@@ -11,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from google.protobuf import json_format
 
-from ecsm.v1 import crypto_service_pb2, key_service_pb2
+from harness.ecsmd import ROOT
 from harness.http_api import b64, check_with_cryptography
 from harness.key_api import MESSAGE, Api, code_of
 
@@ -45,17 +46,17 @@ def test_a_key_signs_and_verifies_and_reads_as_over_grpc(http_api, key):
 
 
 def test_every_unary_rpc_is_served_and_no_stream_is(http_api):
-    for file in (crypto_service_pb2, key_service_pb2):
-        for service in file.DESCRIPTOR.services_by_name.values():
-            for method in service.methods:
-                status, answer = http_api.rpc(f"{service.name}/{method.name}", {})
-                if method.client_streaming:
-                    assert (status, answer["code"]) == (404, "unimplemented")
-                else:
-                    over_grpc = http_api.server.channel.unary_unary(
-                        f"/{service.full_name}/{method.name}"
-                    )
-                    assert answer.get("code", "ok") == code_of(over_grpc, b"").lower(), method.name
+    files = [import_module(f"ecsm.v1.{p.stem}_pb2") for p in ROOT.glob("proto/ecsm/v1/*.proto")]
+    services = [service for file in files for service in file.DESCRIPTOR.services_by_name.values()]
+    assert len(services) >= 2
+    for method in (method for service in services for method in service.methods):
+        path = f"/{method.containing_service.full_name}/{method.name}"
+        status, answer = http_api.send("POST", path, {})
+        if method.client_streaming or method.server_streaming:
+            assert (status, answer["code"]) == (404, "unimplemented")
+        else:
+            over_grpc = code_of(http_api.server.channel.unary_unary(path), b"").lower()
+            assert answer.get("code", "ok") == over_grpc != "unimplemented", path
 
 
 def test_secrets_come_out_each_in_its_own_place(http_api):
@@ -113,6 +114,7 @@ def test_bad_input_is_refused_in_the_shape_of_connect(http_api, body, status, co
     got, answer = http_api.rpc(SIGN, body)
     assert (got, answer["code"], set(answer)) == (status, code, {"code", "message"})
     assert part in answer["message"] and "SECRET" not in answer["message"]
+    assert "  " not in answer["message"]
 
 
 def test_the_method_the_type_and_the_timeout_are_read(http_api, key):

@@ -1,42 +1,66 @@
 """The examples on the pages of --http_listen, and the way that they give to move keys over."""
 
-import base64
+import os
 import re
+import shlex
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
 from harness.ecsmd import ROOT
-from harness.http_api import HTTP_FLAG, HttpApi, b64, run_stock
-from harness.key_api import MESSAGE, Api
+from harness.http_api import HTTP_FLAG, HttpApi, b64, need_module, run_stock
+from harness.key_api import MESSAGE
+
+MOVING = "## Moving keys over"
 
 
-@pytest.mark.parametrize(("page", "program"), [("http.md", "curl"), ("vault.md", "vault")])
-def test_the_examples_work(start_server, tmp_path, page, program):
-    found = shutil.which(program) or pytest.skip(f"{program} is not installed")
-    (tmp_path / program).symlink_to(found)
-    api = HttpApi(start_server(HTTP_FLAG))
-    (code,) = re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.M | re.S)
-    script = code.replace("127.0.0.1:8200", api.address)
-    printed = run_stock(tmp_path, {"PATH": f"{tmp_path}:/usr/bin:/bin"}, "bash", "-ec", script)
-    for promised in re.findall(r"# prints: (.*)", code):
+def run_examples(folder, text, api, variables):
+    """In one shell, so that what an example exports holds for those after it."""
+    examples = re.findall(r"^```(sh|python)\n(.*?)^```", text, re.M | re.S)
+    script = "".join(
+        code if language == "sh" else f"{shlex.join([sys.executable, '-c', code])}\n"
+        for language, code in examples
+    )
+    assert script
+    for program in set(re.findall(r"\b(cast|cosign|curl|jq|vault) ", script)):
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+    variables |= {
+        "ECSM_TARGET": api.server.target,
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "PYTHONPATH": str(ROOT / "clients/python/src"),
+    }
+    script = script.replace("127.0.0.1:8200", api.address)
+    printed = run_stock(folder, variables, "bash", "-euo", "pipefail", "-c", script)
+    for promised in re.findall(r"# prints: (.*)", text):
         assert promised in printed
 
 
-@pytest.mark.parametrize("kind", ["ecdsa-p256", "ed25519"])
-def test_a_key_exported_from_vault_verifies_its_old_signatures(vault, http_api, kind):
+@pytest.mark.parametrize("page", ["http.md", "aws-kms.md", "vault.md"])
+def test_the_examples_work(start_server, tmp_path, page):
+    text = (ROOT / "docs" / page).read_text().partition(MOVING)[0]
+    if "import boto3" in text:
+        need_module("boto3")
+    api = HttpApi(start_server(HTTP_FLAG))
+    (tmp_path / "file").write_bytes(MESSAGE)
+    # A client that ignores the page's variables fails at our own metrics port, and goes no further.
+    elsewhere = f"http://{api.server.metrics_address}"
+    variables = {"AWS_ENDPOINT_URL": elsewhere, "AWS_EC2_METADATA_DISABLED": "true"}
+    run_examples(tmp_path, text, api, variables | {"VAULT_ADDR": elsewhere})
+
+
+@pytest.mark.parametrize(("kind", "curve"), [("ecdsa-p256", "P-256"), ("ed25519", "Ed25519")])
+def test_a_key_moved_from_vault_verifies_its_old_signatures(vault, http_api, tmp_path, kind, curve):
     name, message = f"moved-{kind}", {"input": b64(MESSAGE)}
     vault.call("POST", f"transit/keys/{name}", {"type": kind})
     signature = vault.call("POST", f"transit/sign/{name}", message)[1]["data"]["signature"]
-    vault.call("POST", f"transit/keys/{name}/config", {"exportable": True})
-    exported = vault.call("GET", f"transit/export/signing-key/{name}/latest")[1]["data"]["keys"][
-        "1"
-    ]
-    if kind == "ed25519":
-        key = {"curve": "CURVE_ED25519", "scalar": base64.b64decode(exported)[:32]}
-    else:
-        key = {"pem": exported}
-    Api(http_api.server.channel).ImportKey(name=name, private_key=key, purpose="KEY_PURPOSE_SIGN")
+    text = (ROOT / "docs/vault.md").read_text().partition(MOVING)[2]
+    variables = {"VAULT_ADDR": f"http://{vault.address}", "VAULT_TOKEN": vault.token}
+    run_examples(
+        tmp_path, text.replace("release", name).replace("P-256", curve), http_api, variables
+    )
 
     ours = http_api.call("POST", f"transit/sign/{name}", message)[1]["data"]["signature"]
     for verifier, made in [(http_api, signature), (vault, ours)]:

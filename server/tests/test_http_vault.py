@@ -4,19 +4,23 @@ import base64
 import hashlib
 import json
 import os
+import signal
+from contextlib import closing
 
 import pytest
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ed25519, utils
 
 from harness.http_api import (
+    HTTP_FLAG,
+    HttpApi,
     b64,
     check_with_cryptography,
     cosign_signs_and_verifies,
     hvac_client,
     run_stock,
 )
-from harness.key_api import MESSAGE, Api
+from harness.key_api import MESSAGE, Api, seconds_until
 
 INPUT = b64(MESSAGE)
 
@@ -44,7 +48,7 @@ def check(key, signature, hash=hashes.SHA256, jws=False, message=MESSAGE):
 @pytest.mark.parametrize("kind", ["ecdsa-p256", "ecdsa-p384", "ecdsa-p521", "ed25519"])
 def test_hvac_creates_rotates_signs_and_verifies(http_api, mount, kind):
     client = hvac_client(http_api)
-    assert client.is_authenticated() and not client.sys.is_sealed()
+    assert client.is_authenticated() and client.sys.is_initialized() and not client.sys.is_sealed()
     transit, at = client.secrets.transit, {"name": "k", "mount_point": mount}
     transit.create_key(key_type=kind, **at)
     first = transit.sign_data(hash_input=INPUT, **at)["data"]["signature"]
@@ -77,6 +81,7 @@ def test_the_vault_command_creates_rotates_signs_and_verifies(http_api, tmp_path
         return printed if more else json.loads(printed)
 
     assert vault("status")["sealed"] is False
+    assert vault("login", "-no-store", "token=any")["auth"]["client_token"] == "any"
     vault("write", "transit/keys/command", "type=ecdsa-p256")
     key = vault("write", "-f", "transit/keys/command/rotate")["data"]
     signed = vault("write", "transit/sign/command", f"input={INPUT}", "prehashed=false")["data"]
@@ -117,9 +122,12 @@ def test_a_mount_is_a_prefix_and_shows_what_ecsm_would_use(http_api, mount):
     api = Api(http_api.server.channel)
     for name in ("a", "deeper/b"):
         api.create(f"{mount}/{name}")
-    for path in (mount, f"transit/{mount}"):
+    for path in (mount, f"transit/{mount}", f"{mount}/transit"):
         assert http_api.call("LIST", f"{path}/keys")[1]["data"]["keys"] == ["a"]
     assert http_api.call("GET", f"{mount}/deeper/keys/?list=true")[1]["data"]["keys"] == ["b"]
+
+    for path in (f"keys/{mount}/a", "keys/deeper/b", "sign/deeper/b"):
+        assert "at the mount" in http_api.call("POST", f"transit/{path}")[1]["errors"][0]
 
     def shown():
         key = http_api.call("GET", f"{mount}/keys/a")[1]["data"]
@@ -134,6 +142,29 @@ def test_a_mount_is_a_prefix_and_shows_what_ecsm_would_use(http_api, mount):
     for body in ({"input": INPUT}, {"batch_input": [{"input": INPUT}]}):
         status, answer = http_api.call("POST", f"{mount}/sign/a", body)
         assert status == 400 and "disabled" in answer["errors"][0]
+
+
+def test_two_namespaces_do_not_share_a_key(http_api, mount):
+    for namespace in (f"{mount}/one", f"root/{mount}/two/"):
+        transit = hvac_client(http_api, namespace=namespace).secrets.transit
+        transit.create_key("k", key_type="ecdsa-p256")
+        assert transit.list_keys()["data"]["keys"] == ["k"]
+    one, two = (http_api.call("GET", f"{mount}/{n}/keys/k")[1]["data"] for n in ("one", "two"))
+    assert one["keys"]["1"]["public_key"] != two["keys"]["1"]["public_key"]
+    check(two, transit.sign_data("k", INPUT)["data"]["signature"])
+
+
+def test_a_server_that_is_not_serving_calls_itself_sealed(start_server):
+    api = HttpApi(start_server(HTTP_FLAG, "--shutdown_delay=60s"))
+    with closing(api.connect()) as kept:
+        # A body after a 204 would be taken for the next answer.
+        kept.sock.sendall(b"GET /v1/sys/health?activecode=204 HTTP/1.1\r\n\r\n")
+        assert kept.sock.recv(4096).endswith(b"\r\n\r\n")
+    api.server.process.send_signal(signal.SIGTERM)
+    seconds_until(lambda: api.call("GET", "sys/health")[0] == 503)
+    for path, status in [("sys/health?sealedcode=299", 299), ("sys/seal-status", 200)]:
+        got, answer = api.call("GET", path)
+        assert (got, answer["sealed"]) == (status, True)
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,20 @@ from harness.http_api import HTTP_FLAG, HttpApi, b64
 IN = {"input": b64(b"message")}
 DIGEST = {"input": b64(hashlib.sha256(b"message").digest()), "prehashed": True}
 JWS = {"marshaling_algorithm": "jws"}
+PKCS1 = {"signature_algorithm": "pkcs1v15"}
 BAD = {"input": "!"}
 
 # "$ec", "$ed" and "$jws" stand for signatures of IN that the same server has made.
 SAME = [
     ("GET", "sys/health", None),
+    ("GET", "sys/health?activecode=299&standbyok=true", None),
+    ("GET", "sys/health?activecode=204", None),
+    ("GET", "sys/init", None),
     ("GET", "sys/seal-status", None),
+    ("POST", "auth/token/lookup-self", None),
+    ("DELETE", "auth/token/lookup-self", None),
+    ("POST", "auth/token/renew-self", None),
+    ("POST", "auth/approle/login", {}),
     ("GET", "auth/token/lookup-self", None),
     ("LIST", "transit/keys", None),
     ("GET", "transit/keys?list=true", None),
@@ -28,6 +36,8 @@ SAME = [
     ("PUT", "transit/keys/table-521", {"type": "ecdsa-p521", "exportable": "false"}),
     ("POST", "transit/keys/table-ec", {"type": "ecdsa-p256"}),
     ("POST", "transit/keys/table-other", {"type": "other"}),
+    ("POST", "transit/keys/table-other", {"type": "ed25519", "convergent_encryption": True}),
+    ("POST", "transit/keys/table-ec/set-certificate", {}),
     ("POST", "transit/keys/-a", {"type": "ed25519"}),
     ("POST", "transit/keys/table-rotated/rotate", None),
     ("POST", "transit/keys/none/rotate", None),
@@ -50,6 +60,7 @@ SAME = [
             {"input": None},
             {"input": 5},
             BAD,
+            *({"input": text} for text in ["aGk", "aGk.", "not yet encoded", "aG\r\nk=\n", "-_-_"]),
             [IN],
             IN | {"key_version": "0", "prehashed": "false", "signature_algorithm": "pkcs1v15"},
             IN | {"key_version": "", "prehashed": "", "hash_algorithm": "", "batch_input": None},
@@ -107,7 +118,10 @@ SAME = [
 DIFFERENT = [
     ("POST", "transit/sign/table-ec", IN | {"prehashed": True}, 200, 400, "prehashed"),
     ("POST", "transit/sign/table-ec", {}, 200, 400, "No `input`"),
-    ("POST", "transit/sign/table-ec", {"input": "aGk"}, 400, 200, "without its padding"),
+    ("POST", "transit/sign/table-ec/none", DIGEST | PKCS1, 200, 400, "`none`"),
+    ("POST", "transit/sign/table-ec", {"batch_input": [None]}, 200, 400, "`null`"),
+    ("POST", "transit/keys/_table", {"type": "ed25519"}, 200, 404, "starts with `_`"),
+    ("GET", "sys/mounts", None, 200, 404, "`sys/mounts`"),
     ("POST", "transit/sign/table-ec/sha1", IN, 200, 400, "`sha1`"),
     ("POST", "transit/sign/table-ec/sha3-256", IN, 200, 400, "`sha3-256`"),
     ("POST", "transit/sign/table-ec", IN | {"key_version": 9}, 500, 400, "`key_version`"),
@@ -191,3 +205,10 @@ def test_vault_and_ecsm_agree_but_where_the_manual_says(vault, start_server):
         if statuses != [theirs, ours] or words not in manual:
             disagreements.append(f"{request}: {statuses}; in the manual: {words in manual}")
     assert not disagreements, "\n".join(disagreements)
+
+
+def test_only_vault_rotates_past_sixteen_enabled_versions(vault, http_api):
+    for server, last in [(vault, 200), (http_api, 400)]:
+        server.call("POST", "transit/keys/table-often", {"type": "ed25519"})
+        statuses = [server.call("POST", "transit/keys/table-often/rotate")[0] for _ in range(16)]
+        assert statuses == [200] * 15 + [last]

@@ -55,7 +55,10 @@ void ApiHandler::Handle() {
   if (absl::Status still = service_.Reauthenticate(call_->caller, call_->arrival); !still.ok()) {
     return Respond(CountedRefusal(still));
   }
-  HasLargeBody() ? service_.Queue(*call_, *this) : Run();
+  if (!HasLargeBody()) return Run();
+  // To read megabytes of JSON takes as long as thousands of signatures, so it waits its turn among
+  // the batches. What it asks for keeps a priority of its own.
+  service_.Queue(Call{call_->caller, call_->cancellation, call_->arrival, Priority::kBulk}, *this);
 }
 
 void ApiHandler::Run() {
@@ -98,9 +101,7 @@ HttpResponse ApiHandler::Refusal(const absl::Status& status) const {
 }
 
 HttpResponse ApiHandler::CountedRefusal(const absl::Status& status) const {
-  if (const std::optional<Operation> operation = OperationAsked()) {
-    service_.CountRefused(operation, call_ ? call_->arrival : Clock::now(), status);
-  }
+  CountRefused(call_ ? call_->arrival : Clock::now(), status);
   return Refusal(status);
 }
 

@@ -24,8 +24,8 @@ class ApiHandler : public HttpHandler, private Task {
   virtual std::optional<HttpResponse> Route() = 0;
   // By default from "Authorization: Bearer".
   virtual std::optional<std::string_view> Token() const;
-  // The operation that the request asks for, if it is known to be just one.
-  virtual std::optional<Operation> OperationAsked() const = 0;
+  // Counts the operations of a request that is refused before the service has them.
+  virtual void CountRefused(Clock::time_point arrival, const absl::Status& refusal) const = 0;
   // Reads the body and starts the work, which ends with Respond or Refuse. After an error neither
   // may follow. With a large body it runs on a worker.
   virtual absl::Status Serve() = 0;

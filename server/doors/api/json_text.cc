@@ -135,8 +135,9 @@ absl::Status CheckJsonLimits(std::string_view text, size_t max_values) {
     if (in_string && next == '\\') ++at;
     if (in_string) continue;
     // Some parsers take such strings too, and brackets within them would be miscounted here.
-    if (next == '\'')
+    if (next == '\'') {
       return absl::InvalidArgumentError("JSON's strings take double quotation marks");
+    }
     const bool opens = next == '{' || next == '[';
     if (opens && ++depth > kMaxJsonDepth) return absl::InvalidArgumentError(TooDeep());
     if ((next == '}' || next == ']') && depth > 0) --depth;
@@ -146,6 +147,16 @@ absl::Status CheckJsonLimits(std::string_view text, size_t max_values) {
     }
   }
   return absl::OkStatus();
+}
+
+bool ReadPaddedBase64(std::string_view text, std::string& bytes) {
+  size_t digits = 0;
+  for (const char next : text) {
+    if (next == '\r' || next == '\n') continue;
+    if (next <= ' ' || next == '.') return false;  // Abseil takes a full stop for padding.
+    ++digits;
+  }
+  return digits % 4 == 0 && absl::Base64Unescape(Absl(text), &bytes);
 }
 
 std::string JsonString(std::string_view text) {

@@ -54,6 +54,10 @@ absl::StatusOr<JsonObject> ReadJsonObject(std::string_view text, const JsonList&
 // more than `max_values` values.
 absl::Status CheckJsonLimits(std::string_view text, size_t max_values);
 
+// Base64 as Go and the AWS SDKs read it: with its padding, and with no white space but line ends. A
+// laxer reader would take text that its caller forgot to encode, and have other bytes signed.
+bool ReadPaddedBase64(std::string_view text, std::string& bytes);
+
 // With its quotation marks. Bytes that are not UTF-8 are replaced.
 std::string JsonString(std::string_view text);
 

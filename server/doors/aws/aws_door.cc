@@ -60,11 +60,15 @@ class AwsHandler final : public ApiHandler {
     return TokenHeader("X-Amz-Security-Token");
   }
 
-  std::optional<Operation> OperationAsked() const override {
+  std::optional<Operation> OperationAsked() const {
     if (action_ == KmsAction::kSign) return Operation::kSign;
     if (action_ == KmsAction::kVerify) return Operation::kVerify;
     if (action_ == KmsAction::kDeriveSharedSecret) return Operation::kEcdh;
     return std::nullopt;
+  }
+
+  void CountRefused(Clock::time_point arrival, const absl::Status& refusal) const override {
+    if (OperationAsked()) service().CountRefused(OperationAsked(), arrival, refusal);
   }
 
   HttpResponse WordRefusal(const absl::Status& status) const override { return KmsError(status); }

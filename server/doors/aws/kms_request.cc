@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -51,6 +50,8 @@ constexpr std::pair<std::string_view, const char*> kAlternatives[] = {
     {"Encrypt", "agree on a key with DeriveSharedSecret, and encrypt locally"},
     {"Decrypt", "agree on a key with DeriveSharedSecret, and decrypt locally"},
     {"GenerateDataKeyPair", "use `ecsm keygen`"},
+    {"GenerateDataKey", "agree on a key with DeriveSharedSecret"},
+    {"GenerateRandom", "use the operating system's generator"},
 };
 
 std::string ArnOf(std::string_view resource) {
@@ -84,7 +85,7 @@ class KmsFields {
 
   std::string Bytes(std::string_view name) {
     std::string bytes;
-    if (!absl::Base64Unescape(Text(name), &bytes)) Refuse(BadField(name, "is not base64"));
+    if (!ReadPaddedBase64(Text(name), bytes)) Refuse(BadField(name, "is not base64"));
     return bytes;
   }
 

@@ -236,7 +236,7 @@ void HttpConnection::Send(HttpResponse response, bool last) {
   output_ += last_answer_           ? "\r\nConnection: close\r\n\r\n"
              : reader.is_http_1_0() ? "\r\nConnection: keep-alive\r\n\r\n"
                                     : "\r\n\r\n";
-  if (request().method != "HEAD") output_ += response.body;
+  if (request().method != "HEAD" && response.status != 204) output_ += response.body;
   written_ = 0;
   Enter(State::kWriting, loop_.options().request_time);
   Write();

@@ -90,7 +90,9 @@ class JsonHandler final : public ApiHandler, private Responder {
     return std::nullopt;
   }
 
-  std::optional<Operation> OperationAsked() const override { return method_->operation; }
+  void CountRefused(Clock::time_point arrival, const absl::Status& refusal) const override {
+    server::CountRefused(*method_, service(), arrival, refusal);
+  }
 
   absl::Status Serve() override {
     if (timeout_ms_) {

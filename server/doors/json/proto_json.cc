@@ -6,6 +6,7 @@
 #include <google/protobuf/util/json_util.h>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "doors/api/json_text.h"
@@ -79,8 +80,9 @@ absl::StatusOr<std::string> PutBackSecrets(std::string_view json,
   for (size_t i = 0; i < secrets.size(); ++i) {
     const std::string stand_in = secrets[i].start + SecretJson::StandIn(i);
     const size_t at = json.find(stand_in);
-    if (at == std::string_view::npos)
+    if (at == std::string_view::npos) {
       return absl::InternalError("a secret has no place in the JSON");
+    }
     absl::StrAppend(&whole, Absl(json.substr(0, at)), secrets[i].start, secrets[i].base64.Reveal());
     json.remove_prefix(at + stand_in.size());
   }
@@ -97,9 +99,10 @@ absl::Status ReadJson(std::string_view json, Message& message) {
   ECSM_RETURN_IF_ERROR(CheckJsonLimits(text.rest(), kMaxJsonValues));
   if (const auto parsed = google::protobuf::util::JsonStringToMessage(text.rest(), &message);
       !parsed.ok()) {
+    std::string cause = std::string(parsed.message()).substr(0, kMaxParserMessage);
+    absl::RemoveExtraAsciiWhitespace(&cause);  // Protobuf adds some at random.
     return absl::InvalidArgumentError(
-        absl::StrCat("the body is no ", message.GetDescriptor()->name(),
-                     " in JSON: ", std::string(parsed.message()).substr(0, kMaxParserMessage)));
+        absl::StrCat("the body is no ", message.GetDescriptor()->name(), " in JSON: ", cause));
   }
   return EditSecrets(message, [&](const FieldDescriptor& field, std::string& value) {
     std::optional<SecretString> secret =

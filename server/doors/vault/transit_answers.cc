@@ -83,8 +83,8 @@ HttpResponse VaultError(const absl::Status& status) {
   }
 }
 
-HttpResponse VaultHealth(bool serving) {
-  return {serving ? 200 : 503, "application/json",
+HttpResponse VaultHealth(int status, bool serving) {
+  return {status, "application/json",
           Dumped({{"initialized", true},
                   {"sealed", !serving},
                   {"standby", false},
@@ -96,11 +96,11 @@ HttpResponse VaultHealth(bool serving) {
                   {"enterprise", false}})};
 }
 
-HttpResponse VaultSealStatus() {
+HttpResponse VaultSealStatus(bool serving) {
   return {200, "application/json",
           Dumped({{"type", "ecsm"},
                   {"initialized", true},
-                  {"sealed", false},
+                  {"sealed", !serving},
                   {"t", 0},
                   {"n", 0},
                   {"progress", 0},
@@ -110,6 +110,8 @@ HttpResponse VaultSealStatus() {
                   {"recovery_seal", false},
                   {"storage_type", "ecsm"}})};
 }
+
+HttpResponse VaultInitStatus() { return {200, "application/json", R"({"initialized":true})"}; }
 
 // Every replica serves, so there is no leader to be sent to.
 HttpResponse VaultLeader() {

@@ -20,8 +20,10 @@ HttpResponse VaultError(const absl::Status& status);
 // With the fields as Vault spells them.
 std::string VaultMessage(const absl::Status& status);
 
-HttpResponse VaultHealth(bool serving);
-HttpResponse VaultSealStatus();
+// A server that is not serving calls itself sealed.
+HttpResponse VaultHealth(int status, bool serving);
+HttpResponse VaultSealStatus(bool serving);
+HttpResponse VaultInitStatus();
 HttpResponse VaultLeader();
 HttpResponse VaultToken(std::string_view token, std::string_view identity);
 

@@ -8,7 +8,6 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "support/refusal.h"
@@ -78,7 +77,8 @@ absl::Status ReadTransitHash(const VaultRoute& route, TransitRequest& request) {
   const auto found = std::ranges::find(kTransitHashes, name, &TransitHash::name);
   if (found == kTransitHashes.end()) {
     return BadField("hash_algorithm",
-                    "must be sha2-224, sha2-256, sha2-384 or sha2-512, not " + Excerpt(name));
+                    absl::StrCat("must be sha2-224, sha2-256, sha2-384 or sha2-512, not ",
+                                 Excerpt(name), route.hash.empty() ? "" : kSlashInName));
   }
   if (name.starts_with("sha3") && !request.prehashed) {
     return absl::UnimplementedError("ecsm does not compute SHA-3; send the digest with prehashed");
@@ -96,7 +96,7 @@ absl::Status ReadTransitSignature(absl::string_view text, bool jws, TransitInput
   text.remove_prefix(colon + 1);
   const bool decoded =
       jws ? text.find('=') == text.npos && absl::WebSafeBase64Unescape(text, &read.signature)
-          : absl::Base64Unescape(text, &read.signature);
+          : ReadPaddedBase64(Std(text), read.signature);
   if (decoded) return absl::OkStatus();
   return BadField("signature", "is not in the base64 that goes with its marshaling_algorithm");
 }
@@ -111,7 +111,8 @@ std::string TransitType(Curve curve) {
 
 absl::StatusOr<Curve> ReadTransitKeyType(std::string_view text) {
   ECSM_ASSIGN_OR_RETURN(JsonObject body, ReadJsonObject(text));
-  for (const char* option : {"exportable", "allow_plaintext_backup", "derived"}) {
+  for (const char* option :
+       {"exportable", "allow_plaintext_backup", "derived", "convergent_encryption"}) {
     ECSM_ASSIGN_OR_RETURN(const bool asked, LooseBoolean(body, option));
     if (asked) {
       return absl::UnimplementedError(absl::StrCat(
@@ -169,8 +170,8 @@ absl::Status ReadTransitInput(std::span<JsonField> item, bool has_signature, boo
   if (input == nullptr) return BadField("input", "is missing");
   const bool is_text =
       input->type == JsonField::Type::kString || input->type == JsonField::Type::kNull;
-  if (!is_text || !absl::Base64Unescape(input->text, &read.input)) {
-    return BadField("input", "is not base64");
+  if (!is_text || !ReadPaddedBase64(input->text, read.input)) {
+    return BadField("input", "is not base64 with its padding");
   }
   if (!has_signature) return absl::OkStatus();
   const JsonField* signature = JsonObject::Find(item, "signature");

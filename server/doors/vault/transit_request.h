@@ -19,6 +19,7 @@ namespace ecsm::server {
 enum class VaultAction : uint8_t {
   kHealth,
   kSealStatus,
+  kInitStatus,
   kLeader,
   kLookUpToken,
   kList,
@@ -31,14 +32,20 @@ enum class VaultAction : uint8_t {
 
 struct VaultRoute {
   VaultAction action = VaultAction::kHealth;
-  std::string prefix = {};  // That the mount stands for: empty, or ending with a slash.
+  std::string prefix = {};  // For the namespace and mount: empty, or ending with a slash.
   std::string name = {};    // The key's whole name in ecsm, with the prefix.
   std::string hash = {};    // If the path ends with one.
 };
 
+// Ends the refusal of a path that may be a try at a name with a slash.
+inline constexpr const char* kSlashInName = "; the ecsm key a/b is the key b at the mount a";
+
 // NOT_FOUND for a path that means nothing, UNIMPLEMENTED for one that is not offered, and
 // OUT_OF_RANGE for the wrong method.
 absl::StatusOr<VaultRoute> ReadVaultRoute(const HttpRequest& request);
+
+// For kHealth: the status that the caller wants from a server in this state.
+absl::StatusOr<int> ReadHealthStatus(const HttpRequest& request, bool serving);
 
 // Such as "ecdsa-p256". The curves that Vault lacks are named in the same way.
 std::string TransitType(Curve curve);

@@ -1,12 +1,13 @@
 // From a method and a path under /v1/ to what is asked, and of which key.
 #include <algorithm>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "doors/vault/transit_request.h"
 #include "key_formats/key_name.h"
+#include "support/refusal.h"
 #include "support/status_macros.h"
 #include "support/text.h"
 
@@ -38,7 +39,8 @@ const Alternative kOtherKeyEndpoints[] = {
     {"trim", "use `ecsm keys delete --version`"},
     {"import", "use `ecsm keys import`"},
     {"import_version", "use `ecsm keys import`"},
-    {"csr", "write the request locally, and sign it with sign/NAME"},
+    {"csr", "use `ecsm csr`"},
+    {"set-certificate", "use `ecsm cert set`"},
 };
 
 absl::Status NotOfferedIfAmong(std::span<const Alternative> others, absl::string_view word) {
@@ -52,9 +54,9 @@ bool IsEndpoint(absl::string_view word) {
          std::ranges::count(kOtherEndpoints, word, &Alternative::first) > 0;
 }
 
-absl::Status UnsupportedPath(const HttpRequest& request) {
-  return absl::NotFoundError("unsupported path " + Excerpt(request.path) +
-                             "; ecsm serves transit's keys, sign and verify");
+absl::Status UnsupportedPath(const HttpRequest& request,
+                             const char* hint = "; ecsm serves transit's keys, sign and verify") {
+  return absl::NotFoundError("unsupported path " + Excerpt(request.path) + hint);
 }
 
 enum class Verb : uint8_t { kRead, kList, kWrite, kDelete, kOther };
@@ -83,7 +85,7 @@ absl::StatusOr<VaultAction> TransitAction(const HttpRequest& request, Segments r
   using enum VaultAction;
   const Verb verb = VerbOf(request);
   ECSM_RETURN_IF_ERROR(NotOfferedIfAmong(kOtherEndpoints, rest[0]));
-  if (rest.size() > 3) return UnsupportedPath(request);
+  if (rest.size() > 3) return UnsupportedPath(request, kSlashInName);
   if (rest[0] != "keys") {
     if (rest.size() == 1) return UnsupportedPath(request);
     return OnlyWith(Verb::kWrite, verb, rest[0] == "sign" ? kSign : kVerify);
@@ -91,7 +93,7 @@ absl::StatusOr<VaultAction> TransitAction(const HttpRequest& request, Segments r
   if (rest.size() == 1) return OnlyWith(Verb::kList, verb, kList);
   if (rest.size() == 3) {
     ECSM_RETURN_IF_ERROR(NotOfferedIfAmong(kOtherKeyEndpoints, rest[2]));
-    if (rest[2] != "rotate") return UnsupportedPath(request);
+    if (rest[2] != "rotate") return UnsupportedPath(request, kSlashInName);
     return OnlyWith(Verb::kWrite, verb, kRotate);
   }
   if (verb == Verb::kDelete) {
@@ -100,28 +102,65 @@ absl::StatusOr<VaultAction> TransitAction(const HttpRequest& request, Segments r
   return verb == Verb::kWrite ? kCreate : OnlyWith(Verb::kRead, verb, kRead);
 }
 
+// For a path under sys/ or auth/.
+absl::StatusOr<VaultAction> LookUpAction(const HttpRequest& request, absl::string_view path) {
+  using enum VaultAction;
+  const Verb verb = VerbOf(request);
+  if (path == "sys/health") return OnlyWith(Verb::kRead, verb, kHealth);
+  if (path == "sys/seal-status") return OnlyWith(Verb::kRead, verb, kSealStatus);
+  if (path == "sys/init") return OnlyWith(Verb::kRead, verb, kInitStatus);
+  if (path == "sys/leader") return OnlyWith(Verb::kRead, verb, kLeader);
+  if (path == "auth/token/lookup-self") {
+    return verb == Verb::kWrite ? kLookUpToken : OnlyWith(Verb::kRead, verb, kLookUpToken);
+  }
+  if (path == "auth/token/renew-self") {
+    return absl::UnimplementedError("lease is not renewable; an ecsm token does not expire");
+  }
+  if (Std(path).starts_with("sys")) return UnsupportedPath(request);
+  return UnsupportedPath(request, "; there is no login, so give an ecsm token as VAULT_TOKEN");
+}
+
+// Vault reads a namespace as the start of the path. To ignore it would give two teams one key.
+std::string KeyPrefix(const HttpRequest& request, Segments mount) {
+  std::vector<absl::string_view> parts = absl::StrSplit(
+      Absl(request.Header("X-Vault-Namespace").value_or("")), '/', absl::SkipEmpty());
+  if (!parts.empty() && parts.front() == "root") parts.erase(parts.begin());
+  const auto own = parts.insert(parts.end(), mount.begin(), mount.end());
+  if (const auto usual = std::find(own, parts.end(), "transit"); usual != parts.end()) {
+    parts.erase(usual);
+  }
+  std::string prefix;
+  for (const absl::string_view part : parts) absl::StrAppend(&prefix, part, "/");
+  return prefix;
+}
+
 }  // namespace
+
+absl::StatusOr<int> ReadHealthStatus(const HttpRequest& request, bool serving) {
+  const char* name = serving ? "activecode" : "sealedcode";
+  int status = 0;
+  if (absl::SimpleAtoi(request.Parameter(name).value_or(serving ? "200" : "503"), &status) &&
+      (status / 100 == 2 || status / 100 == 4 || status / 100 == 5)) {
+    return status;
+  }
+  return BadField(name, "must be a status from 200 to 299, or from 400 to 599");
+}
 
 absl::StatusOr<VaultRoute> ReadVaultRoute(const HttpRequest& request) {
   const absl::string_view path = absl::StripSuffix(absl::StripPrefix(request.path, "/v1/"), "/");
-  if (path == "sys/health") return VaultRoute{VaultAction::kHealth};
-  if (path == "sys/seal-status") return VaultRoute{VaultAction::kSealStatus};
-  if (path == "sys/leader") return VaultRoute{VaultAction::kLeader};
-  if (path == "auth/token/lookup-self") return VaultRoute{VaultAction::kLookUpToken};
+  const std::vector<absl::string_view> segments = absl::StrSplit(path, '/');
+  VaultRoute route;
+  if (segments[0] == "sys" || segments[0] == "auth") {
+    ECSM_ASSIGN_OR_RETURN(route.action, LookUpAction(request, path));
+    return route;
+  }
 
   // The mount is all that comes before the first word that can be an endpoint.
-  const std::vector<absl::string_view> segments = absl::StrSplit(path, '/');
   const auto endpoint = std::find_if(segments.begin() + 1, segments.end(), IsEndpoint);
-  if (segments[0] == "sys" || segments[0] == "auth" || endpoint == segments.end()) {
-    return UnsupportedPath(request);
-  }
+  if (endpoint == segments.end()) return UnsupportedPath(request);
   const Segments rest(endpoint, segments.end());
-  VaultRoute route;
   ECSM_ASSIGN_OR_RETURN(route.action, TransitAction(request, rest));
-  for (auto part = segments.begin() + (segments[0] == "transit" ? 1 : 0); part != endpoint;
-       ++part) {
-    absl::StrAppend(&route.prefix, *part, "/");
-  }
+  route.prefix = KeyPrefix(request, Segments(segments.begin(), endpoint));
   if (rest.size() == 3 && rest[0] != "keys") route.hash = std::string(rest[2]);
   if (rest.size() == 1) {
     if (!IsKeyNamePrefix(route.prefix)) return UnsupportedPath(request);

@@ -133,8 +133,9 @@ class TransitSigning::Items final : public Piece {
   Items(TransitSigning& whole, size_t first, size_t count)
       : results_(whole.results_[first / kPieceOperations]), items_(count) {
     operations_.reserve(count);
-    for (size_t i = 0; i < count; ++i)
+    for (size_t i = 0; i < count; ++i) {
       operations_.push_back(&items_[i].emplace(whole, this, first + i));
+    }
   }
 
  private:

@@ -31,11 +31,18 @@ class VaultHandler final : public ApiHandler {
                   Std(fault.message()));
     }
     route_ = *std::move(route);
-    if (route_.action == VaultAction::kHealth) return VaultHealth(serving_());
-    if (route_.action == VaultAction::kSealStatus) return VaultSealStatus();
+    if (route_.action == VaultAction::kHealth) return Health();
+    if (route_.action == VaultAction::kSealStatus) return VaultSealStatus(serving_());
+    if (route_.action == VaultAction::kInitStatus) return VaultInitStatus();
     if (route_.action == VaultAction::kLeader) return VaultLeader();
     if (request().Header("X-Vault-Wrap-TTL")) return Word(400, "response wrapping is not offered");
     return std::nullopt;
+  }
+
+  HttpResponse Health() const {
+    const bool serving = serving_();
+    const absl::StatusOr<int> status = ReadHealthStatus(request(), serving);
+    return status.ok() ? VaultHealth(*status, serving) : VaultError(status.status());
   }
 
   std::optional<std::string_view> Token() const override {
@@ -44,10 +51,14 @@ class VaultHandler final : public ApiHandler {
     return TokenHeader("X-Vault-Token");
   }
 
-  std::optional<Operation> OperationAsked() const override {
+  std::optional<Operation> OperationAsked() const {
     if (route_.action == VaultAction::kSign) return Operation::kSign;
     if (route_.action == VaultAction::kVerify) return Operation::kVerify;
     return std::nullopt;
+  }
+
+  void CountRefused(Clock::time_point arrival, const absl::Status& refusal) const override {
+    if (OperationAsked()) service().CountRefused(OperationAsked(), arrival, refusal, operations_);
   }
 
   HttpResponse WordRefusal(const absl::Status& status) const override {
@@ -78,7 +89,8 @@ class VaultHandler final : public ApiHandler {
   absl::Status SignOrVerify() {
     ECSM_ASSIGN_OR_RETURN(TransitRequest asked,
                           ReadTransitRequest(route_, request().body, kMaxBatchOperations));
-    ECSM_RETURN_IF_ERROR(Admit(static_cast<int64_t>(asked.item_count())));
+    operations_ = asked.item_count();
+    ECSM_RETURN_IF_ERROR(Admit(static_cast<int64_t>(operations_)));
     signing_.emplace(route_, std::move(asked), call(), [this](absl::StatusOr<HttpResponse> answer) {
       answer.ok() ? Respond(*std::move(answer)) : Refuse(answer.status());
     });
@@ -154,6 +166,7 @@ class VaultHandler final : public ApiHandler {
 
   const std::function<bool()>& serving_;
   VaultRoute route_;
+  size_t operations_ = 1;  // Until the body has been read.
   std::optional<TransitSigning> signing_;
   std::optional<Curve> asked_curve_;
   std::vector<std::string> names_;

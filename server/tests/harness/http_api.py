@@ -149,8 +149,8 @@ def kms_client(api, token=None, authority=None):
     return client
 
 
-def hvac_client(api, token="unused", authority=None):
+def hvac_client(api, token="unused", authority=None, namespace=None):
     session = need_module("requests").Session()
     session.trust_env = False  # No proxy.
     session.verify = str(authority) if authority else True
-    return need_module("hvac").Client(api.url, token, session=session)
+    return need_module("hvac").Client(api.url, token, namespace=namespace, session=session)
