@@ -17,6 +17,7 @@ add_library(ecsm_core STATIC
   src/scheme/keys.cc
   src/scheme/names.cc
   src/scheme/nonce.cc
+  src/scheme/release_check.cc
   src/scheme/self_test.cc
   src/scheme/signature_format.cc
   src/scheme/x25519.cc

@@ -177,9 +177,6 @@ std::vector<Contender> VariantContenders(const Engine& engine, Operation operati
     if (operation == Operation::kSign && (sequential || method.strategy == Strategy::kLanes)) {
       contenders.push_back(Variant<SignOp>(engine, curve, method, "checked", false));
     }
-    if (operation == Operation::kSign && reads_tables) {
-      contenders.push_back(Variant<SignOp>(engine, curve, method, "checked_cached", true));
-    }
   }
   return contenders;
 }

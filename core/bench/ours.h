@@ -25,8 +25,7 @@ std::vector<Contender> DistinctContenders(std::span<const Engine> engines, Opera
 // Jobs that no peer does:
 //   "side_by_side"    two ECDHs at once on two CPUs, which shows what the second CPU is worth;
 //   "cached_key"      verification against keys that have tables;
-//   "checked"         deterministic signing, verified before release;
-//   "checked_cached"  the same, against keys that have tables.
+//   "checked"         deterministic signing, checked before release.
 std::vector<Contender> VariantContenders(const Engine& engine, Operation operation, Curve curve);
 
 }  // namespace ecsm::bench

@@ -8,7 +8,7 @@ target_link_options(ecsm_harness PUBLIC LINKER:--wrap=RAND_priv_bytes)
 ecsm_compile_as_one(ecsm_harness)
 
 ecsm_add_test(secrets_test
-  SOURCES fault_test.cc nonce_test.cc self_test_test.cc stall_test.cc
+  SOURCES fault_test.cc nonce_test.cc release_check_test.cc self_test_test.cc stall_test.cc
   LIBRARIES ecsm_harness)
 
 # ecsm_add_check(NAME SOURCES file... LIBRARIES target...): a test that is built only when asked for.

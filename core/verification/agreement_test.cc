@@ -2,6 +2,8 @@
 // With the emulated units, that checks the AVX-512 source on any processor.
 #include <gtest/gtest.h>
 
+#include <numeric>
+
 #include "constructed_scalars.h"
 #include "ecsm/self_test.h"
 #include "harness/random_numbers.h"
@@ -150,6 +152,32 @@ TEST_P(Agreement, BetweenVerifyingWithAKeysTableAndWithout) {
   kernel->multiply(actual, alone);
   for (size_t i = 0; i < actual.size(); ++i) EXPECT_EQ(actual[i].ok, expected[i].ok);
   EXPECT_TRUE(std::ranges::any_of(actual, &Product::ok));
+}
+
+// Each column has a, b and c for which (2^40 a - 6 b + c) G = -G, or is forged.
+TEST_P(Agreement, OnWhichShortSumsCancelTheGenerator) {
+  const SumFunctions* const sums = unit().sums;
+  if (sums == nullptr) return;
+  const size_t columns = 2 * sums->lanes + 1;
+  const Number order{functions_.order};
+  std::vector<Product> products(3 * columns);
+  ColumnSet expected = 0;
+  for (size_t i = 0; i < columns; ++i) {
+    const bool forged = i == 1 || (i > 1 && random_() % 4 == 0);
+    expected |= ColumnSet{!forged} << i;
+    const Words& a = products[i].k = Scalar();
+    const Words& b = products[columns + i].k = Scalar();
+    Words& c = products[2 * columns + i].k = (order - Number::Of(forged ? 2 : 1)).words;
+    functions_.mul_add(a, (order - Number::Of(uint64_t{1} << 40)).words, c, c);
+    functions_.mul_add(b, {6}, c, c);
+  }
+  Reference(ProductKind::kGenerator, products);
+  std::vector<PlainPoint> points;
+  for (const Product& product : products) points.push_back({product.x, product.y});
+  std::vector<const PlainPoint*> rows(points.size());
+  std::iota(rows.begin(), rows.end(), points.data());
+  constexpr Addend kAddends[] = {{0, 40, false}, {1, 3, true}, {1, 1, false}, {2, 0, false}};
+  EXPECT_EQ(sums->cancel_generator({rows, columns}, kAddends), expected);
 }
 
 TEST_P(Agreement, WithTheKnownAnswers) {

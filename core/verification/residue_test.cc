@@ -133,7 +133,7 @@ TEST_P(Wiping, LeavesNothingOfASecretOnTheStack) {
   for (const Subject& subject : SecretSubjects(unit())) {
     EXPECT_EQ(Residue(subject, Workload(subject)), "") << subject.Name();
     // Alone, so that no later operation or check happens to overwrite what one has left.
-    for (const size_t kind : {0, 1}) {
+    for (const size_t kind : {0, 1, 2}) {
       EXPECT_EQ(Residue(subject, Workload(subject, 1, kind)), "")
           << subject.Name() << ", alone, of kind " << kind;
     }

@@ -35,6 +35,20 @@ TEST_P(SelfTestOf, NoticesAFaultInAnyOneKernel) {
 
 ECSM_ON_UNITS(SelfTestOf, FastUnits());
 
+TEST_P(SelfTestOf, NoticesACheckThatPassesOrFailsAnything) {
+  if (unit().sums == nullptr) return;
+  using Sum = decltype(SumFunctions::cancel_generator);
+  for (const Sum faulty :
+       {Sum([](PointRows rows, auto) { return (ColumnSet{1} << rows.columns) - 1; }),
+        Sum([](PointRows, auto) { return ColumnSet{0}; })}) {
+    SumFunctions sums = *unit().sums;
+    sums.cancel_generator = faulty;
+    Unit changed = unit();
+    changed.sums = &sums;
+    EXPECT_TRUE(SelfTest(EngineOn(changed), unit().curve));
+  }
+}
+
 TEST(SelfTest, NoticesAVerifierThatAcceptsAnything) {
   const Unit& unit = *ShippedUnits().front().unit;
   const auto credulous = [](const Kernel& kernel, std::span<Product> products, Team& team) {

@@ -9,9 +9,7 @@ Variant VariantOf(const AnyOp& op) {
     return verify->key->table_bytes() > 0 ? Variant::kTabulated : Variant::kPlain;
   }
   const auto* sign = std::get_if<SignOp>(&op);
-  if (sign == nullptr || !sign->deterministic) return Variant::kPlain;
-  if (sign->check_against == nullptr) return Variant::kDeterministic;
-  return sign->check_against->table_bytes() > 0 ? Variant::kTabulated : Variant::kChecked;
+  return sign != nullptr && sign->deterministic ? Variant::kDeterministic : Variant::kPlain;
 }
 
 }  // namespace
@@ -24,8 +22,8 @@ std::vector<Method> CostClass::Methods(const Engine& engine) const {
   std::vector<Method> methods;
   for (const Method& method : engine.Methods(curve, operation)) {
     // Only kSequential reads a table. Wide lanes may outrun it all the same; a team cannot.
-    const bool ignores_table = operation == Operation::kVerify && variant == Variant::kTabulated &&
-                               method.strategy != Strategy::kSequential;
+    const bool ignores_table =
+        variant == Variant::kTabulated && method.strategy != Strategy::kSequential;
     if (!ignores_table || method.strategy == Strategy::kLanes) methods.push_back(method);
   }
   return methods;

@@ -16,9 +16,8 @@ using AnyOp = std::variant<GenerateKeyOp, EcdhOp, SignOp, VerifyOp>;
 // The public facts about an operation that change its cost severalfold.
 enum class Variant : uint8_t {
   kPlain,
-  kDeterministic,  // A signature that is verified before release if a team made it.
-  kChecked,        // A signature that is always verified before release.
-  kTabulated,      // A verification, or such a check, against a key that has a table.
+  kDeterministic,  // A signature that is checked before release.
+  kTabulated,      // A verification against a key that has a table.
 };
 inline constexpr size_t kVariants = static_cast<size_t>(Variant::kTabulated) + 1;
 

@@ -61,9 +61,8 @@ std::optional<TrialTimes> TimeTrial(const Engine& engine, CostClass cost_class, 
     op.key = private_key;
     op.data = {.bytes = AsBytes("trial"), .hash = Info(cost_class.curve).default_hash};
     op.format = SignatureFormat::kRaw;
-    op.deterministic = cost_class.variant != Variant::kPlain;
-    if (op.deterministic && cost_class.variant != Variant::kDeterministic)
-      op.check_against = public_key;
+    op.deterministic = cost_class.variant == Variant::kDeterministic;
+    op.check_against = public_key;
   };
   if (operation == Operation::kSign) return Time<SignOp>(engine, curve, way, team, fill_signing);
   SignOp signing;

@@ -1,5 +1,5 @@
-// Turns a request into an operation of the core: its defaults, its limits, and whether its
-// signature is checked before release.
+// Turns a request into an operation of the core: its defaults, its limits, and what its
+// signature is checked against before release.
 #include "service/pending.h"
 #include "service/sent_key.h"
 #include "service/service.h"
@@ -72,7 +72,8 @@ absl::Status Pending::Read(const SignRequest& asked) {
   }
   sign.deterministic = asked.deterministic || curve == Curve::kEd25519;
   sign.low_s = asked.low_s.value_or(curve == Curve::kSecp256k1);
-  if (stored_ && sign.deterministic) sign.check_against = WithTable(version().pair.public_key);
+  sign.check = true;
+  if (stored_) sign.check_against = &version().pair.public_key;
   return absl::OkStatus();
 }
 

@@ -53,9 +53,8 @@ def test_a_stored_keys_table_serves_its_own_version_only(start_server):
     keys.CreateKey(keys_api.CreateKeyRequest(**name, curve="CURVE_P256", purpose=1))
     sign = api.SignRequest(stored_key=name, message=b"m", deterministic=True)
     old = own.crypto.Sign(sign).signature
-    many = api.BatchRequest(operations=[api.Operation(sign=sign)] * ENOUGH_USES)
-    use_until_it_hits(own, lambda: own.crypto.Batch(many))  # The check before release uses it.
-    assert {result.sign.signature for result in own.crypto.Batch(many).results} == {old}
+    verify = api.VerifyRequest(stored_key=name, message=b"m", signature=old)
+    use_until_it_hits(own, lambda: verify_all(own, [verify] * ENOUGH_USES))
 
     keys.RotateKey(keys_api.RotateKeyRequest(**name, promote=True))
     new = own.crypto.Sign(sign).signature

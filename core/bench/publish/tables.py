@@ -78,7 +78,6 @@ def variants_table(results: Results) -> str:
     columns = [
         (ours("verify, cached key", variant="cached_key"), "verify"),
         (ours("checked sign", variant="checked"), "sign"),
-        (ours("checked sign, cached key", variant="checked_cached"), "sign"),
         (ours("checked sign, lanes", lanes=True, variant="checked"), "sign"),
     ]
     rows = (

@@ -36,7 +36,9 @@ class PrivateKey {
   Curve curve_;
   bool curve_in_nonce_ = false;
   SecretBytes scalar_;
-  std::array<uint8_t, 32> public_half_{};  // Ed25519 only.
+  // Ed25519 only: the public half's encoding, and the coordinate that it leaves out.
+  std::array<uint8_t, 32> public_half_{};
+  std::array<uint8_t, 32> edwards_x_{};
 };
 
 // A finite point of the prime-order subgroup, or on Ed25519 and X25519 any point that is not of

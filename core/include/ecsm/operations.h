@@ -63,9 +63,10 @@ struct SignOp {
   SignatureFormat format = SignatureFormat::kDer;
   bool deterministic = false;  // RFC 6979 instead of a hedged nonce. Ed25519 always is.
   bool low_s = false;
-  // One faulty deterministic signature beside a good one gives the key away. Set this to the public
-  // half of a long-lived key, and its deterministic signatures are verified before release. Those
-  // made on several threads always are.
+  // One faulty deterministic signature beside a good one gives the key away. So it is checked
+  // before release if `check` or `check_against` is set, or if several threads made it.
+  bool check = false;
+  // The key's public half, which also shows a key that has changed in memory since it was loaded.
   const PublicKey* check_against = nullptr;
 
   // Outputs.

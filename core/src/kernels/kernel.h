@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "ct/target.h"
 #include "ecsm/backend.h"
 #include "ecsm/bytes.h"
 #include "ecsm/curve.h"
@@ -65,6 +66,42 @@ struct CurveFunctions {
   size_t table_bytes = 0;
 };
 
+struct PlainPoint {
+  Words x, y;
+};
+
+// Points in rows of 1 to kMaxProducts columns.
+struct PointRows {
+  std::span<const PlainPoint* const> points;
+  size_t columns;
+
+  ECSM_INLINE size_t rows() const { return points.size() / columns; }
+  ECSM_INLINE const PlainPoint& At(size_t row, size_t column) const {
+    return *points[row * columns + column];
+  }
+};
+
+using ColumnSet = uint64_t;  // A bit to a column.
+
+// 2^shift times a row's point, or its negative.
+struct Addend {
+  uint8_t row;
+  uint8_t shift;
+  bool negative;
+};
+
+// For the check before a signature is released. All of them see public points only.
+struct SumFunctions {
+  size_t lanes;  // How many columns take the time of one.
+  // The columns whose addends sum to -G. One whose sum adds equal or opposite points may be left
+  // out. In: shifts that fall to 0, and points of the subgroup, or on Ed25519 of the curve.
+  ColumnSet (*cancel_generator)(PointRows points, std::span<const Addend> addends);
+  // Ed25519 only: (x, y) = 8 (x, y).
+  MultiplyFunction times_eight;
+  // Ed25519 only: the columns whose first point is 8 times their second.
+  ColumnSet (*are_eight_times)(PointRows points);
+};
+
 // One curve, compiled for one instruction set. Its initializer is a constant, so it can be read on
 // a processor that could not run it.
 struct Unit {
@@ -72,7 +109,8 @@ struct Unit {
   Backend backend;  // The lowest that may use it.
   bool needs_vpclmulqdq;
   std::span<const Kernel> kernels;
-  const CurveFunctions* functions;  // Null if a lower unit has them.
+  const CurveFunctions* functions;     // Null if a lower unit has them.
+  const SumFunctions* sums = nullptr;  // The same, or if the curve does not sign.
 };
 
 }  // namespace ecsm

@@ -19,6 +19,9 @@ class KernelSet {
 
   bool Has(Curve curve) const { return Of(curve).functions != nullptr; }
   const CurveFunctions& functions(Curve curve) const { return *Of(curve).functions; }
+  const SumFunctions& sums(Curve curve, bool in_lanes) const {
+    return *Of(curve).sums[in_lanes ? 1 : 0];
+  }
   // In the order of their strategies' numbers.
   std::span<const Method> methods(Curve curve, ProductKind kind) const {
     return Of(curve).offers[static_cast<size_t>(kind)].methods;
@@ -33,7 +36,8 @@ class KernelSet {
   };
   struct CurveKernels {
     const CurveFunctions* functions = nullptr;
-    std::array<Offers, 3> offers;  // By ProductKind.
+    std::array<const SumFunctions*, 2> sums{};  // In one lane, and in several.
+    std::array<Offers, 3> offers;               // By ProductKind.
   };
 
   const CurveKernels& Of(Curve curve) const { return curves_[static_cast<size_t>(curve) - 1]; }

@@ -4,6 +4,7 @@
 // verify multiplies the key by the integer k itself, and they all reach the same point.
 #include "curve/edwards.h"
 #include "kernels/folded_unit.h"
+#include "kernels/public_sums.h"
 #include "parameters/ed25519.h"
 
 #if !ECSM_IN_LANES
@@ -124,5 +125,5 @@ constexpr const CurveFunctions* kFunctions = &kOwnFunctions;
 
 namespace ecsm {
 extern constinit const Unit ECSM_UNIT = {Ed25519::kId, Backend::ECSM_BACKEND, false, kKernels,
-                                         kFunctions};
+                                         kFunctions,   &kSumFunctions<G>};
 }  // namespace ecsm

@@ -4,6 +4,7 @@
 #include "curve/binary_group.h"
 #include "curve/jacobian.h"
 #include "field/lane_prime_field.h"
+#include "kernels/public_sums.h"
 #include "kernels/strategies.h"
 
 #if defined(__AVX2__) && !defined(__AVX512F__)
@@ -26,13 +27,14 @@ auto ChooseGroup() {
   }
 }
 
-constexpr auto kKernels =
-    Strategies<decltype(ChooseGroup<ECSM_CURVE>())>::Uniform(Strategy::kLanes);
+using Group = decltype(ChooseGroup<ECSM_CURVE>());
+constexpr auto kKernels = Strategies<Group>::Uniform(Strategy::kLanes);
 
 }  // namespace
 }  // namespace ecsm::inline ECSM_TARGET
 
 namespace ecsm {
-extern constinit const Unit ECSM_UNIT = {ECSM_CURVE::kId, Backend::ECSM_BACKEND,
-                                         ECSM_CURVE::kFamily != Family::kPrime, kKernels, nullptr};
+extern constinit const Unit ECSM_UNIT = {
+    ECSM_CURVE::kId, Backend::ECSM_BACKEND, ECSM_CURVE::kFamily != Family::kPrime, kKernels,
+    nullptr,         &kSumFunctions<Group>};
 }  // namespace ecsm

@@ -4,6 +4,7 @@
 #include "curve/jacobian.h"
 #include "field/one_lane_field.h"
 #include "kernels/curve_functions.h"
+#include "kernels/public_sums.h"
 #include "kernels/strategies.h"
 
 namespace ecsm::inline ECSM_TARGET {
@@ -25,6 +26,7 @@ constexpr auto kKernels = Strategies<Group>::OneRequest();
 }  // namespace ecsm::inline ECSM_TARGET
 
 namespace ecsm {
-extern constinit const Unit ECSM_UNIT = {ECSM_CURVE::kId, Backend::ECSM_BACKEND, false, kKernels,
-                                         &kCurveFunctions<Group>};
+extern constinit const Unit ECSM_UNIT = {
+    ECSM_CURVE::kId, Backend::ECSM_BACKEND,   false,
+    kKernels,        &kCurveFunctions<Group>, &kSumFunctions<Group>};
 }  // namespace ecsm

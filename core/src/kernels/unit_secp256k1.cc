@@ -1,6 +1,7 @@
 // The unit of secp256k1, for one request or in lanes.
 #include "curve/jacobian.h"
 #include "kernels/folded_unit.h"
+#include "kernels/public_sums.h"
 #include "mul/endomorphism.h"
 #include "parameters/secp256k1.h"
 
@@ -80,5 +81,5 @@ constexpr const CurveFunctions* kFunctions = &kCurveFunctions<G>;
 
 namespace ecsm {
 extern constinit const Unit ECSM_UNIT = {Secp256k1::kId, Backend::ECSM_BACKEND, false, kKernels,
-                                         kFunctions};
+                                         kFunctions,     &kSumFunctions<G>};
 }  // namespace ecsm

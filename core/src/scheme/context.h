@@ -22,6 +22,8 @@ struct Context {
     if (!products.empty()) kernels.Find(curve.id, kind, strategy, team.size())(products, team);
   }
 
+  const SumFunctions& sums() const { return kernels.sums(curve.id, strategy == Strategy::kLanes); }
+
   // For checking this context's results: on the calling thread, and in lanes if this one is.
   Context ForCheck(Team& alone) const {
     return {curve, functions, kernels,

@@ -30,11 +30,12 @@ void ExpandSeed(ByteView seed, Digest512& expanded);
 
 // The product's result on Ed25519, which becomes public.
 Encoding EncodeEdwards(const Product& product);
+Encoding EncodeEdwards(const PlainPoint& point);
 
 Result<PrivateKey> ParsePrivateKey(const CurveInfo& curve, ByteView secret);
 Result<PublicKey> ParsePointVartime(const CurveInfo& curve, const CurveFunctions& functions,
                                     ByteView point);
-void LoadPoint(const PublicKey& key, Product& product);
+PlainPoint PointOf(const CurveInfo& curve, ByteView encoding, ByteView edwards_x);
 
 // Sets all of a verification's product but the challenge `k`, or says why the signature is
 // malformed.

@@ -37,6 +37,7 @@ ECSM_WIPED_BY_CALLER void LoadReducedScalar(const Context& context, ByteView sec
 
 PublicKey PublicKeyOf(const CurveInfo& curve, const Product& product) {
   if (IsEdwards(curve)) {
+    MarkPublic(&product.x, sizeof product.x);  // It follows from the encoding.
     return KeyMaker::Public(curve.id, EncodeEdwards(product), Encode(product.x));
   }
   return KeyMaker::Public(curve.id, Encode(product.x));
@@ -86,6 +87,12 @@ Encoding EncodeEdwards(const Product& product) {
   return point;
 }
 
+Encoding EncodeEdwards(const PlainPoint& point) {
+  Encoding encoding = Encode(point.y);
+  encoding.back() |= static_cast<uint8_t>(point.x[0] << 7);
+  return encoding;
+}
+
 Result<PrivateKey> ParsePrivateKey(const CurveInfo& curve, ByteView secret) {
   if (secret.size() != kBytes) {
     return Status::Invalid("scalar", IsEdwards(curve) ? "must be the 32-byte seed of RFC 8032"
@@ -119,15 +126,10 @@ Result<PublicKey> ParsePointVartime(const CurveInfo& curve, const CurveFunctions
   return KeyMaker::Public(curve.id, point, Encode(x));
 }
 
-void LoadPoint(const PublicKey& key, Product& product) {
-  Words given = FromLittleEndian(key.point());
+PlainPoint PointOf(const CurveInfo& curve, ByteView encoding, ByteView edwards_x) {
+  Words given = FromLittleEndian(encoding);
   given[3] &= ~kBit255;
-  if (IsEdwards(Info(key.curve()))) {
-    product.x = FromLittleEndian(KeyMaker::EdwardsX(key));
-    product.y = given;
-  } else {
-    product.x = given;
-  }
+  return IsEdwards(curve) ? PlainPoint{FromLittleEndian(edwards_x), given} : PlainPoint{given, {}};
 }
 
 Result<PublicKey> DerivePublicKey(const Context& context, const PrivateKey& key) {

@@ -1,8 +1,6 @@
 // What ECDSA signing and verification share (FIPS 186-5, section 6.4).
 #pragma once
 
-#include <span>
-
 #include "scheme/context.h"
 #include "scheme/signature_format.h"
 
@@ -13,15 +11,5 @@ Result<Words> DigestScalar(const Context& context, const SignedData& data);
 
 // Whether s is above half the order.
 bool IsHighVartime(const Words& s, const Words& order);
-
-// A signature whose r and s are known to be in range.
-struct Claim {
-  Signature signature;
-  Words e;
-  const PublicKey* key;
-  bool holds;  // The output.
-};
-
-void CheckClaimsVartime(const Context& context, std::span<Claim> claims);
 
 }  // namespace ecsm

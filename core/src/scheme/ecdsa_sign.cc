@@ -1,21 +1,22 @@
 // ECDSA signing.
-#include <optional>
-
 #include "scheme/ecdsa.h"
 #include "scheme/key_maker.h"
 #include "scheme/nonce.h"
 #include "scheme/numbers.h"
+#include "scheme/release_check.h"
 
 namespace ecsm {
 namespace {
 
 struct Signing {
   SignOp* op;
-  const PublicKey* check_against;
   Words e;
   Signature signature;
   uint8_t recovery_id;
   bool done;  // Signed, or failed for good.
+  // For the check: which attempt made the signature, and from what.
+  int attempt;
+  ReleaseCheck::Claim nonce;
 };
 
 using ReducedDigest = InlineBytes<kMaxElementBytes>;
@@ -55,16 +56,24 @@ ECSM_WIPED_BY_CALLER bool DrawNonces(const Context& context, std::span<Signing* 
   return true;
 }
 
+// x mod n, and how often n goes into x.
+std::pair<Number, int> DivideVartime(const Words& x, const Number& order) {
+  Number rest{x};
+  int quotient = 0;
+  for (; !IsSetVartime(rest.IsBelow(order)); ++quotient) rest = rest - order;
+  return {rest, quotient};
+}
+
 // r = x mod n, and s = (e + r d) / k. Leaves the signing undone if either is zero.
 ECSM_WIPED_BY_CALLER void Finish(const Context& context, Product& product, const Words& k_inverse,
                                  Signing& signing) {
   const Number order{context.functions.order};
   // Public: anyone can recover the point k G from the signature.
-  MarkPublic(&product.x, sizeof product.x);
+  signing.nonce.point = RevealPoint(product);
+  signing.nonce.k = product.k;
   MarkPublic(&product.y_bit, sizeof product.y_bit);
-  Number r{product.x};
-  signing.recovery_id = product.y_bit;
-  for (; !IsSetVartime(r.IsBelow(order)); signing.recovery_id += 2) r = r - order;
+  const auto [r, quotient] = DivideVartime(product.x, order);
+  signing.recovery_id = static_cast<uint8_t>(product.y_bit + 2 * quotient);
 
   const Wiped<Words> d = FromBigEndian(signing.op->key->Reveal());
   Wiped<Words> sum;
@@ -78,19 +87,6 @@ ECSM_WIPED_BY_CALLER void Finish(const Context& context, Product& product, const
   }
   signing.signature = {r.words, s.words};
   signing.done = !IsSetVartime(r.IsZero() | s.IsZero());
-}
-
-// A nonce that changed before both of its uses gives a signature that verifies. Beside the good
-// one, it still gives the key away.
-ECSM_WIPED_BY_CALLER bool NonceStillFits(const Context& context, const Signing& signing,
-                                         int attempt, const Words& k) {
-  const CalleeWiper wiper;
-  const SignOp& op = *signing.op;
-  ReducedDigest digest;
-  const Number again{
-      DeterministicNonce(InputFor(context, op, signing.e, digest), op.data.hash, attempt)};
-  // Public: they differ only after a fault.
-  return Declassify((again ^ Number{k}).IsZero());
 }
 
 // One try for every signing that is not done. False if there was none.
@@ -118,60 +114,81 @@ bool Attempt(const Context& context, std::span<Signing> signings, int attempt) {
   for (size_t i = 0; i < pending.size(); ++i) {
     Signing& signing = *pending[i];
     signing.done = true;
-    if (!products[i].ok) {
-      signing.op->status = kOffCurveResult;
-    } else if (signing.check_against != nullptr &&
-               !NonceStillFits(context, signing, attempt, products[i].k)) {
-      signing.op->status = kFailedCheck;
-    } else {
+    signing.attempt = attempt;
+    if (products[i].ok) {
       Finish(context, products[i], inverses[i], signing);
+    } else {
+      signing.op->status = kOffCurveResult;
     }
   }
   return true;
 }
 
-// A wrong digit or a bad hand-over still gives a point on the curve, and one faulty deterministic
-// signature beside a good one gives the key away. So does a digest or key that changes after the
-// nonce was drawn, which is why the check has a public key from before and takes the digest again.
-Result<const PublicKey*> KeyForCheck(const Context& context, const SignOp& op,
-                                     std::optional<PublicKey>& storage) {
-  if (!op.deterministic) return nullptr;
-  if (op.check_against != nullptr || context.team.size() == 1) return op.check_against;
-  Team alone;
-  const Result<PublicKey> own = DerivePublicKey(context.ForCheck(alone), *op.key);
-  if (!own) return own.error();
-  return &storage.emplace(*own);
+// Takes the digest, the key and the nonce again, sees that s k = +-(e + r d), and leaves the points
+// to the check. A nonce that changed before both of its uses gives a signature that verifies, and
+// beside the good one still gives the key away. So does a digest or a key that changed after the
+// nonce was drawn.
+ECSM_WIPED_BY_CALLER bool FitsItsInputs(const Context& context, const Signing& signing,
+                                        ReleaseCheck& check) {
+  SignOp& op = *signing.op;
+  const auto& [r, s] = signing.signature;
+  const PlainPoint& point = signing.nonce.point;
+  const Number order{context.functions.order};
+  if (!context.functions.validate(point.x, point.y).empty()) return false;
+  if (DivideVartime(point.x, order).first.words != r) return false;
+
+  const Words e = *DigestScalar(context, op.data);
+  ReducedDigest digest;
+  const Wiped<Words> k =
+      DeterministicNonce(InputFor(context, op, e, digest), op.data.hash, signing.attempt);
+  if (!AgreeBarringFaults(k, signing.nonce.k)) return false;
+
+  Wiped<Words> d;
+  LoadScalar(*op.key, d);
+  Number left;
+  Number right;
+  context.functions.mul_add(k, s, {}, left.words);
+  context.functions.mul_add(d, r, e, right.words);
+  // Public: it is false only after a fault.
+  if (!Declassify((left ^ right).IsZero() | (left ^ (order - right)).IsZero())) return false;
+
+  const ReleaseCheck::Claim* key = nullptr;
+  if (op.check_against != nullptr) {
+    key = &check.KeyOf(op, [&](auto& claim) { claim = {d, PointOf(*op.check_against)}; }).first;
+    if (!AgreeBarringFaults(d, key->k)) return false;
+  }
+  check.Add(op, signing.nonce, key);
+  return true;
 }
 
-void CheckBeforeRelease(const Context& context, std::span<Signing> signings) {
-  SignOp* claimants[kMaxProducts];
-  Batch<Claim> claims;
+ECSM_NOINLINE void CheckBeforeRelease(const Context& context, std::span<const Signing> signings) {
+  const auto wanted = [&](const Signing& signing) {
+    const SignOp& op = *signing.op;
+    return op.status.ok() && op.deterministic && WantsCheck(context, op);
+  };
+  const auto count = static_cast<size_t>(std::ranges::count_if(signings, wanted));
+  if (count == 0) return;
+  const CalleeWiper wiper;
+  ReleaseCheck check(context, ReleaseCheck::Combines(context, count));
   for (const Signing& signing : signings) {
-    SignOp& op = *signing.op;
-    if (!op.status.ok() || signing.check_against == nullptr) continue;
-    claimants[claims.size()] = &op;
-    claims.Add() = {signing.signature, *DigestScalar(context, op.data), signing.check_against,
-                    false};
+    if (wanted(signing) && !FitsItsInputs(context, signing, check))
+      signing.op->status = kFailedCheck;
   }
-  if (claims.size() == 0) return;
-  Team alone;
-  CheckClaimsVartime(context.ForCheck(alone), claims.all());
-  for (size_t i = 0; i < claims.size(); ++i) {
-    if (!claims[i].holds) claimants[i]->status = kFailedCheck;
-  }
+  check.Finish();
 }
 
 }  // namespace
 
 void RunBatch(const Context& context, std::span<SignOp* const> ops) {
-  std::optional<PublicKey> derived[kMaxProducts];
   Batch<Signing> signings;
   for (SignOp* op : ops) {
     const Result<Words> e = DigestScalar(context, op->data);
-    const Result<const PublicKey*> key = KeyForCheck(context, *op, derived[signings.size()]);
-    op->status = e ? key.error() : e.error();
+    op->status = e.error();
     op->signature = {};
-    if (op->status.ok()) signings.Add() = {op, *key, *e, {}, 0, false};
+    if (!e) continue;
+    Signing& signing = signings.Add();
+    signing.op = op;
+    signing.e = *e;
   }
   for (int attempt = 0; Attempt(context, signings.all(), attempt);) ++attempt;
   CheckBeforeRelease(context, signings.all());

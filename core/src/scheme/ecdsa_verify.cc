@@ -20,25 +20,13 @@ std::string_view ReadSignature(const Context& context, const VerifyOp& op, Signa
   return "";
 }
 
-}  // namespace
-
-Result<Words> DigestScalar(const Context& context, const SignedData& data) {
-  uint8_t storage[kMaxDigestBytes];
-  ByteView digest(storage, DigestBytes(data.hash));
-  if (!data.is_digest) {
-    Digest(data.hash, {data.bytes}, storage);
-  } else if (data.bytes.size() == digest.size()) {
-    digest = data.bytes;
-  } else {
-    return Status::Invalid("digest", "must be as long as the hash's output");
-  }
-  const Number e{LeftmostBits(digest, context.curve.order_bits)};
-  return e.ReducedOnce(Number{context.functions.order}).words;
-}
-
-bool IsHighVartime(const Words& s, const Words& order) {
-  return IsSetVartime((Number{order} >> 1).IsBelow(Number{s}));
-}
+// A signature whose r and s are known to be in range.
+struct Claim {
+  Signature signature;
+  Words e;
+  const PublicKey* key;
+  bool holds;  // The output.
+};
 
 void CheckClaimsVartime(const Context& context, std::span<Claim> claims) {
   if (claims.empty()) return;
@@ -57,6 +45,26 @@ void CheckClaimsVartime(const Context& context, std::span<Claim> claims) {
   }
   context.Multiply(ProductKind::kVerify, products.all());
   for (size_t i = 0; i < claims.size(); ++i) claims[i].holds = products[i].ok;
+}
+
+}  // namespace
+
+Result<Words> DigestScalar(const Context& context, const SignedData& data) {
+  uint8_t storage[kMaxDigestBytes];
+  ByteView digest(storage, DigestBytes(data.hash));
+  if (!data.is_digest) {
+    Digest(data.hash, {data.bytes}, storage);
+  } else if (data.bytes.size() == digest.size()) {
+    digest = data.bytes;
+  } else {
+    return Status::Invalid("digest", "must be as long as the hash's output");
+  }
+  const Number e{LeftmostBits(digest, context.curve.order_bits)};
+  return e.ReducedOnce(Number{context.functions.order}).words;
+}
+
+bool IsHighVartime(const Words& s, const Words& order) {
+  return IsSetVartime((Number{order} >> 1).IsBelow(Number{s}));
 }
 
 void RunBatch(const Context& context, std::span<VerifyOp* const> ops) {

@@ -2,11 +2,12 @@
 //
 // A signature (R, S) is valid when S is below the order and R is, byte for byte, the encoding of
 // S G - h A, where h is reduced by the order. Nothing is multiplied by the cofactor.
-#include <optional>
+#include <numeric>
 
 #include "scheme/curve25519.h"
 #include "scheme/key_maker.h"
 #include "scheme/numbers.h"
+#include "scheme/release_check.h"
 
 namespace ecsm::curve25519 {
 namespace {
@@ -33,102 +34,132 @@ Words HashToScalar(const Context& context, std::initializer_list<ByteView> parts
 struct Signing {
   SignOp* op;
   Words a;  // The secret scalar.
-  // Kept apart from the kernel's copy. A fault that changed the nonce of both R and S would give a
-  // signature that passes its check and still gives the key away.
   Words nonce;
 };
 
-ECSM_WIPED_BY_CALLER void DeriveSecrets(const Context& context, SignOp& op, Signing& signing) {
+// The secret scalar, and the half of the seed's hash that nonces come from.
+ECSM_WIPED_BY_CALLER void Expand(const Context& context, const PrivateKey& key, Words& a,
+                                 Encoding& prefix) {
   Wiped<Digest512> expanded;
-  ExpandSeed(op.key->Reveal(), expanded);
-  signing = {&op, Reduced(context, ByteView(expanded).first(kBytes)),
-             HashToScalar(context, {ByteView(expanded).last(kBytes), op.data.bytes})};
+  ExpandSeed(key.Reveal(), expanded);
+  a = Reduced(context, ByteView(expanded).first(kBytes));
+  std::ranges::copy(ByteView(expanded).last(kBytes), prefix.begin());
 }
 
-bool NeedsCheck(const Context& context, const SignOp& op) {
-  return op.status.ok() && (op.check_against != nullptr || context.team.size() > 1);
+ECSM_WIPED_BY_CALLER void DeriveSecrets(const Context& context, Signing& signing) {
+  Wiped<Encoding> prefix;
+  Expand(context, *signing.op->key, signing.a, prefix);
+  signing.nonce = HashToScalar(context, {prefix, signing.op->data.bytes});
 }
 
-// A message that changed after the nonce was drawn would be signed, validly, with another's nonce.
-ECSM_WIPED_BY_CALLER bool NonceStillFits(const Context& context, const Signing& signing) {
-  Signing again;
-  DeriveSecrets(context, *signing.op, again);
-  // Public: they differ only after a fault.
-  return Declassify((Number{again.nonce} ^ Number{signing.nonce}).IsZero());
-}
-
-// A wrong digit or a bad hand-over still gives a point on the curve, and one faulty signature
-// beside a good one gives the key away. The check shares nothing with the signing: it has a public
-// key of its own, and hashes the message again.
-void CheckBeforeRelease(const Context& context, std::span<SignOp* const> ops) {
-  const auto needs_check = [&](const SignOp* op) { return NeedsCheck(context, *op); };
-  if (std::ranges::none_of(ops, needs_check)) return;
-
-  Team alone;
-  const Context checker = context.ForCheck(alone);
-  std::optional<PublicKey> derived[kMaxProducts];
-  SignOp* claimants[kMaxProducts];
-  Batch<VerifyOp> checks;
-  Batch<VerifyOp*> pointers;
-  for (SignOp* op : ops) {
-    if (!needs_check(op)) continue;
-    const PublicKey* key = op->check_against;
-    if (key == nullptr) {
-      Result<PublicKey> own = curve25519::DerivePublicKey(checker, *op->key);
-      op->status = own.error();
-      if (!own) continue;
-      key = &derived[checks.size()].emplace(*own);
-    }
-    claimants[checks.size()] = op;
-    VerifyOp& check = checks.Add();
-    check.key = key;
-    check.data = op->data;
-    check.format = op->format;
-    check.signature = op->signature.view();
-    pointers.Add() = &check;
-  }
-  curve25519::RunBatch(checker, pointers.all());
-  for (size_t i = 0; i < checks.size(); ++i) {
-    if (!checks[i].valid) claimants[i]->status = kFailedCheck;
-  }
-}
-
-ECSM_NOINLINE void Sign(const Context& context, std::span<SignOp* const> ops) {
+// Makes each R as 8 times another point, and returns those that are seen to be so, which puts them
+// in the subgroup. No other test for that is as quick.
+ECSM_NOINLINE ColumnSet MultiplyIntoSubgroup(const Context& context, std::span<Product> nonces) {
   const CalleeWiper wiper;
-  Batch<Signing> signings;
-  Batch<Product> nonces;
-  for (SignOp* op : ops) {
-    op->status = CheckInputs(op->data, op->format);
-    op->signature = {};
-    if (!op->status.ok()) continue;
-    Signing& signing = signings.Add();
-    DeriveSecrets(context, *op, signing);
-    nonces.Add().k = signing.nonce;
-  }
-  context.Multiply(ProductKind::kGenerator, nonces.all());
+  const Words eighth = InversePowerOfTwo(context, kCofactorBits);
+  for (Product& nonce : nonces) context.functions.mul_add(eighth, nonce.k, {}, nonce.k);
+  context.Multiply(ProductKind::kGenerator, nonces);
 
+  const size_t count = nonces.size();
+  PlainPoint points[2 * kMaxProducts];
+  const PlainPoint* rows[2 * kMaxProducts];
+  for (size_t i = 0; i < count; ++i) points[count + i] = RevealPoint(nonces[i]);
+  context.sums().times_eight(nonces, context.team);
+  for (size_t i = 0; i < count; ++i) points[i] = RevealPoint(nonces[i]);
+  std::iota(rows, rows + 2 * count, points);
+  return context.sums().are_eight_times({{rows, 2 * count}, count});
+}
+
+ECSM_WIPED_BY_CALLER void Respond(const Context& context, const Signing& signing,
+                                  const Product& nonce) {
+  SignOp& op = *signing.op;
+  const Encoding r = EncodeEdwards(nonce);
+  const Words h = HashToScalar(context, {r, KeyMaker::PublicHalf(*op.key), op.data.bytes});
+  Wiped<Words> s;
+  context.functions.mul_add(h, signing.a, signing.nonce, s);
+  MarkPublic(s.data(), sizeof(Words));
+  op.signature.Append(r);
+  ToLittleEndian(s, op.signature.Extend(kBytes));
+}
+
+// Takes the secrets and h again, sees that S - h a is the nonce, and leaves the two points to the
+// check. That fails if a nonce, a key, a public half or a message changed on the way.
+ECSM_WIPED_BY_CALLER bool FitsItsInputs(const Context& context, SignOp& op, const PlainPoint& r,
+                                        ReleaseCheck& check, Batch<Encoding>& prefixes) {
+  const auto [key, place] = check.KeyOf(op, [&](ReleaseCheck::Claim& claim) {
+    Expand(context, *op.key, claim.k, prefixes.Add());
+    claim.point =
+        op.check_against != nullptr
+            ? ecsm::PointOf(*op.check_against)
+            : PointOf(context.curve, KeyMaker::PublicHalf(*op.key), KeyMaker::EdwardsX(*op.key));
+  });
+  const ByteView signature = op.signature.view();
+  const Encoding encoded = EncodeEdwards(r);
+  const Number order{context.functions.order};
+  const Number s{FromLittleEndian(signature.last(kBytes))};
+  if (!std::ranges::equal(encoded, signature.first(kBytes)) || !IsSetVartime(s.IsBelow(order))) {
+    return false;
+  }
+  const Number h{HashToScalar(context, {encoded, EncodeEdwards(key.point), op.data.bytes})};
+  Wiped<ReleaseCheck::Claim> nonce;
+  nonce.point = r;
+  context.functions.mul_add(key.k, (order - h).ReducedOnce(order).words, s.words, nonce.k);
+  if (!AgreeBarringFaults(nonce.k, HashToScalar(context, {prefixes[place], op.data.bytes}))) {
+    return false;
+  }
+  check.Add(op, nonce, &key);
+  return true;
+}
+
+ECSM_NOINLINE void CheckBeforeRelease(const Context& context, std::span<const Signing> signings,
+                                      std::span<Product> nonces, bool combined) {
+  const CalleeWiper wiper;
+  ReleaseCheck check(context, combined);
+  Batch<Encoding> prefixes;  // One to a key.
   for (size_t i = 0; i < signings.size(); ++i) {
     SignOp& op = *signings[i].op;
-    if (!nonces[i].ok) {
-      op.status = kOffCurveResult;
-      continue;
+    if (!op.status.ok() || !WantsCheck(context, op)) continue;
+    if (!FitsItsInputs(context, op, RevealPoint(nonces[i]), check, prefixes)) {
+      op.status = kFailedCheck;
     }
-    const Encoding r = EncodeEdwards(nonces[i]);
-    const Words h = HashToScalar(context, {r, KeyMaker::PublicHalf(*op.key), op.data.bytes});
-    Wiped<Words> s;
-    context.functions.mul_add(h, signings[i].a, signings[i].nonce, s);
-    MarkPublic(s.data(), sizeof(Words));
-    op.signature.Append(r);
-    ToLittleEndian(s, op.signature.Extend(kBytes));
-    if (NeedsCheck(context, op) && !NonceStillFits(context, signings[i])) op.status = kFailedCheck;
   }
+  check.Finish();
 }
 
 }  // namespace
 
 void RunBatch(const Context& context, std::span<SignOp* const> ops) {
-  Sign(context, ops);
-  CheckBeforeRelease(context, ops);
+  const CalleeWiper wiper;
+  Batch<Signing> signings;
+  Batch<Product> nonces;
+  size_t checked = 0;
+  for (SignOp* op : ops) {
+    op->status = CheckInputs(op->data, op->format);
+    op->signature = {};
+    if (!op->status.ok()) continue;
+    Signing& signing = signings.Add();
+    signing.op = op;
+    DeriveSecrets(context, signing);
+    nonces.Add().k = signing.nonce;
+    if (WantsCheck(context, *op)) ++checked;
+  }
+
+  const bool combined = ReleaseCheck::Combines(context, checked);
+  ColumnSet admitted = ~ColumnSet{0};
+  if (combined) {
+    admitted = MultiplyIntoSubgroup(context, nonces.all());
+  } else {
+    context.Multiply(ProductKind::kGenerator, nonces.all());
+  }
+  for (size_t i = 0; i < signings.size(); ++i) {
+    if (nonces[i].ok && (admitted >> i & 1) != 0) {
+      Respond(context, signings[i], nonces[i]);
+    } else {
+      signings[i].op->status = nonces[i].ok ? kFailedCheck : kOffCurveResult;
+    }
+  }
+
+  if (checked > 0) CheckBeforeRelease(context, signings.all(), nonces.all(), combined);
   for (SignOp* op : ops) {
     if (!op->status.ok()) Wipe(&op->signature, sizeof op->signature);
   }
@@ -142,7 +173,7 @@ std::string_view LoadClaim(const Context& context, const PublicKey& key, ByteVie
   if (!IsSetVartime(s.IsBelow(order))) return "S is not below the order";
   product.r = FromLittleEndian(signature.first(kBytes));
   product.u = (order - s).ReducedOnce(order).words;
-  curve25519::LoadPoint(key, product);
+  LoadPoint(key, product);
   product.table = KeyMaker::TableOf(key, context.functions);
   return {};
 }

@@ -18,9 +18,11 @@ struct KeyMaker {
   // On Ed25519 and X25519.
   static PublicKey Public(Curve curve, ByteView point, const Encoding25519& edwards_x = {});
   static ByteView EdwardsX(const PublicKey& key) { return key.edwards_x_; }
+  static ByteView EdwardsX(const PrivateKey& key) { return key.edwards_x_; }
   static ByteView PublicHalf(const PrivateKey& key) { return key.public_half_; }
   static void SetPublicHalf(PrivateKey& key, const PublicKey& half) {
     std::ranges::copy(half.point(), key.public_half_.begin());
+    key.edwards_x_ = half.edwards_x_;
   }
 
   static PublicKey WithTable(PublicKey key, const CurveFunctions& functions);
@@ -28,6 +30,7 @@ struct KeyMaker {
   static const void* TableOf(const PublicKey& key, const CurveFunctions& functions);
 };
 
+PlainPoint PointOf(const PublicKey& key);
 // Sets the product's point.
 void LoadPoint(const PublicKey& key, Product& product);
 

@@ -61,11 +61,19 @@ PublicKey KeyMaker::Public(Curve curve, ByteView point, const Encoding25519& edw
   return key;
 }
 
+PlainPoint PointOf(const PublicKey& key) {
+  const CurveInfo& curve = Info(key.curve());
+  if (curve.form != CurveForm::kWeierstrass) {
+    return curve25519::PointOf(curve, key.point(), KeyMaker::EdwardsX(key));
+  }
+  return {FromBigEndian(key.point().subspan(1, curve.field_bytes)),
+          FromBigEndian(key.point().last(curve.field_bytes))};
+}
+
 void LoadPoint(const PublicKey& key, Product& product) {
-  if (Info(key.curve()).form != CurveForm::kWeierstrass) return curve25519::LoadPoint(key, product);
-  const size_t width = key.point().size() / 2;
-  product.x = FromBigEndian(key.point().subspan(1, width));
-  product.y = FromBigEndian(key.point().last(width));
+  const PlainPoint point = PointOf(key);
+  product.x = point.x;
+  product.y = point.y;
 }
 
 Result<PublicKey> ParsePointVartime(const CurveInfo& curve, const CurveFunctions& functions,

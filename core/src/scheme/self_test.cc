@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "scheme/hasher.h"
+#include "scheme/key_maker.h"
 #include "scheme/numbers.h"
 
 namespace ecsm {
@@ -97,6 +98,28 @@ class CurveTest {
     return true;
   }
 
+  // Whether the check before release picks out a key with another's public half, in a batch that is
+  // large enough to be checked as one.
+  bool WithholdsOnlyAFaultySignature(const Method& method) const {
+    PrivateKey changed = KeyMaker::Private(curve_.id, PartyOf(0).key.Reveal());
+    if (curve_.form == CurveForm::kEdwards) KeyMaker::SetPublicHalf(changed, PartyOf(1).public_key);
+    std::vector<SignOp> ops(2 * method.lanes + 1);
+    std::vector<SignOp*> pointers(ops.size());
+    for (size_t i = 0; i < ops.size(); ++i) {
+      ops[i] = Request<SignOp>(i);
+      ops[i].check_against = &PartyOf(i).public_key;
+      pointers[i] = &ops[i];
+    }
+    ops[0].key = &changed;
+    ops[0].check_against = &PartyOf(1).public_key;
+    Team alone;
+    engine_.Run<SignOp>(curve_.id, method.strategy, alone, pointers);
+    for (size_t i = 1; i < ops.size(); ++i) {
+      if (!ops[i].status.ok() || !IsRight(ops[i], i)) return false;
+    }
+    return !ops[0].status.ok();
+  }
+
  private:
   struct Party {
     PrivateKey key;
@@ -174,6 +197,11 @@ std::optional<std::string> FindFault(const Engine& engine, Curve curve) {
   if (auto wrong = test.FindWrongMethod<GenerateKeyOp>()) return wrong;
   if (auto wrong = test.FindWrongMethod<EcdhOp>()) return wrong;
   if (auto wrong = test.FindWrongMethod<VerifyOp>()) return wrong;
+  for (const Method& method : engine.Methods(curve, Operation::kSign)) {
+    if (method.min_threads == 1 && !test.WithholdsOnlyAFaultySignature(method)) {
+      return "the check before release by " + std::string(Name(method.strategy));
+    }
+  }
   if (engine.TableBytes(curve) == 0) return std::nullopt;
   test.Tabulate();
   if (!test.Agrees<VerifyOp>({Strategy::kSequential})) return "verify by a key's table";

@@ -20,7 +20,7 @@ void RunBatch(const Context& context, std::span<EcdhOp* const> ops) {
   for (const EcdhOp* op : ops) {
     Product& product = products.Add();
     LoadClampedScalar(*op->key, product.k);
-    curve25519::LoadPoint(*op->peer, product);
+    LoadPoint(*op->peer, product);
   }
   context.Multiply(ProductKind::kPoint, products.all());
   for (size_t i = 0; i < ops.size(); ++i) {

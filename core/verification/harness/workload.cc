@@ -10,7 +10,9 @@ size_t DefaultCount(const Subject& subject) {
   if (subject.method.strategy == Strategy::kSequential) {
     return subject.operation == Operation::kSign ? 4 : 2;
   }
-  if (subject.method.lanes > 1) return subject.method.lanes + 1;
+  // Three signatures in four are deterministic, and over two vectors of those are checked as one.
+  const size_t vectors = subject.operation == Operation::kSign ? 3 : 1;
+  if (subject.method.lanes > 1) return vectors * subject.method.lanes + 1;
   return subject.operation == Operation::kSign ? 2 : 1;
 }
 
@@ -78,6 +80,7 @@ void Workload::Run(Team& team) {
       item.sign.format = SignatureFormat::kRaw;
     }
     item.sign.deterministic = kind != 0;
+    item.sign.check = kind != 1;
     item.sign.check_against = item.public_key ? &*item.public_key : nullptr;
   }
   if (subject_.operation == Operation::kGenerateKey) RunEach(&Item::generate, team);

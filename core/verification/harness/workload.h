@@ -17,7 +17,8 @@ class Workload {
   static constexpr uint64_t kTinyKeys = 0;
 
   // With no count, enough operations to share an inversion. Signatures cycle through four kinds
-  // from `first_kind`, of which 0 is hedged. Only the second operation is given a key to check it.
+  // from `first_kind`, of which 0 is hedged and 1 asks for no check. Only the second operation is
+  // given a key to check it.
   explicit Workload(const Subject& subject, size_t count = 0, size_t first_kind = 0);
 
   // Chooses the secrets. Their addresses stay the same.

@@ -114,8 +114,7 @@ TEST(CostClasses, WhatChangesAnOperationsCostChangesItsClass) {
   EXPECT_EQ(verifying(&tabulated), Variant::kTabulated);
   EXPECT_EQ(signing(false, plain), Variant::kPlain);
   EXPECT_EQ(signing(true, nullptr), Variant::kDeterministic);
-  EXPECT_EQ(signing(true, plain), Variant::kChecked);
-  EXPECT_EQ(signing(true, &tabulated), Variant::kTabulated);
+  EXPECT_EQ(signing(true, plain), Variant::kDeterministic);
 }
 
 class VerifyJob final : public Job {

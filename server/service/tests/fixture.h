@@ -16,6 +16,7 @@ struct Seen {
   absl::Status status;
   std::string signature;
   bool checked_before_release = false;
+  bool checked_against_public_key = false;
   bool valid = false;
   uint32_t key_version = 0;
   Report report;
@@ -32,7 +33,8 @@ inline Seen See(const Outcome& outcome) {
   seen.report = answer->report;
   if (const auto* sign = std::get_if<SignOp>(&answer->op)) {
     seen.signature = AsText(sign->signature.view());
-    seen.checked_before_release = sign->check_against != nullptr;
+    seen.checked_before_release = sign->deterministic && sign->check;
+    seen.checked_against_public_key = sign->check_against != nullptr;
   }
   if (const auto* verify = std::get_if<VerifyOp>(&answer->op)) seen.valid = verify->valid;
   return seen;

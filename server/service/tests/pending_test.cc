@@ -52,7 +52,7 @@ TEST_F(ServiceTest, ACallInProgressIsHeldToTheNewestPolicyAndAuditedUnderIt) {
   EXPECT_ERROR(Ask(call, SignWith("a")).status, kUnauthenticated, "not known");
 }
 
-TEST_F(ServiceTest, ADeterministicSignatureWithAStoredKeyIsCheckedBeforeRelease) {
+TEST_F(ServiceTest, EveryDeterministicSignatureIsCheckedBeforeRelease) {
   Create("ecdsa", Curve::kP256);
   Create("eddsa", Curve::kEd25519);
   SignRequest request = SignWith("ecdsa");
@@ -60,6 +60,11 @@ TEST_F(ServiceTest, ADeterministicSignatureWithAStoredKeyIsCheckedBeforeRelease)
   request.deterministic = true;
   EXPECT_TRUE(Ask("admin", request).checked_before_release);
   EXPECT_TRUE(Ask("admin", SignWith("eddsa")).checked_before_release);
+  EXPECT_TRUE(Ask("admin", request).checked_against_public_key);
+  for (const Curve curve : {Curve::kP256, Curve::kEd25519}) {
+    request.key = Sent(curve);
+    EXPECT_TRUE(Ask("admin", request).checked_before_release) << Info(curve).name;
+  }
 }
 
 TEST_F(ServiceTest, OnlySecp256k1HasLowSByDefault) {
