@@ -1,11 +1,13 @@
 """The calls that manage stored keys, written once for the blocking and asyncio clients."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, cast
 
+from ecsm import _text
 from ecsm._calls import PRIVATE_KEY, Call, checked_name
+from ecsm._certificate_files import certificates_in
 from ecsm.curves import Curve
 from ecsm.errors import DamagedKeysError, InvalidArgumentError
 from ecsm.keys import PrivateKey
@@ -162,3 +164,33 @@ def publish_key(name: str, *, request_id: str | None = None) -> Call[StoredKey]:
 def unpublish_key(name: str, *, request_id: str | None = None) -> Call[StoredKey]:
     """Undoes `publish_key`."""
     return _change("UnpublishKey", _read_key, name, request_id)
+
+
+def set_certificate(
+    name: str,
+    chain: bytes | str | Sequence[bytes | str],
+    version: int = 0,
+    *,
+    request_id: str | None = None,
+) -> Call[StoredKey]:
+    """Keeps a certificate with a version; by default, with the one that has its public key.
+
+    `chain` is PEM or DER, or a list of them: the key's own certificate, and then any issuers in
+    order. Other PEM blocks are not sent.
+    """
+    found: list[bytes] = []
+    for part in chain if isinstance(chain, list | tuple) else [chain]:
+        if not isinstance(part, bytes | str):
+            raise InvalidArgumentError(f"a certificate is PEM or DER, not {type(part).__name__}")
+        with _text.called("the chain"):
+            found += certificates_in(part.encode() if isinstance(part, str) else part)
+    return _change(
+        "SetKeyCertificate", _read_key, name, request_id, version=version, certificate_chain=found
+    )
+
+
+def remove_certificate(
+    name: str, version: int = 0, *, request_id: str | None = None
+) -> Call[StoredKey]:
+    """Removes a version's certificates; by default, the primary's."""
+    return _change("RemoveKeyCertificate", _read_key, name, request_id, version=version)

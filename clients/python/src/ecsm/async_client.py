@@ -152,6 +152,8 @@ class AsyncClient(Caller):
     purge_key = _unary(_key_calls.purge_key)
     publish_key = _unary(_key_calls.publish_key)
     unpublish_key = _unary(_key_calls.unpublish_key)
+    set_certificate = _unary(_key_calls.set_certificate)
+    remove_certificate = _unary(_key_calls.remove_certificate)
 
     list_keys = _listed(_key_calls.list_keys)
     list_deleted_keys = _listed(_key_calls.list_deleted_keys)

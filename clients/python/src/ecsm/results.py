@@ -194,6 +194,7 @@ class KeyVersion:
     created: datetime
     pending: bool = False  # It verifies, but does not sign until every server has confirmed it.
     curve_in_nonce: bool = False  # Its deterministic signatures add the curve's name to the nonce.
+    certificate_chain: tuple[bytes, ...] = ()  # As DER: its own, and then its issuers'.
 
 
 @dataclass(frozen=True)
@@ -225,6 +226,7 @@ class StoredKey:
                 _time(version.create_time_unix),
                 version.pending,
                 version.curve_in_nonce,
+                tuple(version.certificate_chain),
             )
             for version in key.versions
         }

@@ -9,6 +9,7 @@ from click.shell_completion import get_completion_class
 
 from ecsm import _text
 from ecsm.cli import (
+    cert,
     conformance,
     credentials,
     files,
@@ -17,6 +18,7 @@ from ecsm.cli import (
     modes,
     operations,
     sign,
+    ssh_agent,
     status,
     verify,
 )
@@ -125,7 +127,9 @@ for _command in (
     operations.ecdh,
     keys.keys,
     credentials.jwt,
-    credentials.csr,
+    cert.csr,
+    cert.cert,
+    ssh_agent.ssh_agent,
     status.status,
     modes.compare_modes,
     conformance.conformance,

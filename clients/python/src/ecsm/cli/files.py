@@ -80,6 +80,11 @@ def _files_of_fields() -> dict[str, str]:
     return found
 
 
+def name_field(field: str, name: str) -> None:
+    """An error of the server's about the request's `field` will call it `name`."""
+    _files_of_fields()[field] = name
+
+
 def in_users_terms(message: str) -> str:
     """Replaces the field that an error starts with by the file or the option that it came from."""
     options = ("hash", "format", "low_s", "require_low_s", "cofactor", "purpose", "request_id")
@@ -124,8 +129,14 @@ def _is_older_result(old: bytes, named_as_signature: bool) -> bool:
     return False
 
 
-def check_replaceable(path: Path, inputs: Iterable[Path | None], suffix: str = ".sig") -> None:
-    """Refuses a path unless it is free, or holds an older signature, request or report."""
+def check_replaceable(
+    path: Path,
+    inputs: Iterable[Path | None],
+    suffix: str = ".sig",
+    also: Callable[[bytes], bool] = lambda _: False,
+) -> None:
+    """Refuses a path unless it is free, or holds an older signature, request or report, or what
+    `also` accepts."""
     try:
         status = path.stat()
     except FileNotFoundError:
@@ -140,7 +151,7 @@ def check_replaceable(path: Path, inputs: Iterable[Path | None], suffix: str = "
     with path.open("rb") as file:
         old = file.read(_text.MAX_FILE_BYTES)
     named = f".{path.name}".lower().endswith((suffix.lower(), ".sig", ".signature"))
-    if not _is_older_result(old, named):
+    if not _is_older_result(old, named) and not also(old):
         raise InvalidArgumentError(
             f"{path} exists and may hold a key, so it is left as it is; remove it, or choose "
             "another name"

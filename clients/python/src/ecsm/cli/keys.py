@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 import click
 
+from ecsm._text import pem
+from ecsm.cli import ssh_wire
 from ecsm.cli.files import read_key
 from ecsm.cli.options import (
     INPUT,
@@ -29,7 +31,7 @@ from ecsm.results import DeletedKey, KeyVersion, Purpose, StoredKey
 T = TypeVar("T")
 
 _name_argument = click.argument("name")
-_request_id_option = click.option(
+request_id_option = click.option(
     "--request-id", metavar="ID", help="Of an earlier try, so that the change is not made twice."
 )
 _purpose_option = click.option(
@@ -75,13 +77,14 @@ def _fields(key: StoredKey) -> dict[str, object]:
                 "created": version.created.isoformat(),
                 "kid": version.kid,
                 "public_key_pem": version.public_key.to_pem(),
+                "certificate": "".join(pem("CERTIFICATE", c) for c in version.certificate_chain),
             }
             for version in key.versions.values()
         ],
     }
 
 
-def _show_key(key: StoredKey) -> None:
+def show_key(key: StoredKey) -> None:
     published = ", published" if key.published else ""
     title = f"{key.name}: {key.curve}, for {key.purpose}, {_state(key.enabled)}{published}"
     rows = [
@@ -90,10 +93,18 @@ def _show_key(key: StoredKey) -> None:
             _state_of(version, key),
             _when(version.created),
             version.kid and f"kid {version.kid}",
+            "with a certificate" if version.certificate_chain else "",
         )
         for number, version in key.versions.items()
     ]
     show(_fields(key), f"{printable(title)}\n{table(rows)}")
+
+
+def version_of(key: StoredKey, number: int | None) -> KeyVersion:
+    """By default the primary."""
+    if number and number not in key.versions:
+        raise NotFoundError(f"{key.name} has no version {number}")
+    return key.versions[number or key.primary_version]
 
 
 @click.group()
@@ -107,11 +118,11 @@ def keys() -> None:
 @curve_option
 @_purpose_option
 @_publish_option
-@_request_id_option
+@request_id_option
 @common_options
 def create(name: str, curve: Curve, **options: Any) -> None:
     """Make a new key."""
-    _show_key(connect().create_key(name, curve, **options))
+    show_key(connect().create_key(name, curve, **options))
 
 
 @keys.command("import")
@@ -120,7 +131,7 @@ def create(name: str, curve: Curve, **options: Any) -> None:
 @key_file_options()
 @_purpose_option
 @_publish_option
-@_request_id_option
+@request_id_option
 @common_options
 def import_(
     name: str,
@@ -132,7 +143,7 @@ def import_(
 ) -> None:
     """Store the private key in FILE. With -, read standard input."""
     key = read_key(PrivateKey, file, **reading)
-    _show_key(
+    show_key(
         connect().import_key(name, key, purpose=purpose, publish=publish, request_id=request_id)
     )
 
@@ -142,24 +153,28 @@ def import_(
 @common_options
 def get(name: str) -> None:
     """Show a key's state and versions."""
-    _show_key(connect().get_key(name))
+    show_key(connect().get_key(name))
 
 
 @keys.command()
 @_name_argument
 @_version_option("By default the primary.")
 @click.option("--jwk", is_flag=True, help="Print the primary version as a JSON Web Key.")
+@click.option("--ssh", is_flag=True, help="Print it as a line of OpenSSH's authorized_keys.")
 @common_options
-def public(name: str, version: int | None, jwk: bool) -> None:
+def public(name: str, version: int | None, jwk: bool, ssh: bool) -> None:
     """Print a key's public half as PEM."""
+    if jwk and ssh:
+        raise click.UsageError("give --jwk or --ssh, not both")
     key = connect().get_key(name)
-    version = version or key.primary_version
-    if version not in key.versions:
-        raise NotFoundError(f"{name} has no version {version}")
-    if not jwk:
-        pem = key.versions[version].public_key.to_pem()
-        show({"version": version, "public_key_pem": pem}, pem)
-    elif key.public_key_jwk and version == key.primary_version:
+    chosen = version_of(key, version)
+    if ssh:
+        line = ssh_wire.key_line(chosen.public_key, printable(key.name))
+        show({"version": chosen.version, "public_key_ssh": line}, line)
+    elif not jwk:
+        text = chosen.public_key.to_pem()
+        show({"version": chosen.version, "public_key_pem": text}, text)
+    elif key.public_key_jwk and chosen.version == key.primary_version:
         show(json.loads(key.public_key_jwk), key.public_key_jwk)
     else:
         raise InvalidArgumentError(
@@ -233,11 +248,11 @@ def history(name: str) -> None:
 @keys.command()
 @_name_argument
 @click.option("--promote", is_flag=True, help="Use it at once, before verifiers can have it.")
-@_request_id_option
+@request_id_option
 @common_options
 def rotate(name: str, promote: bool, request_id: str | None) -> None:
     """Add a version, which signs once it is promoted."""
-    _show_key(connect().rotate_key(name, promote=promote, request_id=request_id))
+    show_key(connect().rotate_key(name, promote=promote, request_id=request_id))
 
 
 def _show_gone(how: str, name: str, version: int | None) -> None:
@@ -248,37 +263,37 @@ def _show_gone(how: str, name: str, version: int | None) -> None:
 @keys.command()
 @_name_argument
 @_version_option("By default the newest.")
-@_request_id_option
+@request_id_option
 @common_options
 def promote(name: str, version: int | None, request_id: str | None) -> None:
     """Make a version the primary."""
-    _show_key(connect().promote_key(name, version or 0, request_id=request_id))
+    show_key(connect().promote_key(name, version or 0, request_id=request_id))
 
 
 @keys.command()
 @_name_argument
 @_version_option("Only this version.")
-@_request_id_option
+@request_id_option
 @common_options
 def disable(name: str, version: int | None, request_id: str | None) -> None:
     """Stop every use of a key."""
-    _show_key(connect().disable_key(name, version or 0, request_id=request_id))
+    show_key(connect().disable_key(name, version or 0, request_id=request_id))
 
 
 @keys.command()
 @_name_argument
 @_version_option("Only this version.")
-@_request_id_option
+@request_id_option
 @common_options
 def enable(name: str, version: int | None, request_id: str | None) -> None:
     """Undo disable."""
-    _show_key(connect().enable_key(name, version or 0, request_id=request_id))
+    show_key(connect().enable_key(name, version or 0, request_id=request_id))
 
 
 @keys.command()
 @_name_argument
 @_version_option("Only this version.")
-@_request_id_option
+@request_id_option
 @common_options
 def delete(name: str, version: int | None, request_id: str | None) -> None:
     """Delete a disabled key. Until it is purged, undelete brings it back."""
@@ -289,17 +304,17 @@ def delete(name: str, version: int | None, request_id: str | None) -> None:
 @keys.command()
 @_name_argument
 @_version_option("This version, or the deleted key that has it.")
-@_request_id_option
+@request_id_option
 @common_options
 def undelete(name: str, version: int | None, request_id: str | None) -> None:
     """Bring back a deleted key, still disabled."""
-    _show_key(connect().undelete_key(name, version or 0, request_id=request_id))
+    show_key(connect().undelete_key(name, version or 0, request_id=request_id))
 
 
 @keys.command()
 @_name_argument
 @_version_option("This version, or the deleted key that has it.")
-@_request_id_option
+@request_id_option
 @common_options
 def purge(name: str, version: int | None, request_id: str | None) -> None:
     """Destroy for good what was deleted under a name."""
@@ -309,17 +324,17 @@ def purge(name: str, version: int | None, request_id: str | None) -> None:
 
 @keys.command()
 @_name_argument
-@_request_id_option
+@request_id_option
 @common_options
 def publish(name: str, request_id: str | None) -> None:
     """Serve a signing key's JWKS to anyone."""
-    _show_key(connect().publish_key(name, request_id=request_id))
+    show_key(connect().publish_key(name, request_id=request_id))
 
 
 @keys.command()
 @_name_argument
-@_request_id_option
+@request_id_option
 @common_options
 def unpublish(name: str, request_id: str | None) -> None:
     """Undo publish."""
-    _show_key(connect().unpublish_key(name, request_id=request_id))
+    show_key(connect().unpublish_key(name, request_id=request_id))
