@@ -20,6 +20,7 @@ COPY proto proto
 COPY core core
 COPY server server
 COPY loadtest loadtest
+COPY clients/pkcs11 clients/pkcs11
 ARG CMAKE_ARGS
 RUN make install-server PREFIX=/image/usr/local CMAKE_ARGS="-DECSM_BUILD_TESTS=OFF $CMAKE_ARGS"
 # The installation holds every library but glibc. Add that, the authorities that TLS to a database

@@ -15,7 +15,7 @@
 #   make deps-vault            add HashiCorp Vault, as a peer in the tests and the load tests; needs conda
 #   make deps-http-clients     add that, and the stock clients of the AWS KMS and Vault tests
 #   make deps-pkcs11           add Debian's nginx, OpenSSH, SoftHSM2 and others, for the PKCS#11 and SSH tests
-#   make install [PREFIX=...]  the programs and the core library; install-server leaves out the latter
+#   make install [PREFIX=...]  the programs, the PKCS#11 module and the core library; install-server, the first
 #   make archive               build/ecsm-VERSION-linux-ARCH.tar.gz, which runs from any folder
 #   make lint [CHECKS=...]     the formatters and linters named in scripts/lint.sh; FILES=... narrows tidy
 #   make venv                  the Python client and its command line, in .deps/venv
@@ -87,7 +87,7 @@ test-compose: venv
 load-tools: venv $(VENV)/bin/ghz
 	$(VENV)/bin/pip install --quiet --requirement loadtest/requirements.txt
 
-loadtest: TARGETS = ecsmd ecsm-load
+loadtest: TARGETS = ecsmd ecsm-load ecsm-pkcs11 pkcs11-bench
 loadtest: build load-tools
 	@command -v h2load >/dev/null || scripts/setup.sh apt h2load
 	$(TEST_ENV) ECSM_DEPS="$(ECSM_DEPS)" \
@@ -133,7 +133,8 @@ $(VENV)/bin/ghz: | venv
 $(VENV)/bin/grpcurl: | venv
 	GOBIN="$(CURDIR)/$(VENV)/bin" go install github.com/fullstorydev/grpcurl/cmd/grpcurl@v1.9.3
 
-install install-server archive: TARGETS = ecsmd ecsm-admin
+install-server: TARGETS = ecsmd ecsm-admin
+install archive: TARGETS = ecsmd ecsm-admin ecsm-pkcs11
 
 install: build
 	"$(TOOLS)cmake" --install $(BUILD) --prefix "$(PREFIX)"

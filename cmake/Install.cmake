@@ -1,6 +1,7 @@
-# What `cmake --install` and CPack deliver, as two components:
+# What `cmake --install` and CPack deliver, as three components:
 #   library  the core, for find_package(ecsm)
 #   server   ecsmd and ecsm-admin, with every shared library but glibc, so that they run anywhere
+#   pkcs11   the module, and the file that tells p11-kit about it
 
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ecsm)
@@ -35,7 +36,24 @@ endif()
 install(RUNTIME_DEPENDENCY_SET bundle DESTINATION ${bundle_dir} COMPONENT server
         PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(anl|c|dl|m|pthread|resolv|rt|util)\\.so")
 
+install(TARGETS ecsm-pkcs11 DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT pkcs11)
+# p11-kit needs the module's whole path, which is known only when installing. An archive may be
+# unpacked anywhere, so its file names the usual place.
+string(CONFIGURE [[
+  set(root "${CMAKE_INSTALL_PREFIX}")
+  if(CPACK_GENERATOR)
+    set(root /usr/local)
+  endif()
+  cmake_path(APPEND root "@CMAKE_INSTALL_LIBDIR@" libecsm-pkcs11.so OUTPUT_VARIABLE module)
+  cmake_path(ABSOLUTE_PATH module NORMALIZE)
+  cmake_path(APPEND CMAKE_INSTALL_PREFIX "@CMAKE_INSTALL_DATADIR@" OUTPUT_VARIABLE data)
+  configure_file("@PROJECT_SOURCE_DIR@/clients/pkcs11/ecsm.module.in"
+                 "$ENV{DESTDIR}${data}/p11-kit/modules/ecsm.module")
+]] write_module_file @ONLY)
+install(CODE "${write_module_file}" COMPONENT pkcs11)
+
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_FILE_NAME ecsm-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
-set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} ecsm server /)
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} ecsm server /
+                                 ${PROJECT_BINARY_DIR} ecsm pkcs11 /)
 include(CPack)

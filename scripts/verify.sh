@@ -139,6 +139,12 @@ check_fuzz_server() {
   server/fuzz/run.sh "$build" "${FUZZ_SECONDS:-10}"
 }
 
+check_pkcs11() {
+  compile ecsmd ecsm-pkcs11-{address,thread} pkcs11-stress-{address,thread}
+  ECSM_PKCS11_SANITIZERS="address thread" pytest --quiet clients/pkcs11/tests/test_pkcs11_guest.py \
+    -k threads_and_forks
+}
+
 check_x86() {
   on_x86 || return 0
   need qemu-x86_64 qemu
@@ -171,7 +177,7 @@ check_timing() {
 }
 
 (($#)) || set -- agreement fields tiny valgrind traces symbols wiping clang tsan asan fuzz \
-  fuzz-server x86 arm64 timing
+  fuzz-server pkcs11 x86 arm64 timing
 failed=()
 for check; do
   echo "== $check"

@@ -64,10 +64,10 @@ class Signers {
 
 // Adds offsets[i] to the scalar of product i, in the signing only, and leaves no trace in k.
 Seams WithOffsets(const CurveFunctions& functions, const std::map<size_t, int>& offsets) {
-  return {.kernel = [&functions, offsets, done = false](
+  return {.kernel = [&functions, left = offsets](
                         const Kernel& kernel, std::span<Product> products, Team& team) mutable {
     const std::vector<Product> before(products.begin(), products.end());
-    for (const auto& [i, offset] : std::exchange(done, true) ? decltype(offsets)() : offsets) {
+    for (const auto& [i, offset] : std::exchange(left, {})) {
       const Number step = Number::Of(std::abs(offset));
       const Number addend = offset < 0 ? Number{functions.order} - step : step;
       functions.mul_add({1}, addend.words, products[i].k, products[i].k);

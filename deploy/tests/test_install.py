@@ -10,6 +10,7 @@ from programs import run
 
 import ecsm
 from harness import ecsmd
+from harness.pkcs11 import MODULE
 
 BUILD = ecsmd.ECSMD.parents[1]
 
@@ -43,6 +44,14 @@ def test_another_project_finds_the_library_after_it_has_moved(tmp_path):
     assert run(source / "build/speed") == "both sides agree\n"
 
 
+def test_the_p11_kit_file_names_the_installed_module(tmp_path):
+    prefix = tmp_path / "some where"
+    run(setting("CMAKE_COMMAND"), "--install", BUILD, "--component", "pkcs11", "--prefix", prefix)
+    registration = (prefix / "share/p11-kit/modules/ecsm.module").read_text()
+    module = Path(re.search(r"^module: (.*)", registration, re.MULTILINE)[1])
+    assert module.is_relative_to(prefix) and module.read_bytes() == MODULE.read_bytes()
+
+
 def test_the_archive_serves_from_any_folder_with_its_own_libraries(
     tmp_path, monkeypatch, start_server
 ):
@@ -59,6 +68,9 @@ def test_the_archive_serves_from_any_folder_with_its_own_libraries(
     with ecsm.Client(server.target) as client:
         client.create_key("archived")
         assert client.verify("archived", b"message", client.sign("archived", b"message"))
+    assert (unpacked / "lib/libecsm-pkcs11.so").read_bytes() == MODULE.read_bytes()
+    registration = (unpacked / "share/p11-kit/modules/ecsm.module").read_text()
+    assert "\nmodule: /usr/local/lib/libecsm-pkcs11.so\n" in registration
     assert "1 key" in run(unpacked / "bin/ecsm-admin", "check-store", "--data_dir", server.data_dir)
 
     maps = Path(f"/proc/{server.process.pid}/maps").read_text()

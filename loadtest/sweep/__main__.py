@@ -15,7 +15,7 @@ import grpc
 
 from server.tests.harness.ecsmd import Server, serving
 
-from . import goals, libraries, sharing, signing, soak, stored_keys, sweeps, transit, unary
+from . import goals, libraries, pkcs11, sharing, signing, soak, stored_keys, sweeps, transit, unary
 from .drivers import LOADTEST
 from .rounds import Goal
 from .signing import Rates
@@ -33,6 +33,7 @@ PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep | Rates]]] = {
         unary.unary,
         unary.dedicated,
         transit.transit,
+        pkcs11.pkcs11,
         goals.one_caller,
         goals.saturation,
         goals.efficiency,

@@ -1,41 +1,13 @@
 """The examples on the pages of --http_listen, and the way that they give to move keys over."""
 
-import os
-import re
-import shlex
-import shutil
-import sys
-from pathlib import Path
-
 import pytest
 
 from harness.ecsmd import ROOT
-from harness.http_api import HTTP_FLAG, HttpApi, b64, need_module, run_stock
+from harness.http_api import HTTP_FLAG, HttpApi, b64, need_module
 from harness.key_api import MESSAGE
+from harness.manual import run_examples
 
 MOVING = "## Moving keys over"
-
-
-def run_examples(folder, text, api, variables):
-    """In one shell, so that what an example exports holds for those after it."""
-    examples = re.findall(r"^```(sh|python)\n(.*?)^```", text, re.M | re.S)
-    script = "".join(
-        code if language == "sh" else f"{shlex.join([sys.executable, '-c', code])}\n"
-        for language, code in examples
-    )
-    assert script
-    for program in set(re.findall(r"\b(cast|cosign|curl|jq|vault) ", script)):
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not installed")
-    variables |= {
-        "ECSM_TARGET": api.server.target,
-        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-        "PYTHONPATH": str(ROOT / "clients/python/src"),
-    }
-    script = script.replace("127.0.0.1:8200", api.address)
-    printed = run_stock(folder, variables, "bash", "-euo", "pipefail", "-c", script)
-    for promised in re.findall(r"# prints: (.*)", text):
-        assert promised in printed
 
 
 @pytest.mark.parametrize("page", ["http.md", "aws-kms.md", "vault.md"])

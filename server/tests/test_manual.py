@@ -19,7 +19,7 @@ from ecsm.v1 import crypto_service_pb2, key_service_pb2
 from harness.ecsmd import ECSMD, ROOT
 
 PAGES = ["README.md", "docs/how-to.md", "docs/python.md", "docs/api.md", "docs/conformance.md"]
-PAGES += ["docs/keys.md", "docs/security.md"]
+PAGES += ["docs/keys.md", "docs/security.md", "docs/certificates.md", "docs/ssh.md"]
 # `make test` has done these already, and test_packaging.py covers pip.
 SET_UP = re.compile(r"^(make|pip) .*", re.M)
 INTERPRETERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
@@ -44,7 +44,7 @@ def test_the_examples_work(start_server, tmp_path, page):
     assert examples
     missing = set()
     for language, code in examples:
-        needed = re.findall(r"^(go|grpcurl) ", code, re.M)
+        needed = re.findall(r"^(go|grpcurl|ssh-keygen) ", code, re.M)
         if absent := {program for program in needed if not shutil.which(program)}:
             missing |= absent
             continue

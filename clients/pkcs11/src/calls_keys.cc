@@ -71,8 +71,10 @@ CK_RV C_GenerateKeyPair(CK_SESSION_HANDLE session, CK_MECHANISM* asked,
     CK_OBJECT_HANDLE& public_handle = Given(public_key);
     CK_OBJECT_HANDLE& private_handle = Given(private_key);
     const Slot& slot = call.token.slot();
-    const Mechanism& mechanism =
-        Offered(Given(asked).mechanism, slot.for_25519, CKF_GENERATE_KEY_PAIR);
+    // GnuTLS 3.7 asks for an Ed25519 key by the mechanism that signs.
+    const CK_MECHANISM_TYPE type =
+        Given(asked).mechanism == CKM_EDDSA ? CKM_EC_EDWARDS_KEY_PAIR_GEN : asked->mechanism;
+    const Mechanism& mechanism = Offered(type, slot.for_25519, CKF_GENERATE_KEY_PAIR);
     const PairTemplate pair{{public_attributes, public_size}, {private_attributes, private_size}};
     Require(call.session.can_write, CKR_SESSION_READ_ONLY, "the session is read-only");
     call.RequireUnlocked();

@@ -50,7 +50,7 @@ class Sshd:
         )
         self._command = f"{shutil.copy(need_program('sshd'), folder)} -i -e -f {folder}/config"
         # As root, sshd would need an account and a folder that only its installation makes.
-        account = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
+        account = pwd.getpwnam("daemon") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
         self.user = account.pw_name
         if os.getuid() == 0:
             for path in (folder, *folder.iterdir()):
