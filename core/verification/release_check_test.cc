@@ -143,6 +143,22 @@ TEST_P(CheckBeforeRelease, SeesAFaultThatComesBackInEveryProduct) {
   });
 }
 
+// As from one broken row of a table, which spoils each product by what its own digit is.
+TEST_P(CheckBeforeRelease, SeesAFaultThatComesBackSmaller) {
+  OnOneThread([&](const Subject& subject, size_t /*lanes*/) {
+    for (const bool stored : {false, true}) {
+      Signers signers(subject, 1, 1, stored);
+      for (int ratio = 1; ratio <= 512; ratio *= 2) {
+        const auto spoiled = [&, offset = ratio](const Kernel& kernel, std::span<Product> products,
+                                                 Team& team) mutable {
+          WithOffsets(functions_, {{0, std::exchange(offset, 1)}}).kernel(kernel, products, team);
+        };
+        EXPECT_EQ(signers.Withheld({.kernel = spoiled}), Places{0}) << ratio;
+      }
+    }
+  });
+}
+
 TEST_P(CheckBeforeRelease, SeesAPublicKeyThatIsNotTheSigners) {
   OnOneThread([&](const Subject& subject, size_t lanes) {
     // The first key has a place in the sum of the nonces, and the last has none.
@@ -166,6 +182,8 @@ TEST_P(CheckBeforeRelease, NeedsNoRandomness) {
 // A sum that went wrong would only slow the check, which no other test would notice.
 TEST_P(CheckBeforeRelease, TakesOneVectorOfProductsForAGoodBatch) {
   OnOneThread([&](const Subject& subject, size_t lanes) {
+    // Its check runs on another unit's kernel, which is not counted.
+    if (subject.method.strategy == Strategy::kTwoWay) return;
     size_t count = 0;
     const auto counting = [&](const Kernel& kernel, std::span<Product> products, Team& team) {
       count += products.size();

@@ -56,7 +56,7 @@ ECSM_WIPED_BY_CALLER void DeriveSecrets(const Context& context, Signing& signing
 // in the subgroup. No other test for that is as quick.
 ECSM_NOINLINE ColumnSet MultiplyIntoSubgroup(const Context& context, std::span<Product> nonces) {
   const CalleeWiper wiper;
-  const Words eighth = InversePowerOfTwo(context, kCofactorBits);
+  const Words eighth = InversePowerOfTwo(context, 3);
   for (Product& nonce : nonces) context.functions.mul_add(eighth, nonce.k, {}, nonce.k);
   context.Multiply(ProductKind::kGenerator, nonces);
 

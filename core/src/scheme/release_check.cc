@@ -17,6 +17,11 @@ constexpr int kPlaces = 8;
 constexpr int kRandomBits = kDigits * (kPlaces + 1) - 1;
 using Draw = std::array<uint8_t, kDigits>;
 
+// t, where the coefficients are fixed. A broken table entry or selection spoils the same digit of R
+// and of W, by amounts within a factor of 2^9 of each other. The left side scales that by 11 at
+// most, with the cofactor, so 2^t times W's error is always the larger.
+constexpr int kFixedBits = 13;
+
 // In one lane: each R, a key and W.
 constexpr size_t kMaxRows = kMaxProducts + 2;
 
@@ -132,7 +137,7 @@ void ReleaseCheck::Add(SignOp& op, const Claim& nonce, const Claim* key) {
 ECSM_NOINLINE void ReleaseCheck::Finish() {
   if (items_.size() == 0 || (combined_ && AllHold())) return;
   const CalleeWiper wiper;
-  Equation each(context_, items_.size(), kCofactorBits);
+  Equation each(context_, items_.size(), kFixedBits);
   each.AddRow(kThrice, [&](size_t i) -> const Claim& {
     return items_[i].key != nullptr ? *items_[i].key : items_[i].nonce;
   });
@@ -172,7 +177,7 @@ ECSM_NOINLINE bool ReleaseCheck::AllHold() {
   if (together.Holds() != First(lanes)) return false;
   if (keys_.size() <= lanes) return true;
 
-  Equation other_keys(context_, keys_.size() - lanes, kCofactorBits);
+  Equation other_keys(context_, keys_.size() - lanes, kFixedBits);
   other_keys.AddRow(kOnce, [&](size_t i) -> const Claim& { return keys_[lanes + i]; });
   return other_keys.Holds() == First(keys_.size() - lanes);
 }

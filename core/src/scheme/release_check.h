@@ -28,9 +28,6 @@ PlainPoint RevealPoint(Product& product);
 // Compares two computations of one secret.
 bool AgreeBarringFaults(const Words& a, const Words& b);
 
-// No cofactor is above 2^3.
-inline constexpr int kCofactorBits = 3;
-
 // 1 / 2^count modulo the order.
 Words InversePowerOfTwo(const Context& context, int count);
 
