@@ -41,7 +41,7 @@ install(TARGETS ecsm-pkcs11 DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT pkcs11
 # unpacked anywhere, so its file names the usual place.
 string(CONFIGURE [[
   set(root "${CMAKE_INSTALL_PREFIX}")
-  if(CPACK_GENERATOR)
+  if(root MATCHES "/_CPack_Packages/")
     set(root /usr/local)
   endif()
   cmake_path(APPEND root "@CMAKE_INSTALL_LIBDIR@" libecsm-pkcs11.so OUTPUT_VARIABLE module)

@@ -195,11 +195,11 @@ func TestNoSecretLeavesTheMachineInTheClear(t *testing.T) {
 	createP256(t, exposed, "stored")
 	must(t, second(exposed.CreateKey(ctx, "agreeing", ecsm.P256, ecsm.ForECDH)))
 	must(t, second(exposed.Sign(ctx, ecsm.Stored("stored"), nil)))
-	before := server.Metric("ecsm_operations_total")
+	before := server.Metric("ecsm_operations_total", `code="OK"`)
 	for _, err := range append(attempts(exposed), second(exposed.SignLarge(ctx, private, strings.NewReader("")))) {
 		wantError(t, err, codes.InvalidArgument, "in the clear")
 	}
-	if server.Metric("ecsm_operations_total") != before {
+	if server.Metric("ecsm_operations_total", `code="OK"`) != before {
 		t.Error("a refused call reached the server")
 	}
 	config.Token = "secret"

@@ -64,8 +64,8 @@ class Signers {
 
 // Adds offsets[i] to the scalar of product i, in the signing only, and leaves no trace in k.
 Seams WithOffsets(const CurveFunctions& functions, const std::map<size_t, int>& offsets) {
-  return {.kernel = [&functions, left = offsets](
-                        const Kernel& kernel, std::span<Product> products, Team& team) mutable {
+  return {.kernel = [&functions, left = offsets](const Kernel& kernel, std::span<Product> products,
+                                                 Team& team) mutable {
     const std::vector<Product> before(products.begin(), products.end());
     for (const auto& [i, offset] : std::exchange(left, {})) {
       const Number step = Number::Of(std::abs(offset));

@@ -52,9 +52,7 @@ def test_the_p11_kit_file_names_the_installed_module(tmp_path):
     assert module.is_relative_to(prefix) and module.read_bytes() == MODULE.read_bytes()
 
 
-def test_the_archive_serves_from_any_folder_with_its_own_libraries(
-    tmp_path, monkeypatch, start_server
-):
+def test_the_archive_serves_from_any_folder_with_its_own_libraries(tmp_path, start_server):
     run(setting("CMAKE_CPACK_COMMAND"), "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (archive,) = tmp_path.glob("ecsm-*.tar.gz")
     unpacked = tmp_path / "some where"
@@ -63,8 +61,7 @@ def test_the_archive_serves_from_any_folder_with_its_own_libraries(
     unpacked.mkdir()
     run("tar", "-xf", archive, "-C", unpacked, "--strip-components=1")
 
-    monkeypatch.setattr(ecsmd, "ECSMD", unpacked / "bin/ecsmd")
-    server = start_server()
+    server = start_server(binary=unpacked / "bin/ecsmd")
     with ecsm.Client(server.target) as client:
         client.create_key("archived")
         assert client.verify("archived", b"message", client.sign("archived", b"message"))

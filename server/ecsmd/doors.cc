@@ -96,18 +96,17 @@ absl::Status Doors::OpenHttpApi(int network_threads) {
 }
 
 absl::Status Doors::OpenGrpc(int network_threads) {
-  const GrpcDoor::Options options = {
-      .address = flags_.listen,
-      .probe_address = flags_.health_listen,
-      .tls = files_.tls(),
-      .client_certificates = flags_.access.client_certificates,
-      .network_threads = network_threads,
-      .polls = flags_.dedicated_cores,
-      .max_connections = ConnectionsPossible(flags_),
-      .max_table_bytes = flags_.max_table_bytes,
-      .max_connection_age = flags_.max_connection_age,
-      .max_connection_idle = flags_.max_connection_idle,
-      .shutdown_grace = flags_.shutdown_grace};
+  const GrpcDoor::Options options = {.address = flags_.listen,
+                                     .probe_address = flags_.health_listen,
+                                     .tls = files_.tls(),
+                                     .client_certificates = flags_.access.client_certificates,
+                                     .network_threads = network_threads,
+                                     .polls = flags_.dedicated_cores,
+                                     .max_connections = ConnectionsPossible(flags_),
+                                     .max_table_bytes = flags_.max_table_bytes,
+                                     .max_connection_age = flags_.max_connection_age,
+                                     .max_connection_idle = flags_.max_connection_idle,
+                                     .shutdown_grace = flags_.shutdown_grace};
   ECSM_ASSIGN_OR_RETURN(grpc_, GrpcDoor::Open(service_, options));
   return absl::OkStatus();
 }

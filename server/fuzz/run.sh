@@ -65,7 +65,7 @@ seed_bodies() {
   echo '{"KeyId":"alias/a/b","KeyAgreementAlgorithm":"ECDH","PublicKey":"aGk="}' >agreement
   echo '{"type":"ecdsa-p256","exportable":"false","auto_rotate_period":"0s"}' >create
   echo '{"batch_input":[{"input":"aGk=","signature":"vault:v1:aGk","reference":"r"},{}],
-    "prehashed":"true","hash_algorithm":"sha3-256","marshaling_algorithm":"jws","key_version":2}' >batch
+    "prehashed":"true","hash_algorithm":"sha3-256","marshaling_algorithm":"jws","key_version":2}' >./batch
   printf '%s' '{"privateKey":{"curve":3,"\u0073calar":"aG\/k"},"message":"aGk","lowS":true}' >own
   printf '%s' '{"operations":[{"sign":{"private_key":{"pem":"a\nb\u002B"}}},{"verify":{"publicKey":
     {"der":"-_8="}}},{"ecdh":{"privateKey":{"jwk":"{\"d\":1}"},"peerPublicKey":{"der":""}}}]}' >operations

@@ -109,6 +109,7 @@ def outcome(api, via, rpc, fields):
         elif via.endswith("Large"):
             start = getattr(crypto_service_pb2, f"{rpc}Request")(start=fields)
             api.methods[rpc](iter([start]), PATIENCE_SECONDS, api.metadata)
+            return "OK", ""
         else:
             getattr(api, rpc)(**fields)
             return "OK", ""

@@ -261,6 +261,19 @@ def test_a_quiet_identity_has_nothing_refused_beside_a_noisy_one(besiege, crowd,
     own.kept_its_memory()
 
 
+def test_large_uploads_cannot_hide_behind_small_ones(besiege, crowd):
+    own = besiege()
+    small = Request(CRYPTO + "Sign", framed(bytes(32))[:-1], NOISY, close=False, again=True)
+    crowd.connect(own.target, [small] * 1000)
+    large = Request(CRYPTO + "Sign", framed(bytes(4 * MIB))[:-1], NOISY, close=False)
+    for _ in range(150):
+        crowd.connect(own.target, [large])
+    wait_until(lambda: own.metric("ecsm_refusals_total", reason="memory"))
+    wait_until(lambda: has_stalled(crowd) or crowd.uploaded > 140 * 4 * MIB)
+    own.serves_a_newcomer()
+    own.kept_its_memory(151)
+
+
 def test_many_loads_at_once_stay_within_the_formula(besiege, crowd):
     own = besiege()
     stalled = Request(CRYPTO + "Sign", framed(bytes(4 * MIB))[:-1], NOISY, close=False)

@@ -12,8 +12,7 @@ from harness.policy import EVERYTHING, token_of, write_policy
 
 DIGEST = bytes(range(32))
 
-# Our code where SoftHSM2 2.6 has another. PKCS#11 2.40 lists each for its function, in sections 5.6,
-# 5.11 and 5.13.
+# Our code where SoftHSM2 2.6 has another. PKCS#11 2.40 lists each for its function.
 DIFFERENCES = {
     "log out first": Code.USER_NOT_LOGGED_IN,  # OK.
     "sign with no key": Code.KEY_HANDLE_INVALID,  # OBJECT_HANDLE_INVALID.

@@ -107,7 +107,9 @@ def test_p11tool_generates_lists_and_signs(keys, run):
         run(f"{tool} --generate-privkey {kind} --label {kind} pkcs11:token={token}")
         assert f"Label: {kind}" in run(f"{tool} --list-privkeys pkcs11:token={token}")
         uri = f"pkcs11:token={token};object={kind}"
-        assert "Verifying against public key in the token... ok" in run(f"{tool} --test-sign --hash SHA512 {uri}")
+        assert "Verifying against public key in the token... ok" in run(
+            f"{tool} --test-sign --hash SHA512 {uri}"
+        )
         assert keys.get_key(kind).public_key.to_pem() in run(f"{tool} --export-pubkey {uri}")
 
 

@@ -9,9 +9,9 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import Encoding
+from harness.certificates import DAY, Party
 
 import ecsm
-from harness.certificates import DAY, Party
 
 NEW_KEY = "-nodes -keyout own.key -newkey"
 P256 = "ec -pkeyopt ec_paramgen_curve:P-256"

@@ -12,11 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
+from harness.ecsmd import PATIENCE_SECONDS, ROOT, dial
+from harness.openssh import own_sshd, run_program
 
 import ecsm
 from ecsm.cli import ssh_wire
-from harness.ecsmd import PATIENCE_SECONDS, ROOT, dial
-from harness.openssh import own_sshd, run_program
 
 CURVES = ["Ed25519", "P-256", "P-384", "P-521"]
 FAILURE = b"\x05"

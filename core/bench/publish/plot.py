@@ -5,8 +5,8 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
+from .comparisons import NIST, OTHERS
 from .results import FASTEST_PEER, LANES, ONE_THREAD, OPERATIONS, TWO_THREADS, Results
-from .targets import NIST, OTHERS
 
 BARS = [(ONE_THREAD, "#56B4E9"), (TWO_THREADS, "#E69F00"), (LANES, "#0072B2")]
 WIDTH = 0.28

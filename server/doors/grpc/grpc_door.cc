@@ -47,10 +47,10 @@ void Tune(grpc::ServerBuilder& builder, const GrpcDoor::Options& options, int64_
   // Probing would widen every call's window to megabytes, for callers that are not yet known too.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kCallWindowBytes);
-  // Past this gRPC cancels calls without a word. A thread takes all the calls that have arrived
-  // before it reads another socket, so only floods of calls that cancel themselves get so far.
+  // Past this gRPC cancels calls without a word. A network thread takes all the calls that have
+  // arrived before it reads another socket, but a worker that writes to one may read it too.
   const int most_pending = static_cast<int>(
-      std::min<int64_t>(int64_t{calls_on_a_connection} * (options.network_threads + 1), INT_MAX));
+      std::min<int64_t>(int64_t{calls_on_a_connection} * (options.network_threads + 5), INT_MAX));
   builder.AddChannelArgument("grpc.server.max_pending_requests", most_pending);
   builder.AddChannelArgument("grpc.server.max_pending_requests_hard_limit", most_pending);
   // A vanished client must not hold its streams for ever, and a live one may ping as it likes.

@@ -11,6 +11,8 @@ namespace {
 // What an accepted operation may take while it is computed, and an open connection for its buffers.
 constexpr size_t kHeapBytesPerOperation = 2 << 10;
 constexpr size_t kHeapBytesPerConnection = 16 << 10;
+// So few cannot hold what uploads are allowed, and the lightest callers are among them.
+constexpr size_t kAlwaysSpared = 16;
 
 }  // namespace
 
@@ -36,7 +38,10 @@ void TransferGuard::Check(Clock::time_point now) {
   }
 
   const size_t excess = ExcessBytes(now);
+  if (excess == 0) fruitless_cuts_ = 0;
+  const size_t before = std::exchange(last_excess_, excess);
   if (excess == 0) return;
+  if (before != 0 && excess > before / 2) fruitless_cuts_ = std::min(fruitless_cuts_ + 1, 16);
   // How much each read holds is not known. An idle stream looks like one that is receiving, so
   // streams are suspected only if the other calls are too few to explain the growth.
   const auto is_innocent = [](const Rpc* rpc) {
@@ -48,8 +53,12 @@ void TransferGuard::Check(Clock::time_point now) {
       if (!is_innocent(&rpc)) waiting.push_back(&rpc);
     }
   }
-  // Should they hold less than the most, the next check takes more.
-  const size_t count = std::max(excess / kMaxRequestBytes + 1, waiting.size() / 16);
+  // A few large uploads can hide behind many small ones, which come back as fast as they are cut
+  // off. So after each cut that did not help, only a quarter as many are spared.
+  const size_t least = std::max(excess / kMaxRequestBytes + 1, waiting.size() / 16);
+  const size_t rest = waiting.size() - std::min(least, waiting.size());
+  const size_t spared = std::max(rest >> 2 * fruitless_cuts_, std::min(rest, kAlwaysSpared));
+  const size_t count = waiting.size() - spared;
   CutOffHeaviest(std::move(waiting), count, Limit::kMemory,
                  absl::ResourceExhaustedError(
                      "unfinished requests hold too much of the server's memory, and you have the "

@@ -57,6 +57,8 @@ class TransferGuard {
   size_t reads_ = 0;
 
   size_t heap_floor_ = 0;  // The least that the heap has held since reads were last all finished.
+  size_t last_excess_ = 0;
+  int fruitless_cuts_ = 0;  // Since the heap was last within its bound.
   size_t connections_ = 0;
   Clock::time_point connections_counted_;
 };

@@ -49,7 +49,13 @@ class Nginx(Process):
     """
 
     def __init__(
-        self, folder: Path, certificate: Path, key: str, variables: Mapping[str, str], workers: int, as_us: bool = False
+        self,
+        folder: Path,
+        certificate: Path,
+        key: str,
+        variables: Mapping[str, str],
+        workers: int,
+        as_us: bool = False,
     ) -> None:
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port: int = free.getsockname()[1]

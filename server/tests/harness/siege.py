@@ -79,7 +79,7 @@ class Besieged(Server):
         """Every call that failed was told why, and was counted. `others` are no refusals."""
         failed = {end: n for end, n in crowd.ended().items() if end.code not in ("OK", *others)}
         clear = ("RESOURCE_EXHAUSTED", "UNAUTHENTICATED", "DEADLINE_EXCEEDED")
-        assert all(end.code in clear and end.details for end in failed), failed
+        assert [end for end in failed if end.code not in clear or not end.details] == []
         assert self.refusals() >= sum(failed.values()), failed
 
     def kept_its_memory(self, connections=0):

@@ -203,8 +203,9 @@ def certify(
     now = datetime.now(timezone.utc)
     days = terms.days or (DEFAULT_AUTHORITY_DAYS if terms.ca else DEFAULT_DAYS)
     starts, ends = now - _CLOCK_SKEW, now + timedelta(days)
-    issuer, issuer_id = applicant.subject, x509.SubjectKeyIdentifier.from_public_key(
-        signer.public_key()
+    issuer, issuer_id = (
+        applicant.subject,
+        x509.SubjectKeyIdentifier.from_public_key(signer.public_key()),
     )
     if authority:
         starts, ends = max(starts, authority.starts), min(ends, authority.ends)
