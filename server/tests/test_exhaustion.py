@@ -16,7 +16,7 @@ import pytest
 from ecsm.v1 import crypto_service_pb2 as api
 from harness.key_api import Api, audit_lines, code_of
 from harness.neighbours import CRYPTO, NOISES, NOISY, QUIET, sign_request, write_open_policy
-from harness.policy import as_
+from harness.policy import EVERYTHING, as_, write_policy
 from harness.raw_grpc import Crowd, Request, burst, framed
 from harness.server_load import wait_until
 from harness.siege import MIB, Besieged, check_answer, predicted_mib
@@ -259,6 +259,20 @@ def test_a_quiet_identity_has_nothing_refused_beside_a_noisy_one(besiege, crowd,
     own.serves_a_newcomer()
     own.refused_clearly(crowd)
     own.kept_its_memory()
+
+
+def test_a_storm_of_retries_is_slowed_while_another_identity_calls(start_server, crowd, tmp_path):
+    limited = EVERYTHING | {"rate_limit": {"per_second": 0.001}}
+    own = start_server(write_policy(tmp_path / "policy", {"noisy": limited, "quiet": EVERYTHING}))
+    call = Request(CRYPTO + "Sign", framed(sign_request().SerializeToString()), NOISY, again=True)
+    start = time.monotonic()
+    as_(own, "quiet").GetCapabilities()
+    crowd.connect(own.target, [call] * 20)
+    wait_until(lambda: as_(own, "quiet").GetCapabilities() and crowd.ended().total() > 400)
+    # A second has 100 prompt refusals, and at most one for each call and each tick besides.
+    assert crowd.ended().total() <= 160 * (time.monotonic() - start + 1)
+    assert {end.code for end in crowd.ended()} == {"OK", "RESOURCE_EXHAUSTED"}
+    assert own.stop() == 0
 
 
 def test_large_uploads_cannot_hide_behind_small_ones(besiege, crowd):

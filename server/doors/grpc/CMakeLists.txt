@@ -3,7 +3,7 @@ add_library(ecsm_grpc_door STATIC
   grpc_door.cc
   handlers.cc
   health.cc
-  large.cc
+  large.cc late_refusals.cc
   messages.cc
   network_thread.cc
   reflection.cc

@@ -97,6 +97,7 @@ void NetworkThread::Run() {
     if (!guard_.has_work()) continue;
     if (const Clock::time_point now = Clock::now(); now >= next_check_) {
       guard_.Check(now);
+      late_refusals_.Release(now);
       next_check_ = now + TransferGuard::kTick;
     }
   }

@@ -11,6 +11,7 @@
 
 #include "doors/grpc/door_state.h"
 #include "doors/grpc/event.h"
+#include "doors/grpc/late_refusals.h"
 #include "doors/grpc/transfer_guard.h"
 
 namespace ecsm::server {
@@ -29,6 +30,7 @@ class NetworkThread {
   void AwaitLastCall();
   // Ends the thread. The server must have been shut down.
   void Stop();
+  LateRefusals& late_refusals() { return late_refusals_; }
 
   // For its own calls, on its own thread.
   DoorState& door() const { return door_; }
@@ -56,6 +58,7 @@ class NetworkThread {
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   const bool polls_;
   TransferGuard guard_;
+  LateRefusals late_refusals_;
   std::atomic<int> calls_{0};  // Those that wait for a caller included.
   bool owes_awaited_call_ = false;
   Clock::time_point next_check_;

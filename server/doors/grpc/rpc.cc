@@ -59,6 +59,7 @@ absl::Status Rpc::Authenticate() {
   }
   ECSM_ASSIGN_OR_RETURN(Caller caller, service().Authenticate(credential));
   call_.emplace(Call{std::move(caller), cancellation_, arrival_});
+  thread_.late_refusals().Saw(*account(), arrival_);
   return absl::OkStatus();
 }
 
@@ -119,6 +120,11 @@ void Rpc::Finish(const absl::Status& status) {
   }
   stream_.Finish({static_cast<grpc::StatusCode>(status.code()), std::string(status.message())},
                  finished_.tag());
+}
+
+void Rpc::Refuse(const absl::Status& status) {
+  const bool over_a_limit = call_ && absl::IsResourceExhausted(status);
+  if (!over_a_limit || !thread_.late_refusals().Hold(*this, *account(), status)) Finish(status);
 }
 
 void Rpc::CutOff(Limit limit, const absl::Status& status) {

@@ -28,7 +28,7 @@ class RpcHandler {
   RpcHandler& operator=(const RpcHandler&) = delete;
   virtual ~RpcHandler() = default;
 
-  // This must lead to one Finish or Respond.
+  // This must lead to one Finish, Refuse or Respond.
   virtual void Begin() = 0;
   // `ok` is false if no more will come.
   virtual void OnRead(bool /*ok*/) {}
@@ -76,6 +76,8 @@ class Rpc final : public boost::intrusive::list_base_hook<> {
   void Write(const grpc::Slice& message, bool more_follow);
   void Respond(std::span<const grpc::Slice> message);
   void Finish(const absl::Status& status);
+  // As Finish, but later if the caller keeps running into a limit while others need the thread.
+  void Refuse(const absl::Status& status);
 
  private:
   friend class NetworkThread;

@@ -52,7 +52,7 @@ class UnaryHandler final : public RpcHandler, Responder, Task {
 
   void RefuseUnread(const absl::Status& status) {
     CountRefused(method_, rpc_.service(), rpc_.arrival(), status);
-    rpc_.Finish(status);
+    rpc_.Refuse(status);
   }
 
   void Respond(const google::protobuf::Message& response) override {
@@ -67,7 +67,7 @@ class UnaryHandler final : public RpcHandler, Responder, Task {
     rpc_.Respond(slices);
   }
 
-  void Refuse(const absl::Status& status) override { rpc_.Finish(status); }
+  void Refuse(const absl::Status& status) override { rpc_.Refuse(status); }
 
   const UnaryMethod& method_;
   std::unique_ptr<Exchange> exchange_;
