@@ -173,11 +173,12 @@ TEST_P(Agreement, OnWhichShortSumsCancelTheGenerator) {
   }
   Reference(ProductKind::kGenerator, products);
   std::vector<PlainPoint> points;
+  points.reserve(products.size());
   for (const Product& product : products) points.push_back({product.x, product.y});
   std::vector<const PlainPoint*> rows(points.size());
   std::iota(rows.begin(), rows.end(), points.data());
   constexpr Addend kAddends[] = {{0, 40, false}, {1, 3, true}, {1, 1, false}, {2, 0, false}};
-  EXPECT_EQ(sums->cancel_generator({rows, columns}, kAddends), expected);
+  EXPECT_EQ(sums->cancel_generator({rows, columns}, std::span(kAddends)), expected);
 }
 
 TEST_P(Agreement, WithTheKnownAnswers) {

@@ -114,7 +114,7 @@ absl::Status KeyStore::Prepare(absl::Duration older_servers_grace) {
 
 absl::StatusOr<bool> KeyStore::IsBound(StoreReader& reader) {
   ECSM_ASSIGN_OR_RETURN(const StoreHeader header, reader.Header());
-  const absl::Status status = sealer_.CheckMasterKey(header.master_key_id);
+  absl::Status status = sealer_.CheckMasterKey(header.master_key_id);
   if (status.ok()) return true;
   ECSM_ASSIGN_OR_RETURN(const bool empty, reader.IsEmpty());
   // Replicas must agree on the master key even before the first key is made.

@@ -148,7 +148,7 @@ absl::StatusOr<Survey> SurveyStore(StoreReader& reader, const Sealer* sealer) {
   if (header.format == 1 || sealer == nullptr) return survey;
 
   absl::StatusOr<Tally> tally = Tally::Open(*sealer, header);
-  const absl::Status tallied = tally.ok() ? std::move(*tally).Check(reader) : tally.status();
+  absl::Status tallied = tally.ok() ? std::move(*tally).Check(reader) : tally.status();
   if (!tallied.ok() && !absl::IsDataLoss(tallied)) return tallied;
   if (!tallied.ok()) survey.faults.push_back(tallied);
   return survey;

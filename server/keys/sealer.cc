@@ -38,6 +38,7 @@ absl::Status Damage(const std::string& row_name, std::string_view what) {
 absl::StatusOr<std::vector<std::string>> Sealer::MasterKeyIds() const {
   ECSM_ASSIGN_OR_RETURN(const std::vector<MasterKey> keys, ReadMasterKeyFile(file_));
   std::vector<std::string> ids;
+  ids.reserve(keys.size());
   for (const MasterKey& key : keys) ids.push_back(key.id());
   return ids;
 }

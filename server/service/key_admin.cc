@@ -70,7 +70,7 @@ absl::Status KeyAdmin::QueueIsFull() {
 }
 
 template <typename Result>
-void KeyAdmin::Read(const Caller& caller, Wanted wanted, Done<Result> done,
+void KeyAdmin::Read(const Caller& caller, Wanted wanted, const Done<Result>& done,
                     std::function<absl::StatusOr<Result>()> work) {
   const auto task = [wanted = std::move(wanted), done, work = std::move(work)] {
     done(wanted() ? work() : NoLongerWanted());
@@ -78,9 +78,10 @@ void KeyAdmin::Read(const Caller& caller, Wanted wanted, Done<Result> done,
   if (!reads_.Post(caller.identity().name, task)) done(QueueIsFull());
 }
 
-void KeyAdmin::GetKey(const Caller& caller, std::string name, Wanted wanted, Done<SharedKey> done) {
+void KeyAdmin::GetKey(const Caller& caller, std::string name, Wanted wanted,
+                      const Done<SharedKey>& done) {
   if (absl::Status status = Require(caller, Action::kGet, name); !status.ok()) return done(status);
-  Read<SharedKey>(caller, std::move(wanted), std::move(done), [this, name = std::move(name)] {
+  Read<SharedKey>(caller, std::move(wanted), done, [this, name = std::move(name)] {
     absl::StatusOr<SharedKey> key = keyring_.Get(name);
     if (!absl::IsUnavailable(key.status())) return key;
     if (SharedKey cached = keyring_.FindCached(name, 0)) key = std::move(cached);
@@ -89,7 +90,7 @@ void KeyAdmin::GetKey(const Caller& caller, std::string name, Wanted wanted, Don
 }
 
 void KeyAdmin::List(KeyStore::Which which, const Caller& caller, PageRequest request, Wanted wanted,
-                    Done<KeyPage> done) {
+                    const Done<KeyPage>& done) {
   if (!IsKeyNamePrefix(request.prefix)) {
     return done(BadField("prefix", "is not how any key's name can start; it takes no wildcards"));
   }
@@ -97,7 +98,7 @@ void KeyAdmin::List(KeyStore::Which which, const Caller& caller, PageRequest req
     return done(caller.Deny(Action::kList, request.prefix + "*"));
   }
   if (!IsRowName(request.page_token)) return done(BadPageToken());
-  Read<KeyPage>(caller, std::move(wanted), std::move(done),
+  Read<KeyPage>(caller, std::move(wanted), done,
                 [this, which, caller, request = std::move(request)]() -> absl::StatusOr<KeyPage> {
                   ECSM_ASSIGN_OR_RETURN(auto ranges, ListableRanges(caller, request.prefix));
                   return keyring_.List(which, std::move(ranges), request.page_token,
@@ -106,27 +107,26 @@ void KeyAdmin::List(KeyStore::Which which, const Caller& caller, PageRequest req
 }
 
 void KeyAdmin::ListKeys(const Caller& caller, PageRequest request, Wanted wanted,
-                        Done<KeyPage> done) {
-  List(KeyStore::Which::kLive, caller, std::move(request), std::move(wanted), std::move(done));
+                        const Done<KeyPage>& done) {
+  List(KeyStore::Which::kLive, caller, std::move(request), std::move(wanted), done);
 }
 
 void KeyAdmin::ListDeletedKeys(const Caller& caller, PageRequest request, Wanted wanted,
-                               Done<KeyPage> done) {
-  List(KeyStore::Which::kDeleted, caller, std::move(request), std::move(wanted), std::move(done));
+                               const Done<KeyPage>& done) {
+  List(KeyStore::Which::kDeleted, caller, std::move(request), std::move(wanted), done);
 }
 
 void KeyAdmin::GetKeyHistory(const Caller& caller, PageRequest request, Wanted wanted,
-                             Done<HistoryPage> done) {
+                             const Done<HistoryPage>& done) {
   const absl::Status allowed = Require(caller, Action::kHistory, request.prefix);
   if (!allowed.ok()) return done(allowed);
   uint32_t after = 0;
   if (!request.page_token.empty() && !absl::SimpleAtoi(request.page_token, &after)) {
     return done(BadPageToken());
   }
-  Read<HistoryPage>(caller, std::move(wanted), std::move(done),
-                    [this, after, request = std::move(request)] {
-                      return keyring_.History(request.prefix, after, PageSize(request));
-                    });
+  Read<HistoryPage>(caller, std::move(wanted), done, [this, after, request = std::move(request)] {
+    return keyring_.History(request.prefix, after, PageSize(request));
+  });
 }
 
 }  // namespace ecsm::server

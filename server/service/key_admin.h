@@ -79,39 +79,40 @@ class KeyAdmin {
   // destroyed are answered by the time that the keyring is.
   KeyAdmin(const Capabilities& capabilities, Keyring& keyring, std::function<void()> flush_audit);
 
-  void GetKey(const Caller& caller, std::string name, Wanted wanted, Done<SharedKey> done);
-  void ListKeys(const Caller& caller, PageRequest request, Wanted wanted, Done<KeyPage> done);
+  void GetKey(const Caller& caller, std::string name, Wanted wanted, const Done<SharedKey>& done);
+  void ListKeys(const Caller& caller, PageRequest request, Wanted wanted,
+                const Done<KeyPage>& done);
   void ListDeletedKeys(const Caller& caller, PageRequest request, Wanted wanted,
-                       Done<KeyPage> done);
+                       const Done<KeyPage>& done);
   void GetKeyHistory(const Caller& caller, PageRequest request, Wanted wanted,
-                     Done<HistoryPage> done);
+                     const Done<HistoryPage>& done);
 
   void CreateKey(const Caller& caller, CreateKeyRequest request, Wanted wanted,
-                 Done<ChangedKey> done);
+                 const Done<ChangedKey>& done);
   void ImportKey(const Caller& caller, ImportKeyRequest request, Wanted wanted,
-                 Done<ChangedKey> done);
+                 const Done<ChangedKey>& done);
   void RotateKey(const Caller& caller, RotateKeyRequest request, Wanted wanted,
-                 Done<ChangedKey> done);
+                 const Done<ChangedKey>& done);
   void PromoteKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                  Done<ChangedKey> done);
+                  const Done<ChangedKey>& done);
   void DisableKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                  Done<ChangedKey> done);
+                  const Done<ChangedKey>& done);
   void EnableKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                 Done<ChangedKey> done);
+                 const Done<ChangedKey>& done);
   void DeleteKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                 Done<ChangedKey> done);
+                 const Done<ChangedKey>& done);
   void UndeleteKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                   Done<ChangedKey> done);
+                   const Done<ChangedKey>& done);
   void PurgeKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                Done<ChangedKey> done);
+                const Done<ChangedKey>& done);
   void PublishKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                  Done<ChangedKey> done);
+                  const Done<ChangedKey>& done);
   void UnpublishKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                    Done<ChangedKey> done);
+                    const Done<ChangedKey>& done);
   void SetKeyCertificate(const Caller& caller, SetKeyCertificateRequest request, Wanted wanted,
-                         Done<ChangedKey> done);
+                         const Done<ChangedKey>& done);
   void RemoveKeyCertificate(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                            Done<ChangedKey> done);
+                            const Done<ChangedKey>& done);
 
  private:
   struct Step;
@@ -125,15 +126,15 @@ class KeyAdmin {
   static absl::Status QueueIsFull();
 
   template <typename Result>
-  void Read(const Caller& caller, Wanted wanted, Done<Result> done,
+  void Read(const Caller& caller, Wanted wanted, const Done<Result>& done,
             std::function<absl::StatusOr<Result>()> work);
   void List(KeyStore::Which which, const Caller& caller, PageRequest request, Wanted wanted,
-            Done<KeyPage> done);
+            const Done<KeyPage>& done);
 
   void Change(const Caller& caller, ChangeKeyRequest request, std::vector<Step> steps,
-              Planner planner, Wanted wanted, Done<ChangedKey> done);
+              Planner planner, Wanted wanted, const Done<ChangedKey>& done);
   void ChangeVersion(const Caller& caller, ChangeKeyRequest request, Step step, VersionEdit edit,
-                     Wanted wanted, Done<ChangedKey> done);
+                     Wanted wanted, const Done<ChangedKey>& done);
   absl::StatusOr<Committed> Commit(const Caller& caller, const ChangeKeyRequest& request,
                                    const std::vector<Step>& steps, const Plan& plan,
                                    const Wanted& wanted);

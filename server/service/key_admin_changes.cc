@@ -109,7 +109,7 @@ absl::StatusOr<ChangedKey> Acknowledgement(Action action, absl::StatusOr<Committ
 }  // namespace
 
 void KeyAdmin::Change(const Caller& caller, ChangeKeyRequest request, std::vector<Step> steps,
-                      Planner planner, Wanted wanted, Done<ChangedKey> done) {
+                      Planner planner, Wanted wanted, const Done<ChangedKey>& done) {
   for (const Step& step : steps) {
     const absl::Status allowed = Require(caller, step.permission, request.name);
     if (!allowed.ok()) return done(allowed);
@@ -171,7 +171,7 @@ absl::StatusOr<Committed> KeyAdmin::Commit(const Caller& caller, const ChangeKey
 }
 
 void KeyAdmin::CreateKey(const Caller& caller, CreateKeyRequest request, Wanted wanted,
-                         Done<ChangedKey> done) {
+                         const Done<ChangedKey>& done) {
   std::vector<Step> steps = {{Action::kCreate}};
   if (request.publish) steps.push_back({Action::kPublish});
   const auto planner = [this, curve_number = request.curve, purpose_number = request.purpose,
@@ -187,11 +187,11 @@ void KeyAdmin::CreateKey(const Caller& caller, CreateKeyRequest request, Wanted 
                 }};
   };
   Change(caller, {std::move(request.name), 0, std::move(request.request_id)}, steps, planner,
-         std::move(wanted), std::move(done));
+         std::move(wanted), done);
 }
 
 void KeyAdmin::ImportKey(const Caller& caller, ImportKeyRequest request, Wanted wanted,
-                         Done<ChangedKey> done) {
+                         const Done<ChangedKey>& done) {
   std::vector<Step> steps = {{Action::kImport}};
   if (request.publish) steps.push_back({Action::kPublish});
   const auto planner = [this, sent = request.private_key, purpose_number = request.purpose,
@@ -210,11 +210,11 @@ void KeyAdmin::ImportKey(const Caller& caller, ImportKeyRequest request, Wanted 
                 }};
   };
   Change(caller, {std::move(request.name), 0, std::move(request.request_id)}, steps, planner,
-         std::move(wanted), std::move(done));
+         std::move(wanted), done);
 }
 
 void KeyAdmin::RotateKey(const Caller& caller, RotateKeyRequest request, Wanted wanted,
-                         Done<ChangedKey> done) {
+                         const Done<ChangedKey>& done) {
   std::vector<Step> steps = {{Action::kRotate}};
   if (request.promote) steps.push_back({Action::kPromote});
   const auto edit = [this, promote = request.promote](KeyTransaction& transaction,
@@ -227,92 +227,85 @@ void KeyAdmin::RotateKey(const Caller& caller, RotateKeyRequest request, Wanted 
   };
   Change(
       caller, {std::move(request.name), 0, std::move(request.request_id)}, steps,
-      [edit] { return Plan{"", edit}; }, std::move(wanted), std::move(done));
+      [edit] { return Plan{"", edit}; }, std::move(wanted), done);
 }
 
 void KeyAdmin::ChangeVersion(const Caller& caller, ChangeKeyRequest request, Step step,
-                             VersionEdit edit, Wanted wanted, Done<ChangedKey> done) {
+                             VersionEdit edit, Wanted wanted, const Done<ChangedKey>& done) {
   const bool promotes = step.permission == Action::kPromote;
-  const Plan plan = {absl::StrCat(request.version),
-                     [promotes, version = request.version, edit = std::move(edit)](
-                         KeyTransaction& transaction, StoredKey& key) -> absl::StatusOr<uint32_t> {
-                       ECSM_RETURN_IF_ERROR(edit(transaction, key, version));
-                       return promotes && version == 0 ? key.versions.back().number : version;
-                     }};
+  Plan plan = {absl::StrCat(request.version),
+               [promotes, version = request.version, edit = std::move(edit)](
+                   KeyTransaction& transaction, StoredKey& key) -> absl::StatusOr<uint32_t> {
+                 ECSM_RETURN_IF_ERROR(edit(transaction, key, version));
+                 return promotes && version == 0 ? key.versions.back().number : version;
+               }};
   Change(
-      caller, std::move(request), {step}, [plan] { return plan; }, std::move(wanted),
-      std::move(done));
+      caller, std::move(request), {step}, [plan = std::move(plan)] { return plan; },
+      std::move(wanted), done);
 }
 
 void KeyAdmin::PromoteKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                          Done<ChangedKey> done) {
+                          const Done<ChangedKey>& done) {
   const auto edit = [](KeyTransaction&, StoredKey& key, uint32_t version) {
     return key.Promote(version);
   };
-  ChangeVersion(caller, std::move(request), {Action::kPromote}, edit, std::move(wanted),
-                std::move(done));
+  ChangeVersion(caller, std::move(request), {Action::kPromote}, edit, std::move(wanted), done);
 }
 
 void KeyAdmin::DisableKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                          Done<ChangedKey> done) {
+                          const Done<ChangedKey>& done) {
   const auto edit = [](KeyTransaction&, StoredKey& key, uint32_t version) {
     return key.Disable(version);
   };
-  ChangeVersion(caller, std::move(request), {Action::kDisable}, edit, std::move(wanted),
-                std::move(done));
+  ChangeVersion(caller, std::move(request), {Action::kDisable}, edit, std::move(wanted), done);
 }
 
 void KeyAdmin::EnableKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                         Done<ChangedKey> done) {
+                         const Done<ChangedKey>& done) {
   const auto edit = [](KeyTransaction&, StoredKey& key, uint32_t version) {
     return key.Enable(version);
   };
-  ChangeVersion(caller, std::move(request), {Action::kEnable}, edit, std::move(wanted),
-                std::move(done));
+  ChangeVersion(caller, std::move(request), {Action::kEnable}, edit, std::move(wanted), done);
 }
 
 void KeyAdmin::DeleteKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                         Done<ChangedKey> done) {
+                         const Done<ChangedKey>& done) {
   const absl::Duration retention = absl::FromChrono(keyring_.options().retention);
   const auto edit = [retention](KeyTransaction& transaction, StoredKey& key, uint32_t version) {
     return SetAside(transaction, key, version, retention);
   };
-  ChangeVersion(caller, std::move(request), {Action::kDelete}, edit, std::move(wanted),
-                std::move(done));
+  ChangeVersion(caller, std::move(request), {Action::kDelete}, edit, std::move(wanted), done);
 }
 
 void KeyAdmin::UndeleteKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                           Done<ChangedKey> done) {
-  ChangeVersion(caller, std::move(request), {Action::kUndelete}, Undelete, std::move(wanted),
-                std::move(done));
+                           const Done<ChangedKey>& done) {
+  ChangeVersion(caller, std::move(request), {Action::kUndelete}, Undelete, std::move(wanted), done);
 }
 
 void KeyAdmin::PurgeKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                        Done<ChangedKey> done) {
-  ChangeVersion(caller, std::move(request), {Action::kPurge}, Purge, std::move(wanted),
-                std::move(done));
+                        const Done<ChangedKey>& done) {
+  ChangeVersion(caller, std::move(request), {Action::kPurge}, Purge, std::move(wanted), done);
 }
 
 void KeyAdmin::PublishKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                          Done<ChangedKey> done) {
+                          const Done<ChangedKey>& done) {
   const auto edit = [](KeyTransaction&, StoredKey& key, uint32_t) {
     return key.SetPublished(true);
   };
-  ChangeVersion(caller, std::move(request), {Action::kPublish}, edit, std::move(wanted),
-                std::move(done));
+  ChangeVersion(caller, std::move(request), {Action::kPublish}, edit, std::move(wanted), done);
 }
 
 void KeyAdmin::UnpublishKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                            Done<ChangedKey> done) {
+                            const Done<ChangedKey>& done) {
   const auto edit = [](KeyTransaction&, StoredKey& key, uint32_t) {
     return key.SetPublished(false);
   };
   ChangeVersion(caller, std::move(request), {Action::kPublish, {"unpublish", false}}, edit,
-                std::move(wanted), std::move(done));
+                std::move(wanted), done);
 }
 
 void KeyAdmin::SetKeyCertificate(const Caller& caller, SetKeyCertificateRequest request,
-                                 Wanted wanted, Done<ChangedKey> done) {
+                                 Wanted wanted, const Done<ChangedKey>& done) {
   ChangeKeyRequest change = request.change;
   const auto planner = [this, request = std::move(request)]() -> absl::StatusOr<Plan> {
     const std::string_view field = request.pem.empty() ? "certificate_chain" : "pem";
@@ -334,13 +327,12 @@ void KeyAdmin::SetKeyCertificate(const Caller& caller, SetKeyCertificateRequest 
                   return version;
                 }};
   };
-  Change(caller, std::move(change), {{Action::kSetCertificate}}, planner, std::move(wanted),
-         std::move(done));
+  Change(caller, std::move(change), {{Action::kSetCertificate}}, planner, std::move(wanted), done);
 }
 
 void KeyAdmin::RemoveKeyCertificate(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
-                                    Done<ChangedKey> done) {
-  const Plan plan = {
+                                    const Done<ChangedKey>& done) {
+  Plan plan = {
       absl::StrCat(request.version),
       [asked = request.version](KeyTransaction&, StoredKey& key) -> absl::StatusOr<uint32_t> {
         const uint32_t version = asked == 0 ? key.primary : asked;
@@ -349,8 +341,8 @@ void KeyAdmin::RemoveKeyCertificate(const Caller& caller, ChangeKeyRequest reque
       }};
   const Step step = {Action::kSetCertificate, {"remove_certificate"}};
   Change(
-      caller, std::move(request), {step}, [plan] { return plan; }, std::move(wanted),
-      std::move(done));
+      caller, std::move(request), {step}, [plan = std::move(plan)] { return plan; },
+      std::move(wanted), done);
 }
 
 }  // namespace ecsm::server

@@ -168,13 +168,15 @@ absl::Status LargeMessage::StartHashes(const Start& start) {
   const Capabilities& capabilities = service_.capabilities();
   const auto sign = [&](const PrivateKey& key, const PublicKey* half) {
     Result<Ed25519Signer> signer = Ed25519Signer::Start(capabilities.engine(), key, half);
-    if (signer) signer_ = *std::move(signer);
-    return Refusal(signer.error());
+    if (!signer) return Refusal(signer.error());
+    signer_ = *std::move(signer);
+    return absl::OkStatus();
   };
   const auto verify = [&](const PublicKey& key, uint32_t version) {
     auto verifier = Ed25519Verifier::Start(capabilities.engine(), key, AsBytes(start.signature));
-    if (verifier) claims_.push_back({version, *std::move(verifier)});
-    return Refusal(verifier.error());
+    if (!verifier) return Refusal(verifier.error());
+    claims_.push_back({version, *std::move(verifier)});
+    return absl::OkStatus();
   };
 
   if (key_name_) {

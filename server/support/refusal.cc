@@ -26,7 +26,7 @@ std::optional<FieldFault> FieldFaultOf(const absl::Status& status) {
 }
 
 absl::Status WithRetryAfter(absl::Status status, std::chrono::milliseconds wait) {
-  status.SetPayload(kRetryPayload, absl::Cord(absl::StrCat(wait.count())));
+  status.SetPayload(kRetryPayload, absl::Cord(Absl(std::to_string(wait.count()))));
   return status;
 }
 

@@ -39,7 +39,7 @@ class Template {
     if (const auto bytes = Bytes(type)) {
       Require(bytes->size() == sizeof result, CKR_ATTRIBUTE_VALUE_INVALID,
               "an attribute has the wrong size");
-      std::memcpy(&result, bytes->data(), sizeof result);
+      std::memcpy(&result, bytes->data(), bytes->size());
     }
     return result;
   }

@@ -31,7 +31,7 @@ persistence:
   existingClaim: ""
 
 # For each pod. Raise the memory limit with it, by the formula in docs/operations.md.
-maxConnections: 4096
+maxConnections: 3000
 # Clients reconnect after this long, and so find new replicas.
 maxConnectionAge: 5m
 # In an upgrade, a new pod serves this long before an old one stops. DNS and gRPC each keep addresses

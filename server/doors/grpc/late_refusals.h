@@ -32,7 +32,7 @@ class LateRefusals {
     Clock::time_point due;
   };
 
-  const Account* last_account_ = nullptr;            // Only ever compared.
+  const Account* last_account_ = nullptr;             // Only ever compared.
   std::atomic<Clock::time_point> last_company_ = {};  // When a call followed another identity's.
 
   absl::Mutex mu_;

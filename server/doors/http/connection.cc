@@ -139,7 +139,7 @@ void HttpConnection::Consume(std::string_view input) {
   if (!reader.has_body()) return AwaitInput();
 
   loop_.Hold(transfer_, 0);
-  if (turn_->refusal) return Send(*std::move(turn_->refusal), false);
+  if (turn_->refusal) return Send(*turn_->refusal, false);
   // The handler's work stops at its own deadline, which leaves it time to say so.
   Enter(State::kHandling, 2 * loop_.options().request_time);
   turn_->cancellation.deadline = deadline_ - loop_.options().request_time;
@@ -166,7 +166,7 @@ bool HttpConnection::ReadHeader(std::string_view& input) {
   if (!MakeRoomForBody()) return false;
   if (reader.has_body() || !input.empty() || !ExpectsContinue(request())) return true;
   if (turn_->refusal) {
-    Send(*std::move(turn_->refusal), true);
+    Send(*turn_->refusal, true);
     return false;
   }
   // This fails only for a client that waits for leave to send while it leaves answers unread.
@@ -190,7 +190,7 @@ bool HttpConnection::MakeRoomForBody() {
   const size_t room = request().Header("Content-Length") ? bytes : 2 * bytes;
   if (!turn_->refusal) turn_->refusal = turn_->handler->MakeRoom(room - turn_->room);
   if (turn_->refusal) {
-    Send(*std::move(turn_->refusal), true);
+    Send(*turn_->refusal, true);
     return false;
   }
   turn_->room = room;
@@ -212,7 +212,7 @@ void HttpConnection::Respond(HttpResponse response) {
   boost::asio::post(loop_.io(), [this, response = std::move(response)]() mutable {
     const auto self = shared_from_this();
     state_ = State::kWriting;
-    socket_.is_open() ? Send(std::move(response), false) : Close();
+    socket_.is_open() ? Send(response, false) : Close();
   });
 }
 
@@ -220,7 +220,7 @@ void HttpConnection::AfterOthersReady(std::function<void()> task) {
   boost::asio::post(loop_.io(), std::move(task));
 }
 
-void HttpConnection::Send(HttpResponse response, bool last) {
+void HttpConnection::Send(const HttpResponse& response, bool last) {
   const RequestReader& reader = turn_->reader;
   last_answer_ = last || loop_.draining() || !reader.keep_alive();
   output_.reserve(256 + response.body.size());

@@ -65,7 +65,7 @@ class HttpConnection final : public HttpLink, public std::enable_shared_from_thi
   void Refuse(HttpRefusal reason, int status, std::string_view cause);
   void Refuse(const RequestReader::Fault& fault);
 
-  void Send(HttpResponse response, bool last);
+  void Send(const HttpResponse& response, bool last);
   void Write();
   void Linger();
 

@@ -27,7 +27,7 @@ HttpLoop::~HttpLoop() { thread_.join(); }
 void HttpLoop::Adopt(Descriptor fd, const Peer& peer, TlsSession session) {
   boost::asio::post(io_, [this, fd = std::move(fd), peer, session = std::move(session)]() mutable {
     const auto connection =
-        std::make_shared<HttpConnection>(*this, fd.get(), std::move(peer), std::move(session));
+        std::make_shared<HttpConnection>(*this, fd.get(), peer, std::move(session));
     connection->Start(std::move(fd), connections_.insert(connections_.end(), connection));
   });
 }

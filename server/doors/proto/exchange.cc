@@ -93,6 +93,7 @@ absl::flat_hash_map<std::string, UnaryMethod> AllUnaryMethods() {
   const auto add = [&by_path](const google::protobuf::Descriptor* of_its_file,
                               std::string_view name, UnaryMethod method) {
     const google::protobuf::ServiceDescriptor* service = of_its_file->file()->service(0);
+    // NOLINTNEXTLINE(performance-string-view-conversions): Debian's protobuf takes only a string.
     method.descriptor = service->FindMethodByName(std::string(name));
     by_path.emplace(absl::StrCat("/", service->full_name(), "/", Absl(name)), method);
   };

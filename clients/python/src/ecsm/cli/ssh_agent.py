@@ -7,9 +7,10 @@ import signal
 import socket
 import stat
 import subprocess
+import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from ecsm.errors import InvalidArgumentError
 
 MAX_MESSAGE_BYTES = 256 * 1024  # As OpenSSH's own agent.
 MAX_CONNECTIONS = 200  # Others wait to be accepted. It is below every system's limit on files.
+STOPS = (signal.SIGTERM, signal.SIGHUP)
 
 
 def _warn(message: str) -> None:
@@ -98,18 +100,22 @@ def _private_socket(path: Path) -> Iterator[socket.socket]:
                     path.unlink()
 
 
+def _on(numbers: Sequence[int], act: Callable[[int], object]) -> None:
+    for number in numbers:
+        if signal.getsignal(number) is not signal.SIG_IGN:  # As SIGHUP is under nohup.
+            signal.signal(number, lambda number, _: act(number))
+
+
 def _run(command: Sequence[str], path: Path) -> int:
+    early: list[int] = []  # What comes while the child starts.
+    _on(STOPS, early.append)
+    _on((signal.SIGINT, signal.SIGQUIT), lambda _: None)  # A terminal sends these to the child too.
     child = subprocess.Popen(command, env=os.environ | {"SSH_AUTH_SOCK": str(path)})
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: child.send_signal(number))
-    for number in (signal.SIGINT, signal.SIGQUIT):  # A terminal sends these to the child too.
-        signal.signal(number, signal.SIG_IGN)
+    _on(STOPS, child.send_signal)
+    for number in early:
+        child.send_signal(number)
     status = child.wait()
     return status if status >= 0 else 128 - status
-
-
-def _leave(*_: object) -> None:
-    raise SystemExit(0)
 
 
 @click.command("ssh-agent", context_settings={"allow_interspersed_args": False})
@@ -135,9 +141,7 @@ def ssh_agent(command: tuple[str, ...], names: tuple[str, ...], path: Path | Non
         raise click.UsageError("give a command to run, such as your shell, or --socket PATH")
     context = click.get_current_context()
     identities = Identities(connect(), names, _warn)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:  # As it is under nohup.
-            signal.signal(number, _leave)
+    _on(STOPS, lambda _: sys.exit(0))
     if path is None:
         folder = context.with_resource(tempfile.TemporaryDirectory(prefix="ecsm-"))
         path = Path(folder, "agent")
