@@ -50,6 +50,7 @@ PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep | Rates]]] = {
         soak.soak,
     )
 }
+NEED_H2LOAD = {"signing", "unary", "dedicated", "transit", "pkcs11"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -70,9 +71,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--soak-pause must be from 0 to 60")
     if "ghz" in arguments.only and not shutil.which("ghz"):
         parser.error("ghz is not on PATH; `make loadtest` installs it, or leave it out with --only")
-    if {"signing", "unary", "dedicated", "transit"} & set(arguments.only) and not shutil.which(
-        "h2load"
-    ):
+    if NEED_H2LOAD & set(arguments.only) and not shutil.which("h2load"):
         parser.error("h2load is not on PATH; `make loadtest` installs it")
     return arguments
 

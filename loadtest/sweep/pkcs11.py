@@ -1,12 +1,10 @@
 """The PKCS#11 module beside SoftHSM2, and nginx's handshakes beside a key in a file."""
 
-import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -26,7 +24,7 @@ from .rounds import Goal, Rounds
 
 THREADS = 16
 WORKERS = 2
-CALLERS = 4
+HANDSHAKES = 500  # One worker takes 512 connections.
 CURVES = {"P-256": ("prime256v1", 32), "P-384": ("secp384r1", 48)}
 
 
@@ -51,12 +49,14 @@ def _signing(bench: Path, variables: Mapping[str, str], seconds: float, curve: s
 
 
 def _handshakes(nginx: Nginx) -> Json:
-    command = ["openssl", "s_time", f"-connect=127.0.0.1:{nginx.port}", "-new", "-time=1"]
+    """Each connection makes one request, and they open faster than nginx can answer."""
+    load = [f"-n{HANDSHAKES}", f"-c{HANDSHAKES}", "-r100", "--rate-period=1ms"]
+    url = f"https://127.0.0.1:{nginx.port}/"
     start = time.monotonic()
-    with ThreadPoolExecutor(CALLERS) as pool:
-        printed = "".join(pool.map(lambda _: _run({}, *command), range(CALLERS)))
-    counts = re.findall(r"(\d+) connections in \d+ real", printed)
-    return {"rate": sum(map(int, counts)) / (time.monotonic() - start)}
+    printed = _run({}, "h2load", "--h1", "--connection-inactivity-timeout=30", *load, url)
+    if f"status codes: {HANDSHAKES} 2xx" not in printed:
+        raise RuntimeError(f"h2load's calls to nginx failed:\n{printed}")
+    return {"rate": HANDSHAKES / (time.monotonic() - start)}
 
 
 def _nginx(server: Server, folder: Path, variables: Mapping[str, str]) -> Goal:
@@ -72,7 +72,7 @@ def _nginx(server: Server, folder: Path, variables: Mapping[str, str]) -> Goal:
             (folder / name).mkdir()
             hosts[name] = Nginx(folder / name, certificate, setting, variables, WORKERS, as_us=True)
             stack.callback(hosts[name].stop)
-        rounds = Rounds(hosts, lambda name: _handshakes(hosts[name]))
+        rounds = Rounds(hosts, lambda name: _handshakes(hosts[name]), count=11)
     return rounds.goal("nginx, P-256: full handshakes, a stored key over one in a file", *hosts)
 
 
