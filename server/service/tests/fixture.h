@@ -93,7 +93,7 @@ class ServiceTest : public testing::Test {
 
   template <typename Asked>
   void Change(void (KeyAdmin::*change)(const Caller&, Asked, KeyAdmin::Wanted,
-                                       KeyAdmin::Done<ChangedKey>),
+                                       const KeyAdmin::Done<ChangedKey>&),
               Asked request) {
     const auto done = std::make_shared<std::promise<absl::Status>>();
     (service_.keys().*change)(
