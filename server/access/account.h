@@ -19,7 +19,7 @@ struct Account {
   RateLimiter rate;
 
   alignas(64) Holding operations;
-  std::atomic<uint64_t> operations_admitted{0};
+  alignas(64) std::atomic<uint64_t> operations_admitted{0};
 
   alignas(64) Holding bytes;
   Holding streams;

@@ -15,6 +15,7 @@
 #include <thread>
 
 #include "absl/debugging/symbolize.h"
+#include "absl/strings/numbers.h"
 #include "scheduler/bench/lock_times.h"
 #include "scheduler/cpu_budget.h"
 #include "service/batch.h"
@@ -33,18 +34,23 @@ constexpr std::string_view kKeyName = "bench";
 
 struct Scenario {
   const char* name;
-  double cpu_nanos;  // For an operation, with gRPC's part, as a load test shows it.
   int together = 1;  // Calls handed over at once.
   bool to_workers = false;
   int batch_size = 0;  // Zero for unary calls.
 };
 
+// The CPU time of one operation on this host, with gRPC's part.
+struct CpuMicros {
+  double unary = 0;
+  double in_batch = 0;
+};
+
 constexpr std::array kScenarios = {
-    Scenario{"Unary, one at a time", 35'000},
-    Scenario{"Unary, 16 together", 35'000, 16},
-    Scenario{"Unary, 16 together, on workers", 35'000, 16, true},
-    Scenario{"Unary, one at a time, on workers", 35'000, 1, true},
-    Scenario{"Batches of 256", 7'000, 1, true, 256},
+    Scenario{"Unary, one at a time"},
+    Scenario{"Unary, 16 together", 16},
+    Scenario{"Unary, 16 together, on workers", 16, true},
+    Scenario{"Unary, one at a time, on workers", 1, true},
+    Scenario{"Batches of 256", 1, true, 256},
 };
 
 // The writes that an operation makes to each cache line that others write without a lock.
@@ -55,7 +61,8 @@ std::vector<std::pair<std::string, double>> SharedAtomics(const Scenario& scenar
   const double slices =
       1.0 / (scenario.batch_size > 0 ? int{Engine::kFullBatch} : scenario.together);
   return {{"each pool of Admission", 2 * calls},
-          {"the identity's part of a pool", 3 * calls},
+          {"the identity's part of a pool", 2 * calls},
+          {"the identity's count of work", calls},
           {"the key's reference count", 2 * look_ups},
           {"the identity's worker time", slices},
           {"the count of running turns", scenario.to_workers ? 2 * slices : 0}};
@@ -133,7 +140,8 @@ int RunRound(const Service& service, const Scenario& scenario) {
   return kCallsToARound * operations;
 }
 
-void Report(const Service& service, const Scenario& scenario, double transfer) {
+void Report(const Service& service, const Scenario& scenario, CpuMicros cpu, double transfer) {
+  const double cpu_nanos = 1000 * (scenario.batch_size > 0 ? cpu.in_batch : cpu.unary);
   RunRound(service, scenario);
   TakeLockTimes();
   std::atomic<int64_t> operations = 0;
@@ -146,7 +154,7 @@ void Report(const Service& service, const Scenario& scenario, double transfer) {
   }
   threads.clear();
 
-  std::printf("\n%s, at %.0f ns of CPU each\n", scenario.name, scenario.cpu_nanos);
+  std::printf("\n%s, at %.0f ns of CPU each\n", scenario.name, cpu_nanos);
   double busiest = 0;
   double busiest_far = 0;
   // A use takes `fixed` nanoseconds and `transfers` moves of a cache line.
@@ -164,11 +172,11 @@ void Report(const Service& service, const Scenario& scenario, double transfer) {
         1 + (lock.cold_nanos - lock.warm_nanos) / transfer);
   }
   for (const auto& [what, writes] : SharedAtomics(scenario)) row(what, writes, 0, 1);
-  std::printf("  %-39s %6.0f %6.0f\n", "modelled ceiling, in busy cores",
-              scenario.cpu_nanos / busiest, scenario.cpu_nanos / busiest_far);
+  std::printf("  %-39s %6.0f %6.0f\n", "modelled ceiling, in busy cores", cpu_nanos / busiest,
+              cpu_nanos / busiest_far);
 }
 
-void Run(const std::filesystem::path& folder) {
+void Run(const std::filesystem::path& folder, CpuMicros cpu) {
   const double transfer = TimeTransfer();
   std::printf(
       "A model, not a measurement of many cores. For one operation, each row has the uses of a\n"
@@ -201,13 +209,22 @@ void Run(const std::filesystem::path& folder) {
       {std::string(kKeyName), static_cast<int>(Curve::kP256), static_cast<int>(Purpose::kSign)},
       [] { return true; }, [&](const auto& key) { created.set_value(key.ok()); });
   if (!created.get_future().get()) std::abort();
-  for (const Scenario& scenario : kScenarios) Report(service, scenario, transfer);
+  for (const Scenario& scenario : kScenarios) Report(service, scenario, cpu, transfer);
 }
 
 }  // namespace
 }  // namespace ecsm::server
 
-int main(int /*argc*/, char** argv) {
+int main(int argc, char** argv) {
+  ecsm::server::CpuMicros cpu;
+  if (argc != 3 || !absl::SimpleAtod(argv[1], &cpu.unary) ||
+      !absl::SimpleAtod(argv[2], &cpu.in_batch)) {
+    std::fputs(
+        "usage: ecsm-many-cores UNARY BATCH\n"
+        "Give the µs of CPU for a signature that `make loadtest ARGS=\"--only unary\"` prints.\n",
+        stderr);
+    return 2;
+  }
   if (ecsm::server::CpuBudget::OfThisProcess().Workers() < 2) {
     std::fputs("this needs two CPUs\n", stderr);
     return 1;
@@ -217,6 +234,6 @@ int main(int /*argc*/, char** argv) {
   ecsm::server::WatchLocks();
   std::string folder = std::filesystem::temp_directory_path() / "ecsm-many-cores-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) std::abort();
-  ecsm::server::Run(std::filesystem::path(folder) / "data");
+  ecsm::server::Run(std::filesystem::path(folder) / "data", cpu);
   std::filesystem::remove_all(folder);
 }
