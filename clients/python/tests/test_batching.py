@@ -303,7 +303,7 @@ def test_the_calls_of_a_batch_that_is_refused_go_alone(
 
     def before(method, request, context):
         gate(method, request, context)
-        if method == "Batch" or arrivals:
+        if method == "Batch" or request.message != b"held":
             arrivals.append(time.monotonic())
         if method == "Batch":
             context.set_trailing_metadata([("grpc-retry-pushback-ms", f"{told_to_wait * 1e3:.0f}")])
