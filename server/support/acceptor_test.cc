@@ -113,7 +113,7 @@ TEST(Acceptor, ReplacesOnlyAStaleSocketFileAndRemovesItsOwn) {
 }
 
 TEST(Acceptor, DoesNotShareAPort) {
-  Listening first({{"127.0.0.1", 0}});
+  Listening first(Acceptor::Options{{"127.0.0.1", 0}});
   EXPECT_ERROR(Acceptor::Bind({first->address()}), kUnavailable,
                "cannot listen on " + first->address().ToString() + ": Address already in use");
 }
