@@ -16,6 +16,7 @@
 #include "service/service.h"
 #include "support/allocator.h"
 #include "support/core_dumps.h"
+#include "support/early_binding.h"
 #include "support/log_sink.h"
 #include "support/status_macros.h"
 
@@ -128,6 +129,7 @@ absl::Status Run(int argc, char** argv) {
 }  // namespace ecsm::server
 
 int main(int argc, char** argv) {
+  ecsm::server::BindAllFunctionsNow(argv);
   const absl::Status status = ecsm::server::Run(argc, argv);
   if (!status.ok()) spdlog::error("{}", std::string(status.message()));
   return status.ok() ? 0 : 1;

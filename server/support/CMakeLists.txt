@@ -22,7 +22,7 @@ else()
   target_link_options(ecsm_allocator INTERFACE LINKER:--undefined=malloc)
   if(ECSM_BUILD_TESTS)
     ecsm_add_test(allocator_test SOURCES tests/allocator_test.cc
-      LIBRARIES ecsm_allocator OpenSSL::Crypto ${CMAKE_DL_LIBS})
+      LIBRARIES ecsm_allocator mimalloc OpenSSL::Crypto ${CMAKE_DL_LIBS})
   endif()
 endif()
 

@@ -17,9 +17,11 @@ import ecsm
 from ecsm.cli import root
 from ecsm.v1 import crypto_service_pb2, key_service_pb2
 from harness.ecsmd import ECSMD, ROOT
+from harness.openssh import need_program
 
 PAGES = ["README.md", "docs/how-to.md", "docs/python.md", "docs/api.md", "docs/conformance.md"]
 PAGES += ["docs/keys.md", "docs/security.md", "docs/certificates.md", "docs/ssh.md"]
+NEEDED = {"docs/ssh.md": ["ssh-keygen", "git"]}
 # `make test` has done these already, and test_packaging.py covers pip.
 SET_UP = re.compile(r"^(make|pip) .*", re.M)
 INTERPRETERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
@@ -31,6 +33,8 @@ def read(page):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_work(start_server, tmp_path, page):
+    for program in NEEDED.get(page, []):
+        need_program(program)
     server = start_server(data_dir=tmp_path / "ecsm")
     shutil.copy(ROOT / "README.md", tmp_path)
     (tmp_path / "clients").symlink_to(ROOT / "clients")
@@ -44,7 +48,7 @@ def test_the_examples_work(start_server, tmp_path, page):
     assert examples
     missing = set()
     for language, code in examples:
-        needed = re.findall(r"^(go|grpcurl|ssh-keygen) ", code, re.M)
+        needed = re.findall(r"^(go|grpcurl) ", code, re.M)
         if absent := {program for program in needed if not shutil.which(program)}:
             missing |= absent
             continue

@@ -379,6 +379,8 @@ def test_beyond_the_limit_on_locked_memory_keys_work_and_a_metric_says_so(start_
 def test_memory_goes_back_after_a_burst(start_server):
     server = start_server()
     api = Api(server.channel)
+    if b"libmimalloc.so.2" in server.binary.read_bytes():
+        pytest.skip("mimalloc 2 keeps each thread's last segment for reuse")
     idle = server.resident_mib()
     fields = {"private_key": new_key(Secrets()), "message": bytes(1 << 20)}
     for call in [api.start("Batch", operations=[{"sign": fields}] * 3) for _ in range(40)]:

@@ -3,6 +3,7 @@
 import socket
 import ssl
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives import hashes, serialization
@@ -19,6 +20,10 @@ from harness.policy import EVERYTHING, token_of, write_policy
 
 VERSIONS = (ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3)
 needs_nginx = pytest.mark.skipif(not NGINX, reason="`make deps-pkcs11` installs nginx")
+needs_engine = pytest.mark.skipif(
+    not any(Path("/usr/lib").glob("*/engines-3/pkcs11.so")),
+    reason="`make deps-pkcs11` installs libp11's engine",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -68,6 +73,7 @@ def test_nginx_serves_across_a_rotation_its_reload_and_a_restart(start_server, c
         assert workers_that_answer() == second
 
 
+@needs_engine
 def test_openssl_signs_and_derives_beside_an_ed25519_key(keys, run, tmp_path):
     keys.create_key("0-first", "Ed25519")
     signs = keys.create_key("signs", "P-384").public_key.to_cryptography()

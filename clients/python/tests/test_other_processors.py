@@ -26,7 +26,9 @@ pytestmark = pytest.mark.skipif(
 )
 def test_the_server_runs_what_the_processor_has(start_server, processor, backend):
     # Before it serves, it has checked known answers on every curve.
-    server = start_server("--allow_legacy", prefix=["qemu-x86_64", "-cpu", processor])
+    # Without LD_BIND_NOW it would start itself again, outside the emulator.
+    emulator = ["qemu-x86_64", "-cpu", processor, "-E", "LD_BIND_NOW=1"]
+    server = start_server("--allow_legacy", prefix=emulator)
     with Client(server.target, timeout=300) as client:
         capabilities = client.capabilities()
         assert capabilities.backend == backend

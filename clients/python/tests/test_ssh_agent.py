@@ -13,7 +13,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 from harness.ecsmd import PATIENCE_SECONDS, ROOT, dial
-from harness.openssh import own_sshd, run_program
+from harness.openssh import need_program, own_sshd, run_program
 
 import ecsm
 from ecsm.cli import ssh_wire
@@ -105,6 +105,7 @@ def test_sshd_accepts_a_certificate_that_ssh_keygen_signed(agent, sshd, issuer, 
 
 @pytest.mark.parametrize("curve", CURVES)
 def test_git_verifies_a_signed_commit(agent, tmp_path, curve):
+    need_program("ssh-keygen")
     public, allowed = agent.folder / f"{curve}.pub", tmp_path / "allowed"
     git = f"git -C {tmp_path} -c gpg.format=ssh -c gpg.ssh.allowedSignersFile={allowed}"
     agent.run(f"{git} init")

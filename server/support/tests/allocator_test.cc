@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <malloc.h>
+#include <mimalloc.h>
 #include <openssl/crypto.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -134,7 +135,8 @@ TEST(Allocator, GivesMemoryBackAfterABurst) {
   ASSERT_GT(ResidentBytes(), before + 100 * kMiB);
   burst.clear();
   std::thread(ReturnFreeMemory).join();
-  EXPECT_LT(ResidentBytes(), before + 20 * kMiB);
+  const size_t last_segment = mi_version() < 300 ? 32 * kMiB : 0;  // Which 2.x keeps for reuse.
+  EXPECT_LT(ResidentBytes(), before + 20 * kMiB + last_segment);
 }
 
 }  // namespace

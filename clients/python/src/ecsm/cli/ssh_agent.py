@@ -1,6 +1,7 @@
 """The command ssh-agent: its socket, and how long it lives."""
 
 import errno
+import math
 import os
 import shlex
 import signal
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -114,7 +116,7 @@ def _run(command: Sequence[str], path: Path) -> int:
     _on(STOPS, child.send_signal)
     for number in early:
         child.send_signal(number)
-    status = child.wait()
+    status = child.wait(math.inf)  # With a timeout it polls, and so runs our handlers.
     return status if status >= 0 else 128 - status
 
 
@@ -151,4 +153,5 @@ def ssh_agent(command: tuple[str, ...], names: tuple[str, ...], path: Path | Non
     if command:
         context.exit(_run(command, path))
     show({"socket": str(path)}, f"export SSH_AUTH_SOCK={shlex.quote(str(path))}")
-    threading.Event().wait()
+    while True:  # A signal that comes just before a wait, or to another thread, does not end it.
+        time.sleep(0.2)
