@@ -108,11 +108,12 @@ check_asan() {
   run_tests core_test secrets_test scheduler_test
   compile ecsmd ecsmd-failing-self-test ecsm-admin
 
-  # A server may fail after its last answer, where no test would notice.
+  # A server may fail after its last answer, where no test would notice. The tests left out need
+  # a small process and mlock, which the sanitizer ignores.
   local reports status=0
   reports=$(mktemp -d)
   ASAN_OPTIONS+=":log_path=$reports/report" ECSMD=$(realpath "$build/bin/ecsmd") \
-    pytest --quiet -ra -k "not an_idle_server_is_small" \
+    pytest --quiet -ra -k "not an_idle_server_is_small and not locked_in_memory" \
     server/tests/test_{access,bad_input,crypto_service,health,tls}.py \
     server/tests/test_{key_service,key_store,server_lifecycle,server_tables}.py || status=1
   if grep -r "" "$reports"; then status=1; fi

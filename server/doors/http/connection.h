@@ -36,6 +36,8 @@ class HttpConnection final : public HttpLink, public std::enable_shared_from_thi
 
   // One request and its answer.
   struct Turn {
+    Turn() {}  // Without it, Clang takes a nested type with initializers to have no constructor.
+
     RequestReader reader;
     Cancellation cancellation;
     std::optional<HttpResponse> refusal;  // Sent once its small body has been passed over.
