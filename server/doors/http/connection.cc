@@ -209,7 +209,7 @@ void HttpConnection::Refuse(const RequestReader::Fault& fault) {
 }
 
 void HttpConnection::Respond(HttpResponse response) {
-  boost::asio::post(loop_.io(), [this, response = std::move(response)]() mutable {
+  boost::asio::post(loop_.io(), [this, response = std::move(response)] {
     const auto self = shared_from_this();
     state_ = State::kWriting;
     socket_.is_open() ? Send(response, false) : Close();
