@@ -11,10 +11,11 @@
 #include "access/token.h"
 #include "ecsmd/store_flags.h"
 #include "ecsmd/usage.h"
+#include "hsm/helper.h"
 #include "key_formats/key_name.h"
 #include "keys/backup.h"
 #include "keys/maintenance.h"
-#include "keys/master_key.h"
+#include "keys/master_key_file.h"
 #include "support/core_dumps.h"
 #include "support/files.h"
 #include "support/status_macros.h"
@@ -34,6 +35,13 @@ absl::StatusOr<StoreLocation> LocationWithMasterKey() {
     return absl::InvalidArgumentError("PostgreSQL needs --master_key_file");
   }
   return location;
+}
+
+// From here on, the location's master key file reads as if it were in the clear.
+absl::StatusOr<Hsm> Unwrap(const StoreLocation& location) {
+  ECSM_ASSIGN_OR_RETURN(Hsm hsm, HsmFromFlags(location));
+  ECSM_RETURN_IF_ERROR(UnwrapMasterKeys(location.MasterKeyFile(), hsm));
+  return hsm;
 }
 
 absl::Status Report(const absl::StatusOr<Survey>& survey, const char* verb) {
@@ -91,8 +99,10 @@ absl::Status RunInitMasterKey(const std::string& /*file*/) {
   ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
   ECSM_RETURN_IF_ERROR(CheckNeedsNoMasterKey(location));
   if (location.master_key_file.empty()) ECSM_RETURN_IF_ERROR(MakePrivateFolder(location.data_dir));
-  absl::Status made = CreateMasterKeyFile(location.MasterKeyFile());
+  ECSM_ASSIGN_OR_RETURN(Hsm hsm, HsmFromFlags(location));
+  absl::Status made = CreateMasterKeyFile(location.MasterKeyFile(), &hsm);
   if (!made.ok() && !absl::IsAlreadyExists(made)) return made;
+  ECSM_RETURN_IF_ERROR(UnwrapMasterKeys(location.MasterKeyFile(), hsm));
   ECSM_ASSIGN_OR_RETURN(const auto keys, ReadMasterKeyFile(location.MasterKeyFile()));
   std::cout << (made.ok() ? "made" : "kept") << " master key " << keys.back().id() << " in "
             << location.MasterKeyFile().string() << '\n';
@@ -101,16 +111,52 @@ absl::Status RunInitMasterKey(const std::string& /*file*/) {
 
 absl::Status RunAddMasterKey(const std::string& /*file*/) {
   ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
-  ECSM_RETURN_IF_ERROR(AddMasterKey(location.MasterKeyFile()));
-  ECSM_ASSIGN_OR_RETURN(const auto keys, ReadMasterKeyFile(location.MasterKeyFile()));
-  std::cout << "added master key " << keys.back().id() << " to "
-            << location.MasterKeyFile().string()
+  ECSM_ASSIGN_OR_RETURN(Hsm hsm, Unwrap(location));
+  ECSM_RETURN_IF_ERROR(AddMasterKey(location.MasterKeyFile(), &hsm));
+  ECSM_ASSIGN_OR_RETURN(const auto lines, ReadMasterKeyLines(location.MasterKeyFile()));
+  std::cout << "added master key " << lines.back().id << " to " << location.MasterKeyFile().string()
             << "; once every server has this file, run rotate-master-key\n";
+  return absl::OkStatus();
+}
+
+absl::Status RunWrapMasterKey(const std::string& /*file*/) {
+  ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
+  ECSM_ASSIGN_OR_RETURN(Hsm hsm, Unwrap(location));
+  if (hsm.empty()) return absl::InvalidArgumentError("wrap-master-key needs --master_key_uri");
+  ECSM_RETURN_IF_ERROR(RewriteMasterKeys(location.MasterKeyFile(), &hsm));
+  std::cout << "wrapped every master key in " << location.MasterKeyFile().string()
+            << "; older copies of that file open the store until you run add-master-key and "
+               "rotate-master-key\n";
+  return absl::OkStatus();
+}
+
+absl::Status RunUnwrapMasterKey(const std::string& /*file*/) {
+  ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
+  ECSM_RETURN_IF_ERROR(Unwrap(location).status());
+  ECSM_RETURN_IF_ERROR(RewriteMasterKeys(location.MasterKeyFile(), /*hsm=*/nullptr));
+  std::cout << "every master key in " << location.MasterKeyFile().string()
+            << " is now in the clear\n";
+  return absl::OkStatus();
+}
+
+absl::Status RunCheckMasterKey(const std::string& /*file*/) {
+  ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
+  ECSM_ASSIGN_OR_RETURN(const auto lines, ReadMasterKeyLines(location.MasterKeyFile()));
+  ECSM_ASSIGN_OR_RETURN(Hsm hsm, HsmFromFlags(location));
+  hsm.DisregardEarlierRefusals();
+  if (!hsm.empty()) ECSM_RETURN_IF_ERROR(hsm.Check());
+  ECSM_RETURN_IF_ERROR(UnwrapMasterKeys(location.MasterKeyFile(), hsm));
+  for (const MasterKeyLine& line : lines) {
+    const std::string mechanism = line.wrapped.substr(0, line.wrapped.find(':'));
+    std::cout << "line " << line.number << ": master key " << line.id << ", "
+              << (mechanism.empty() ? "in the clear" : "wrapped with " + mechanism) << '\n';
+  }
   return absl::OkStatus();
 }
 
 absl::Status RunRotateMasterKey(const std::string& /*file*/) {
   ECSM_ASSIGN_OR_RETURN(const StoreLocation location, StoreLocationFromFlags());
+  ECSM_RETURN_IF_ERROR(Unwrap(location).status());
   ECSM_ASSIGN_OR_RETURN(const auto keys, KeyStore::OpenCurrent(Engine(), location));
   ECSM_ASSIGN_OR_RETURN(const std::vector<std::string> ids, keys->sealer().MasterKeyIds());
   if (ids.size() == 1) {
@@ -124,12 +170,15 @@ absl::Status RunRotateMasterKey(const std::string& /*file*/) {
 absl::Status RunBackup(const std::string& file) {
   ECSM_ASSIGN_OR_RETURN(const StoreLocation location, StoreLocationFromFlags());
   ECSM_ASSIGN_OR_RETURN(const auto store, OpenExistingStore(location, FileUse::kRead));
+  // A backup is still worth having while the token is away.
+  const absl::Status unwrapped = Unwrap(location).status();
+  if (absl::IsInvalidArgument(unwrapped)) return unwrapped;
   ECSM_ASSIGN_OR_RETURN(const BackupReport report,
                         Backup(*store, Sealer(Engine(), location.MasterKeyFile()), file));
   ECSM_RETURN_IF_ERROR(Report(report.survey, "saved"));
   if (!report.unopened.ok()) {
     std::cout << "they were not opened, so damage may have gone unseen: "
-              << report.unopened.message() << '\n';
+              << (unwrapped.ok() ? report.unopened : unwrapped).message() << '\n';
   }
   std::cout << "restoring them needs the master key file too\n";
   return absl::OkStatus();
@@ -137,6 +186,7 @@ absl::Status RunBackup(const std::string& file) {
 
 absl::Status RunRestore(const std::string& file) {
   ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
+  ECSM_RETURN_IF_ERROR(Unwrap(location).status());
   const std::string name = absl::GetFlag(FLAGS_key);
   const bool is_final = absl::GetFlag(FLAGS_final_backup);
   if (name.empty()) return Report(Restore(Engine(), file, location, is_final), "restored");
@@ -150,6 +200,7 @@ absl::Status RunRestore(const std::string& file) {
 absl::Status RunCheckStore(const std::string& /*file*/) {
   ECSM_ASSIGN_OR_RETURN(const StoreLocation location, LocationWithMasterKey());
   ECSM_ASSIGN_OR_RETURN(const auto store, OpenExistingStore(location, FileUse::kRead));
+  ECSM_RETURN_IF_ERROR(Unwrap(location).status());
   return Report(CheckStore(*store, Sealer(Engine(), location.MasterKeyFile())), "checked");
 }
 
@@ -167,6 +218,10 @@ constexpr auto kCommands = std::to_array<Command>({
     {"init-master-key", false, RunInitMasterKey, "make the master key file, unless it exists"},
     {"add-master-key", false, RunAddMasterKey, "append a new key to the master key file"},
     {"rotate-master-key", false, RunRotateMasterKey, "seal the store with the file's last key"},
+    {"wrap-master-key", false, RunWrapMasterKey, "wrap the file's keys with --master_key_uri"},
+    {"unwrap-master-key", false, RunUnwrapMasterKey, "write the file's keys in the clear again"},
+    {"check-master-key", false, RunCheckMasterKey,
+     "list the file's keys and unwrap them, even after a wrong PIN"},
     {"backup", true, RunBackup, "copy the store, still sealed, to a new file"},
     {"restore", true, RunRestore, "fill an empty store, or bring back one --key=NAME"},
     {"check-store", false, RunCheckStore,
@@ -184,6 +239,7 @@ std::string Usage() {
 }
 
 int Main(int argc, char** argv) {
+  ServeIfHsmHelper(argc, argv);
   ForbidCoreDumps();
   SetUsage("ecsm-admin", Usage());
   const std::vector<char*> words = absl::ParseCommandLine(argc, argv);

@@ -15,6 +15,10 @@ ABSL_FLAG(std::string, database_url_file, "", "File that holds the value of --da
 ABSL_FLAG(std::string, master_key_file, "",
           "File with the key that encrypts the store. Default: master.key in --data_dir, which is "
           "made if the store is empty.");
+ABSL_FLAG(std::string, master_key_uri, "",
+          "The key in an HSM that wraps the master keys: "
+          "pkcs11:token=LABEL;object=LABEL?module-path=FILE&pin-source=FILE. Further URIs, after "
+          "spaces, only unwrap.");
 
 namespace ecsm::server {
 namespace {
@@ -49,6 +53,12 @@ absl::StatusOr<StoreLocation> StoreLocationFromFlags() {
     location.data_dir = folder / "ecsm";
   }
   return location;
+}
+
+absl::StatusOr<Hsm> HsmFromFlags(const StoreLocation& location) {
+  absl::StatusOr<Hsm> hsm = Hsm::Create(absl::GetFlag(FLAGS_master_key_uri), location.data_dir);
+  if (!hsm.ok()) return Prefixed("--master_key_uri: ", hsm.status());
+  return hsm;
 }
 
 }  // namespace ecsm::server

@@ -10,13 +10,14 @@ add_library(ecsm_keys STATIC
   keyring.cc
   maintenance.cc
   master_key.cc
+  master_key_file.cc
   migration.cc
   sealer.cc
   store_location.cc
   stored_key.cc
   tally.cc
   twin_scalars.cc)
-target_link_libraries(ecsm_keys PUBLIC ecsm_key_formats ecsm_store absl::inlined_vector
+target_link_libraries(ecsm_keys PUBLIC ecsm_hsm ecsm_key_formats ecsm_store absl::inlined_vector
   prometheus-cpp::core spdlog::spdlog)
 ecsm_compile_as_one(ecsm_keys)
 

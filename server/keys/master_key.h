@@ -1,12 +1,10 @@
-// The AES-256-GCM keys that protect the store, and the file that holds them.
+// The AES-256-GCM keys that protect the store.
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "ecsm/bytes.h"
@@ -18,11 +16,17 @@ namespace ecsm::server {
 // Copies share the key, which is in locked memory.
 class MasterKey {
  public:
+  static constexpr int kIdBytes = 8;
+
+  static absl::StatusOr<MasterKey> Generate();
+  // Nothing, unless there are 32.
+  static std::optional<MasterKey> FromBytes(std::string_view bytes);
   // 32 bytes, in hexadecimal or base64.
   static std::optional<MasterKey> Parse(std::string_view text);
 
   // Public. It tells keys apart and gives nothing of them away.
   const std::string& id() const { return shared_->id; }
+  std::string_view Reveal() const { return AsText(shared_->bytes->Reveal()); }
 
   // A random nonce, the ciphertext and the tag. `context` is authenticated but not included.
   absl::StatusOr<std::string> Seal(std::string_view context, const SecretString& plaintext) const;
@@ -39,18 +43,5 @@ class MasterKey {
 
   std::shared_ptr<const Shared> shared_;
 };
-
-// One key to a line; empty lines and # comments are passed over. The last is the newest. An error
-// reads on from the name of the file.
-absl::StatusOr<std::vector<MasterKey>> ParseMasterKeys(std::string_view text);
-
-// Decodes nothing while the file is as it was at the last call.
-absl::StatusOr<std::vector<MasterKey>> ReadMasterKeyFile(const std::filesystem::path& file);
-
-// Makes the file, with mode 0600 and one new key. ALREADY_EXISTS if it is there.
-absl::Status CreateMasterKeyFile(const std::filesystem::path& file);
-
-// Appends a new key to the file.
-absl::Status AddMasterKey(const std::filesystem::path& file);
 
 }  // namespace ecsm::server

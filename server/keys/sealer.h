@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "ecsm/engine.h"
-#include "keys/master_key.h"
+#include "keys/master_key_file.h"
 #include "keys/stored_key.h"
 #include "store/tables.h"
 #include "support/lock.h"

@@ -18,6 +18,19 @@ policy:
   secretName: ""  # Required unless mutual TLS is on. Key: policy.yaml.
 masterKey:
   secretName: ""  # Required. Key: master.key.
+# A key in a PKCS#11 token that wraps the master key. See docs/hsm.md.
+hsm:
+  key: ""  # Turns it on. A URI without a query: pkcs11:token=LABEL;object=LABEL.
+  module: ""  # The vendor's module, as a path in the pod.
+  # Key: pin. Other keys, such as the module's configuration, appear in /etc/ecsm/hsm/.
+  secretName: ""
+  otherUris: []  # Whole URIs of keys that only unwrap, while you change the key or the HSM.
+  # An image that has `cp`. Its folder is copied to /opt/hsm, where libraries are then looked for.
+  moduleImage: {image: "", folder: ""}
+  # For the server's container and pod, as Kubernetes writes them.
+  env: []
+  volumes: []
+  volumeMounts: []
 database:
   # Key: url, a postgresql:// URL. Other keys, such as a CA for sslrootcert, appear in
   # /etc/ecsm/database/. Empty: keys are kept in the embedded store, on a volume.
@@ -83,6 +96,7 @@ networkPolicy:
   # Where the server may connect besides DNS, as egress rules. Unused with the embedded store.
   databaseEgress:
     - ports: [{port: 5432}]
+  hsmEgress: []  # The same, for an HSM on the network.
 
 podAnnotations: {}
 nodeSelector: {}

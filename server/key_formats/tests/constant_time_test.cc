@@ -12,7 +12,7 @@
 #include "access/token.h"
 #include "ct/secret.h"
 #include "key_formats/key_formats.h"
-#include "keys/master_key.h"
+#include "keys/master_key_file.h"
 #include "support/codecs.h"
 #include "support/pem.h"
 #include "support/secret_text.h"
@@ -124,7 +124,7 @@ TEST_F(ConstantTime, MasterKeys) {
     for (const std::string& file : {key, "# Keys\r\n " + key + " # the first\r\n"}) {
       const auto keys = ParseMasterKeys(Marked(file, key));
       ASSERT_TRUE(keys.ok()) << keys.status();
-      EXPECT_EQ(Unmarked(keys->front().id()), id);
+      EXPECT_EQ(Unmarked(keys->front().id), id);
     }
   }
 }

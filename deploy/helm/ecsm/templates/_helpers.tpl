@@ -27,12 +27,35 @@ client-ca: {{ quote . }}
 {{- with .Values.policy.secretName }}
 policy: {{ quote . }}
 {{- end }}
+{{- with .Values.hsm.secretName }}
+hsm: {{ quote . }}
+{{- end }}
 {{- with .Values.database.secretName }}
 database: {{ quote . }}
 {{- end }}
 {{- end }}
 
+{{- define "ecsm.masterKeyUris" -}}
+{{ .key }}?module-path={{ required "hsm.key needs hsm.module" .module }}
+{{- if .secretName }}&pin-source=/etc/ecsm/hsm/pin{{ end }}
+{{- range .otherUris }} {{ . }}{{ end }}
+{{- end }}
+
+{{- define "ecsm.containerSecurity" -}}
+allowPrivilegeEscalation: false
+readOnlyRootFilesystem: true
+capabilities: {drop: [ALL]}
+{{- end }}
+
 {{- define "ecsm.check" -}}
+{{- with .Values.hsm }}
+{{- if and (not .key) (or .module .secretName .otherUris .moduleImage.image) }}
+{{- fail "the other hsm values need hsm.key: without it the master key is not wrapped" }}
+{{- end }}
+{{- if or (contains "?" .key) (contains "pin-value" (lower (toJson (list .key .otherUris)))) }}
+{{- fail "give the module as hsm.module, and the PIN in the Secret hsm.secretName" }}
+{{- end }}
+{{- end }}
 {{- if and (not .Values.database.secretName) (or .Values.autoscaling.enabled (gt (int .Values.replicas) 1)) }}
 {{- fail "more than one replica needs database.secretName: each would have an embedded store, and keys, of its own" }}
 {{- end }}

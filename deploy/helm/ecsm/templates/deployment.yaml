@@ -1,6 +1,7 @@
 {{- include "ecsm.check" . }}
 {{- $secrets := include "ecsm.secrets" . | fromYaml }}
 {{- $embedded := not .Values.database.secretName }}
+{{- $hsm := .Values.hsm }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -54,6 +55,21 @@ spec:
           labelSelector:
             matchLabels:
               {{- include "ecsm.selector" . | nindent 14 }}
+      {{- if $hsm.moduleImage.image }}
+      initContainers:
+        - name: hsm-module
+          image: {{ quote $hsm.moduleImage.image }}
+          command:
+            - cp
+            - -RLf
+            - {{ printf "%s/." (required "hsm.moduleImage needs a folder" $hsm.moduleImage.folder) | quote }}
+            - /ecsm-hsm-module
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            {{- include "ecsm.containerSecurity" . | nindent 12 }}
+          volumeMounts:
+            - {name: hsm-module, mountPath: /ecsm-hsm-module}
+      {{- end }}
       containers:
         - name: ecsmd
           image: "{{ required "image.repository is required" .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
@@ -85,14 +101,27 @@ spec:
             - --policy_file=/etc/ecsm/policy/policy.yaml
             {{- end }}
             - --master_key_file=/etc/ecsm/master-key/master.key
-            {{- if $embedded }}
+            {{- if $hsm.key }}
+            - {{ printf "--master_key_uri=%s" (include "ecsm.masterKeyUris" $hsm) | quote }}
+            {{- end }}
+            {{- if or $embedded $hsm.key }}
             - --data_dir=/var/lib/ecsm
-            {{- else }}
+            {{- end }}
+            {{- if not $embedded }}
             - --database_url_file=/etc/ecsm/database/url
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          {{- if or $hsm.moduleImage.image $hsm.env }}
+          env:
+            {{- if $hsm.moduleImage.image }}
+            - {name: LD_LIBRARY_PATH, value: /opt/hsm}
+            {{- end }}
+            {{- range $hsm.env }}
+            - {{ toJson . }}
+            {{- end }}
+          {{- end }}
           ports:
             - {name: grpc, containerPort: 50051}
             - {name: health, containerPort: 50052}
@@ -120,15 +149,19 @@ spec:
             failureThreshold: 6
           resources: {{ toJson .Values.resources }}
           securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+            {{- include "ecsm.containerSecurity" . | nindent 12 }}
           volumeMounts:
             {{- range $folder, $_ := $secrets }}
             - {name: {{ $folder }}, mountPath: /etc/ecsm/{{ $folder }}, readOnly: true}
             {{- end }}
-            {{- if $embedded }}
+            {{- if or $embedded $hsm.key }}
             - {name: data, mountPath: /var/lib/ecsm}
+            {{- end }}
+            {{- if $hsm.moduleImage.image }}
+            - {name: hsm-module, mountPath: /opt/hsm, readOnly: true}
+            {{- end }}
+            {{- range $hsm.volumeMounts }}
+            - {{ toJson . }}
             {{- end }}
       volumes:
         {{- range $folder, $secret := $secrets }}
@@ -141,4 +174,13 @@ spec:
         - name: data
           persistentVolumeClaim:
             claimName: {{ .Values.persistence.existingClaim | default (include "ecsm.name" .) | quote }}
+        {{- else if $hsm.key }}
+        # Keeps the note of a refused PIN while the container restarts.
+        - {name: data, emptyDir: {}}
+        {{- end }}
+        {{- if $hsm.moduleImage.image }}
+        - {name: hsm-module, emptyDir: {}}
+        {{- end }}
+        {{- range $hsm.volumes }}
+        - {{ toJson . }}
         {{- end }}

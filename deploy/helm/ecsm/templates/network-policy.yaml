@@ -25,10 +25,15 @@ spec:
     - from: {{ toJson . }}
       ports: [{port: 9464}]
     {{- end }}
-  {{- if .Values.database.secretName }}
+  {{- if or .Values.database.secretName .Values.networkPolicy.hsmEgress }}
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    {{- if .Values.database.secretName }}
     {{- range .Values.networkPolicy.databaseEgress }}
+    - {{ toJson . }}
+    {{- end }}
+    {{- end }}
+    {{- range .Values.networkPolicy.hsmEgress }}
     - {{ toJson . }}
     {{- end }}
   {{- end }}
