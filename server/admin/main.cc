@@ -171,7 +171,7 @@ absl::Status RunBackup(const std::string& file) {
   ECSM_ASSIGN_OR_RETURN(const StoreLocation location, StoreLocationFromFlags());
   ECSM_ASSIGN_OR_RETURN(const auto store, OpenExistingStore(location, FileUse::kRead));
   // A backup is still worth having while the token is away.
-  const absl::Status unwrapped = Unwrap(location).status();
+  absl::Status unwrapped = Unwrap(location).status();
   if (absl::IsInvalidArgument(unwrapped)) return unwrapped;
   ECSM_ASSIGN_OR_RETURN(const BackupReport report,
                         Backup(*store, Sealer(Engine(), location.MasterKeyFile()), file));

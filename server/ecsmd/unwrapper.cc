@@ -12,7 +12,7 @@ namespace ecsm::server {
 namespace {
 
 constexpr absl::Duration kUnwrapPause = absl::Milliseconds(500);
-constexpr int kTurnsBetweenFailures = 4;
+constexpr int kTurnsSkippedAfterFailure = 3;
 
 // What a server that was given an HSM needs before it opens the store.
 absl::Status CheckReadyForHsm(const std::filesystem::path& file, Hsm& hsm) {
@@ -49,9 +49,12 @@ absl::StatusOr<std::unique_ptr<Unwrapper>> Unwrapper::Start(const StoreLocation&
 }
 
 void Unwrapper::Follow() {
-  if (turns_to_skip_ > 0 && --turns_to_skip_ > 0) return;
+  if (turns_to_skip_ > 0) {
+    --turns_to_skip_;
+    return;
+  }
   const absl::Status status = UnwrapMasterKeys(file_, hsm_);
-  if (!status.ok()) turns_to_skip_ = kTurnsBetweenFailures;
+  if (!status.ok()) turns_to_skip_ = kTurnsSkippedAfterFailure;
   if (std::exchange(reported_, status.code()) == status.code()) return;
   if (status.ok()) {
     spdlog::info("no master key is waiting to be unwrapped any more");

@@ -59,7 +59,7 @@ absl::StatusOr<std::string> EncryptOaep(const Token& token, const OaepHash& oaep
   ECSM_ASSIGN_OR_RETURN(std::string exponent, token.Attribute(CKA_PUBLIC_EXPONENT));
   const Owned<BIGNUM, BN_free> n(BN_bin2bn(BytesOf(modulus), modulus.size(), nullptr));
   const Owned<BIGNUM, BN_free> e(BN_bin2bn(BytesOf(exponent), exponent.size(), nullptr));
-  const absl::Status failed = absl::InternalError("OpenSSL could not encrypt to the RSA key");
+  absl::Status failed = absl::InternalError("OpenSSL could not encrypt to the RSA key");
   const Owned<OSSL_PARAM_BLD, OSSL_PARAM_BLD_free> builder(OSSL_PARAM_BLD_new());
   if (!n || !e || !builder ||
       OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_RSA_N, n.get()) != 1 ||
