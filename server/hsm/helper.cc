@@ -3,8 +3,10 @@
 //   from it   an absl::StatusCode, and the output or the error's message
 #include "hsm/helper.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -85,6 +87,10 @@ bool ServeOneRequest(std::string_view uri_text) {
   const absl::StatusOr<KeyUri> uri = KeyUri::Parse(uri_text);
   const std::optional<SecretString> packet = ReceivePacket(STDIN_FILENO, kTimeToAnswer);
   if (!uri.ok() || !packet || packet->Reveal().size() < 2) return false;
+  // Helpers that share a PIN file take turns, so each sees whether the last login failed. SoftHSM2
+  // also loses its token if two processes log in at once. Without the lock it is still worth a try.
+  const Descriptor turn(open(uri->pin_file.c_str(), O_RDONLY | O_CLOEXEC));
+  if (turn) flock(turn.get(), LOCK_EX);
   Token token(*uri);
   const absl::StatusOr<SecretString> answer = Answer(token, packet->Reveal());
   SendPacket(STDIN_FILENO, std::string(1, static_cast<char>(answer.status().code())),

@@ -183,7 +183,9 @@ absl::Status Token::LogIn(CK_FLAGS token_flags, PinCaution caution) const {
 
   const CK_RV code = module_->C_Login(session_, CKU_USER, Input(pin), pin.size());
   if (code == CKR_OK || code == CKR_USER_ALREADY_LOGGED_IN) return absl::OkStatus();
-  if (IsOutage(code)) return Called("log in", code);
+  if (IsOutage(code) || code == CKR_GENERAL_ERROR || code == CKR_FUNCTION_FAILED) {
+    return Called("log in", code);
+  }
   // Whatever else a module answers may have cost a try.
   return absl::UnauthenticatedError(
       absl::StrCat("the token refused the PIN in ", file, " (", CodeName(code), ")"));
