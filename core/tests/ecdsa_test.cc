@@ -155,6 +155,29 @@ TEST_P(EveryCurve, VerifiesAsOpenSslDoesAtTheEdges) {
     add(oracle_.Multiply(1), own_digest,
         OracleDer(own_r, (own_r + own_r) * InverseModulo(k, order_) % order_), true);
   }
+  // Half-length verification writes u2 as b / a, and multiplies R and the key by those.
+  const int half = static_cast<int>(info_.order_bits) / 2;
+  for (const Big& a : {Big(1), Big(2), (Big(1) << half) - 1}) {
+    for (const Big& b : {Big(1), Big(1) << half, order_ - (Big(1) << (half - 20))}) {
+      add_for(point, r * a * InverseModulo(b, order_) % order_, digest);
+    }
+  }
+  // An r that is no point's x, and one that is R's only modulo the field's size. The first key
+  // makes u1 G + u2 Q infinite, and the second makes it R.
+  Big off_curve = RandomScalar();
+  while (oracle_.Lift(off_curve, false)) off_curve = RandomScalar();
+  Big small = 1;
+  while (!oracle_.Lift(small, false) || !oracle_.InSubgroup(*oracle_.Lift(small, false))) {
+    small = small + 1;
+  }
+  const Big wrapped = (small + oracle_.field_size()) % order_;
+  for (const Big& wrong : {off_curve, wrapped}) {
+    const Big w = InverseModulo(wrong, order_);
+    const Big minus_e = (order_ - e) * w % order_;
+    add(oracle_.Multiply(minus_e), digest, OracleDer(wrong, d), false);
+    add(oracle_.Multiply(minus_e, d * w % order_, *oracle_.Lift(small, false)), digest,
+        OracleDer(wrong, d), false);
+  }
   for (const Big& bad : {Big(0), order_}) {
     add(point, digest, OracleDer(bad, 1), false);
     add(point, digest, OracleDer(r, bad), false);

@@ -41,7 +41,8 @@ ecsm_list_units(ecsm_emulated emulated_units.inc)
 target_include_directories(ecsm_harness INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
 
 ecsm_add_check(agreement_test
-  SOURCES agreement_test.cc harness/emulated.cc LIBRARIES ecsm_emulated ecsm_oracle)
+  SOURCES agreement_test.cc half_length_test.cc harness/emulated.cc
+  LIBRARIES ecsm_emulated ecsm_oracle)
 ecsm_add_check(constant_time_test
   SOURCES constant_time_test.cc harness/emulated.cc LIBRARIES ecsm_emulated)
 # valgrind's header is the system's, and conda's compiler does not look there.

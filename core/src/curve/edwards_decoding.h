@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "curve/edwards.h"
+#include "field/prime_sqrt.h"
 
 namespace ecsm::inline ECSM_TARGET {
 
@@ -20,11 +21,23 @@ class EdwardsDecoding {
     const F u = yy - F::One();
     const F v = G::Mul(G::kD, yy) + F::One();
     const F uv = G::Mul(u, v);
-    const F x = G::Mul(u, ShiftAndAdd(PowerOfOnes(uv, 250), 2, uv));
+    const F x = G::Mul(u, PowVartime(uv, F::Modulus::kValue >> 3));
     const F vxx = G::Mul(v, G::Mul(x, x));
     if (IsSetVartime(IsZero(vxx - u))) return x;
     if (IsSetVartime(IsZero(vxx + u))) return G::Mul(x, kRootOfMinusOne);
     return std::nullopt;
+  }
+
+  // The point that encodes to exactly these 256 bits, if there is one.
+  static std::optional<typename G::Complete> DecodeVartime(typename F::Int encoding) {
+    const uint64_t sign = encoding[3] >> 63;
+    encoding[3] ^= sign << 63;
+    if (!IsSetVartime(encoding.IsBelow(F::Modulus::kValue))) return std::nullopt;
+    const F y = F::FromWords(encoding.words);
+    std::optional<F> x = RecoverXVartime(y);
+    if (!x || (sign == 1 && IsSetVartime(IsZero(*x)))) return std::nullopt;
+    if (x->ToWords()[0] % 2 != sign) x = -*x;
+    return typename G::Complete{*x, y, F::One(), G::Mul(*x, y)};
   }
 
   // Whether 8 (x, y) is the neutral point. No multiple of 8 is the other point with x = 0.
@@ -32,21 +45,6 @@ class EdwardsDecoding {
     typename G::Complete p = {x, y, F::One(), G::Mul(x, y)};
     G::Double(p, 3);
     return IsSetVartime(IsZero(p.x));
-  }
-
- private:
-  // a^(2^count) b.
-  static ECSM_NOINLINE F ShiftAndAdd(F a, int count, const F& b) {
-    for (int i = 0; i < count; ++i) a = Square(a);
-    return G::Mul(a, b);
-  }
-
-  // a^(2^ones - 1).
-  static F PowerOfOnes(const F& a, int ones) {
-    if (ones == 1) return a;
-    const F half = PowerOfOnes(a, ones / 2);
-    const F even = ShiftAndAdd(half, ones / 2, half);
-    return ones % 2 == 0 ? even : ShiftAndAdd(even, 1, a);
   }
 };
 

@@ -2,23 +2,51 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <optional>
+#include <utility>
 
 #include "field/uint.h"
 
 namespace ecsm::inline ECSM_TARGET {
 
+// For exponents made of a few long runs of ones, the first the longest, as those of roots are: it
+// takes a squaring for each bit, and a few products for each run.
 template <typename F>
 F PowVartime(const F& base, const typename F::Int& exponent) {
-  std::array<F, 16> powers;
-  powers[0] = F::One();
-  for (size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * base;
-  F power = F::One();
-  for (int position = exponent.BitLengthVartime() / 4 * 4; position >= 0; position -= 4) {
-    for (int i = 0; i < 4; ++i) power = Square(power);
-    if (const uint64_t digit = exponent.Bits(position, 4)) power = power * powers[digit];
-  }
-  return power;
+  // a^(2^count) b.
+  const auto shift_in = [](F a, int count, const F& b) ECSM_NOINLINE -> F {
+    for (int i = 0; i < count; ++i) a = Square(a);
+    return a * b;
+  };
+  int left = exponent.BitLengthVartime();
+  if (left == 0) return F::One();
+  // Passes the run of this bit that comes next, and returns its length.
+  const auto take_run = [&](uint64_t bit) {
+    const int start = left;
+    while (left > 0 && exponent.Bits(left - 1, 1) == bit) --left;
+    return start - left;
+  };
+
+  // The exponent of blocks[j] is 2^j ones.
+  std::array<F, std::bit_width(64U * F::kWords)> blocks;
+  blocks[0] = base;
+  int ones = take_run(1);
+  int top = 0;
+  for (; 2 << top <= ones; ++top) blocks[top + 1] = shift_in(blocks[top], 1 << top, blocks[top]);
+  F power = blocks[top];
+  ones -= 1 << top;
+  int zeros = 0;
+  do {
+    for (int j = top; j >= 0; --j) {
+      for (; ones >= 1 << j; ones -= 1 << j) {
+        power = shift_in(power, std::exchange(zeros, 0) + (1 << j), blocks[j]);
+      }
+    }
+    zeros = take_run(0);
+    ones = take_run(1);
+  } while (ones > 0);
+  return zeros > 0 ? shift_in(power, zeros, F::One()) : power;
 }
 
 // Tonelli and Shanks, with p - 1 = 2^s q. When s = 1, as on every curve but P-224, it is one power.

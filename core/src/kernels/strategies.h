@@ -5,6 +5,7 @@
 
 #include "kernels/driver.h"
 #include "mul/fixed_base.h"
+#include "mul/half_length.h"
 #include "mul/halving.h"
 #include "mul/ladder.h"
 #include "mul/naf.h"
@@ -138,8 +139,32 @@ struct Strategies {
         MakeKernel<G, kPoint, Point>(kSequential),
         MakeKernel<G, kVerify, VerifyVartime>(kSequential),
         MakeKernel<G, kPoint, PointPartition>(kPartition, 2, kMaxThreads),
-        MakeKernel<G, kVerify, VerifyPartitionVartime>(kPartition, 2, kMaxThreads),
+        VerifyPartitionKernel(),
     };
+  }
+
+  static constexpr Kernel VerifyPartitionKernel() {
+    if constexpr (kFamily == Family::kPrime && XOfMultiple<G>::kQuick) {
+      return {ProductKind::kVerify, {Strategy::kPartition, 2, kMaxThreads}, VerifyHalvesVartime};
+    } else {
+      return MakeKernel<G, ProductKind::kVerify, VerifyPartitionVartime>(Strategy::kPartition, 2,
+                                                                         kMaxThreads);
+    }
+  }
+
+  // The x may be r, or r + order if the field goes that far.
+  static void VerifyHalvesVartime(std::span<Product> products, Team& team) {
+    using C = typename G::Constants;
+    for (Product& product : products) {
+      const Inputs<G> in({&product, 1}, 0);
+      const auto has_x = [&](const typename C::Int& x) {
+        return SumHasXVartime<G>(in.Plain(&Product::u), in.Plain(&Product::k), in.Point(),
+                                 G::F::FromWords(x.words), team);
+      };
+      const typename C::Int r = in.Plain(&Product::r);
+      product.ok =
+          has_x(r) || (IsSetVartime(r.IsBelow(kFieldSize<C> - C::kOrder)) && has_x(r + C::kOrder));
+    }
   }
 
   // The input point in whichever form needs no inversion.

@@ -1,7 +1,7 @@
 // The unit of Ed25519, for one request or in lanes.
 //
 // A public key may have a part of small order, on which k and k - order differ. So each way to
-// verify multiplies the key by the integer k itself, and they all reach the same point.
+// verify takes k modulo the order of the whole curve, and they all reach the same verdict.
 #include "curve/edwards.h"
 #include "kernels/folded_unit.h"
 #include "kernels/public_sums.h"
@@ -10,6 +10,7 @@
 #if !ECSM_IN_LANES
 #include "curve/edwards_decoding.h"
 #include "kernels/curve_functions.h"
+#include "mul/half_length.h"
 #include "mul/naf.h"
 #include "mul/partition.h"
 #endif
@@ -71,11 +72,26 @@ constexpr const CurveFunctions* kFunctions = nullptr;
 
 #else
 
-G::Complete Verify(In in, Team& /*team*/) {
-  if (const auto* table = static_cast<const GeneratorTable<G>*>(in[0].table)) {
-    return MulAddExactly(in, [&](const ScalarIn<G>& k) { return table->MulVartime(k); });
+G::Complete VerifyByTable(In in, Team& /*team*/) {
+  const auto* table = static_cast<const GeneratorTable<G>*>(in[0].table);
+  return MulAddExactly(in, [&](const ScalarIn<G>& k) { return table->MulVartime(k); });
+}
+
+// Without a table, r is decoded, which refuses the same spellings.
+void VerifyVartime(std::span<Product> products, Team& team) {
+  if (std::ranges::all_of(products, &Product::table)) {
+    return CompareEncodingsVartime<VerifyByTable>(products, team);
   }
-  return MulAddVartime<G>(in.Plain(&Product::u), in.Plain(&Product::k), in.Point());
+  for (Product& product : products) {
+    const Inputs<G> in({&product, 1}, 0);
+    if (product.table != nullptr) {
+      CompareEncodingsVartime<VerifyByTable>({&product, 1}, team);
+    } else {
+      const auto r = EdwardsDecoding<G>::DecodeVartime(in.Plain(&Product::r));
+      product.ok = r && SumIsNeutralVartime<G>(in.Plain(&Product::u), in.Plain(&Product::k),
+                                               G::Lift(in.Point()), *r);
+    }
+  }
 }
 
 G::Complete VerifyPipeline(In in, Team& team) {
@@ -89,7 +105,7 @@ G::Complete GeneratorPartition(In in, Team& team) {
 constexpr std::array kKernels = {
     MakeKernel<G, ProductKind::kGenerator, MulGenerator<G>>(Strategy::kSequential),
     MakeKernel<G, ProductKind::kGenerator, GeneratorPartition>(Strategy::kPartition, 2),
-    VerifyKernel<Verify>(Strategy::kSequential),
+    Kernel{ProductKind::kVerify, {Strategy::kSequential}, VerifyVartime},
     VerifyKernel<VerifyPipeline>(Strategy::kProducerAddition, 2),
 };
 

@@ -3,6 +3,7 @@
 #include ECSM_CURVE_HEADER
 #include "kernels/curve_functions.h"
 #include "kernels/strategies.h"
+#include "mul/packed_x_ladder.h"
 #include "mul/spread_base.h"
 
 namespace ecsm::inline ECSM_TARGET {

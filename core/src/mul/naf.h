@@ -1,7 +1,9 @@
 // u1 G + u2 Q for verification, where everything is public, by non-adjacent forms.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 
 #include "mul/fixed_base.h"
 #include "mul/shares.h"
@@ -16,15 +18,17 @@ struct Naf {
   static Naf RecodeVartime(const Uint<kWords>& k, int width) {
     Naf naf{};
     int carry = 0;
-    for (int position = 0; position <= kBits;) {
+    const int top = k.BitLengthVartime();
+    for (int position = 0; position <= top;) {
+      // Bits that equal the carry give zeros.
+      const int zeros = std::countr_zero(k.Bits(position, 32) + carry + (uint64_t{1} << 32));
+      position += std::min(zeros, 32);
+      if (zeros >= 32) continue;
       const int window = static_cast<int>(k.Bits(position, width + 1)) + carry;
-      if (window % 2 == 0) {
-        ++position;
-        continue;
-      }
       carry = window >> width;
       naf.digits[position] = static_cast<int16_t>(window - (carry << (width + 1)));
       ++naf.weight;
+      naf.length = position + 1;
       position += width + 1;
     }
     return naf;
@@ -32,6 +36,7 @@ struct Naf {
 
   std::array<int16_t, kBits + 1> digits;
   int weight;  // How many are not 0.
+  int length;  // Up to the last of those.
 };
 
 // A running sum that branches on the cases that the fast formulas get wrong.
@@ -71,37 +76,68 @@ class PublicSum {
   bool empty_ = true;
 };
 
-// Both products on one chain of doublings.
+// A scalar times a point, or times its negative.
+template <typename G, typename Point>
+struct NafTerm {
+  Naf<ScalarIn<G>::kBits> naf;
+  const Point* odd_multiples;
+  bool negative;
+};
+
+// In: 2^(width - 1) odd multiples, which outlive the term.
+template <typename G, typename Point>
+NafTerm<G, Point> TermOf(const typename G::Constants::Int& k, int width, const Point* odd_multiples,
+                         bool negative = false) {
+  return {Naf<ScalarIn<G>::kBits>::RecodeVartime(k, width), odd_multiples, negative};
+}
+
+// k 2^kShift G.
+template <typename G, int kShift>
+NafTerm<G, typename G::Affine> GeneratorTerm(const typename G::Constants::Int& k) {
+  constexpr int kWidth = 9;
+  static const auto kMultiples = [] {
+    typename G::Fast power = G::Lift(Generator<G>());
+    G::Double(power, kShift);
+    std::array<typename G::Affine, 1 << (kWidth - 1)> multiples;
+    if constexpr (std::is_same_v<typename G::Fast, typename G::Affine>) {
+      G::OddMultiples(power, multiples);
+    } else {
+      G::OddMultiples(kShift == 0 ? Generator<G>() : G::ToAffine(power, Invert(power.z)),
+                      multiples);
+    }
+    return multiples;
+  }();
+  return TermOf<G>(k, kWidth, kMultiples.data());
+}
+
+// 2^shift times the sum of the terms, on one chain of doublings.
+template <typename G, typename... Points>
+typename G::Complete SumOfTermsVartime(int shift, const NafTerm<G, Points>&... terms) {
+  PublicSum<G> sum;
+  const auto add = [&](const auto& term, int digit) {
+    if (digit == 0) return;
+    sum.AddVartime(term.odd_multiples[(digit < 0 ? -digit : digit) / 2],
+                   (digit < 0) != term.negative);
+  };
+  int reached = std::max({terms.naf.length...});
+  for (int i = reached - 1; i >= 0; --i) {
+    if ((terms.naf.digits[i] | ...) == 0) continue;
+    sum.DoubleVartime(reached - i);
+    reached = i;
+    (add(terms, terms.naf.digits[i]), ...);
+  }
+  sum.DoubleVartime(reached + shift);
+  return sum.TotalVartime();
+}
+
 template <typename G>
 typename G::Complete MulAddVartime(const typename G::Constants::Int& u1,
                                    const typename G::Constants::Int& u2,
                                    const typename G::Affine& q) {
-  constexpr int kBits = ScalarIn<G>::kBits;
-  constexpr int kGeneratorNafWidth = 9;
-  constexpr int kKeyNafWidth = kBits > 384 ? 5 : 4;
-  static const auto kGeneratorMultiples = [] {
-    std::array<typename G::Affine, 1 << (kGeneratorNafWidth - 1)> multiples;
-    G::OddMultiples(Generator<G>(), multiples);
-    return multiples;
-  }();
-  std::array<typename G::Affine, 16> key_multiples;
-  G::OddMultiples(q, key_multiples, 1 << (kKeyNafWidth - 1));
-  const auto naf1 = Naf<kBits>::RecodeVartime(u1, kGeneratorNafWidth);
-  const auto naf2 = Naf<kBits>::RecodeVartime(u2, kKeyNafWidth);
-
-  PublicSum<G> sum;
-  const auto add = [&](std::span<const typename G::Affine> multiples, int digit) {
-    if (digit != 0) sum.AddVartime(multiples[(digit < 0 ? -digit : digit) / 2], digit < 0);
-  };
-  int doublings = 0;
-  for (int i = kBits; i >= 0; --i, ++doublings) {
-    if (i > 0 && naf1.digits[i] == 0 && naf2.digits[i] == 0) continue;
-    sum.DoubleVartime(doublings);
-    doublings = 0;
-    add(kGeneratorMultiples, naf1.digits[i]);
-    add(key_multiples, naf2.digits[i]);
-  }
-  return sum.TotalVartime();
+  constexpr int kWidth = ScalarIn<G>::kBits > 384 ? 5 : 4;
+  std::array<typename G::Affine, 16> multiples;
+  G::OddMultiples(q, multiples, 1 << (kWidth - 1));
+  return SumOfTermsVartime<G>(0, GeneratorTerm<G, 0>(u1), TermOf<G>(u2, kWidth, multiples.data()));
 }
 
 // One thread doubles Q. The other computes u1 G, then collects the powers of Q that u2 needs in

@@ -1,4 +1,5 @@
 // ECDSA verification.
+#include "field/euclid.h"
 #include "scheme/ecdsa.h"
 #include "scheme/hasher.h"
 #include "scheme/key_maker.h"
@@ -32,7 +33,11 @@ void CheckClaimsVartime(const Context& context, std::span<Claim> claims) {
   if (claims.empty()) return;
   Batch<Words> inverses;
   for (const Claim& claim : claims) inverses.Add() = claim.signature.s;
-  context.functions.invert_all(inverses.all());
+  if (claims.size() == 1) {
+    inverses[0] = InvertModuloVartime(Number{inverses[0]}, Number{context.functions.order}).words;
+  } else {
+    context.functions.invert_all(inverses.all());
+  }
 
   Batch<Product> products;
   for (size_t i = 0; i < claims.size(); ++i) {
