@@ -125,6 +125,32 @@ TEST_P(Agreement, OnTheConstructedScalars) {
   }
 }
 
+// The shape of an affine tree depends on the number of vectors. The scalar 0 gives O, which must
+// fail alone.
+TEST_P(Agreement, OnTheGeneratorInBatchesOfEverySize) {
+  const auto kernel = std::ranges::find(unit().kernels, ProductKind::kGenerator, &Kernel::kind);
+  const auto lanes = static_cast<size_t>(kernel->method.lanes);
+  if (lanes == 1 || Info(unit().curve).form != CurveForm::kWeierstrass) return;
+  std::vector<Product> inputs(kMaxProducts);
+  for (Product& product : inputs) product.k = Scalar();
+  std::vector<Product> expected = inputs;
+  Reference(ProductKind::kGenerator, expected);
+  for (size_t count = lanes; count <= kMaxProducts; count += lanes) {
+    std::vector<Product> actual = inputs;
+    actual.resize(count - count / lanes % 2);
+    const size_t zero = random_() % actual.size();
+    actual[zero].k = {};
+    Team alone;
+    kernel->multiply(actual, alone);
+    for (size_t i = 0; i < actual.size(); ++i) {
+      ASSERT_EQ(actual[i].ok, i != zero) << i << " of " << actual.size();
+      if (i == zero) continue;
+      ASSERT_EQ(std::tie(actual[i].x, actual[i].y, actual[i].y_bit),
+                std::tie(expected[i].x, expected[i].y, expected[i].y_bit));
+    }
+  }
+}
+
 TEST_P(Agreement, BetweenVerifyingWithAKeysTableAndWithout) {
   const CurveFunctions* const own = unit().functions;
   const auto kernel = std::ranges::find(unit().kernels, ProductKind::kVerify, &Kernel::kind);

@@ -16,7 +16,7 @@
 namespace ecsm::test {
 namespace {
 
-constexpr size_t kStackWords = 32 * 1024;
+constexpr size_t kStackWords = 64 * 1024;
 using Stack = std::array<uint64_t, kStackWords>;
 
 struct Stacks {

@@ -32,7 +32,8 @@ std::string FirstDifference(const std::vector<std::vector<Step>>& traces, size_t
 }
 
 std::string FirstDifference(const Subject& subject, const KernelSeam& run) {
-  Workload workload(subject, subject.method.lanes);
+  const bool by_tree = subject.operation == Operation::kGenerateKey && subject.method.lanes > 1;
+  Workload workload(subject, subject.method.lanes * (by_tree ? kManyVectors : 1));
   Seams seams = workload.SamePublicValues();
   std::vector<std::vector<Step>> traces;
   traces.reserve(2);

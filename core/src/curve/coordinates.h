@@ -44,6 +44,13 @@ inline constexpr bool kAlwaysComplete = std::is_same_v<typename G::Fast, typenam
 template <typename G>
 using MaskIn = typename G::F::Lanes::Mask;
 
+// A point, or its negative where the mask is set.
+template <typename G>
+struct SignedPoint {
+  typename G::Affine point;
+  MaskIn<G> negative;
+};
+
 template <typename G>
 typename G::Affine Generator() {
   static constexpr auto kX = G::F::Constant(G::Constants::kGx);

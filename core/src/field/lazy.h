@@ -123,6 +123,13 @@ ECSM_INLINE Lazy<Rep> Square(const Lazy<Rep, kP, kM>& a) {
   }
 }
 
+// The conversion to a tight element, where Rep makes a call of it that a hot loop would rather not.
+template <typename Rep, int kP, int kM>
+  requires requires(typename Rep::Limbs a) { Rep::TightenInline(a); }
+ECSM_INLINE Lazy<Rep> TightenInline(const Lazy<Rep, kP, kM>& a) {
+  return {std::in_place, [&]() ECSM_INLINE_LAMBDA { return Rep::TightenInline(a.limbs); }};
+}
+
 template <typename Rep>
 concept HasLooseProducts = requires(typename Rep::Limbs a) { Rep::LooseSquare(a); };
 

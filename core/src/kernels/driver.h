@@ -60,37 +60,42 @@ size_t VectorsFor(std::span<Product> products) {
   return (products.size() + G::F::Lanes::kCount - 1) / G::F::Lanes::kCount;
 }
 
-// Multiplies, shares one inversion, and checks that each result is on the curve.
+// Shares one inversion, and checks that each result is on the curve. A point to a vector.
+template <typename G>
+ECSM_NOINLINE void ExportAll(const typename G::Complete* points, std::span<typename G::F> inverses,
+                             std::span<Product> products) {
+  using F = typename G::F;
+  using Lanes = typename F::Lanes;
+  InvertAll(inverses, [&](size_t v) -> decltype(auto) { return G::Denominator(points[v]); });
+  for (size_t v = 0; v < inverses.size(); ++v) {
+    const ExportedPoint<F> point = G::Export(points[v], inverses[v]);
+    const Inputs<G> outputs(products, v);
+    for (int lane = 0; lane < outputs.count(); ++lane) {
+      Product& product = outputs[lane];
+      product.x = product.y = {};
+      for (int i = 0; i < F::kWords; ++i) {
+        product.x[i] = Lanes::Get(point.x[i], lane);
+        product.y[i] = Lanes::Get(point.y[i], lane);
+      }
+      product.y_bit = Lanes::Get(point.y_bit, lane) & 1;
+      // Public: it is true for every nonzero scalar, unless the machine is at fault.
+      product.ok = Declassify(Lanes::Get(point.on_curve, lane));
+    }
+  }
+}
+
 template <typename G>
 ECSM_NOINLINE void MultiplySecrets(MulFunction<G> mul, std::span<Product> products, Team& team) {
   using F = typename G::F;
-  using Lanes = typename F::Lanes;
   using Complete = typename G::Complete;
   const size_t vectors = VectorsFor<G>(products);
   // Sized to the call, so that a lone request has little stack to wipe.
   const size_t bytes = vectors * (sizeof(Complete) + sizeof(F));
   RunAndWipe(kScratchBytes<G> + bytes, [&] {
     auto* const points = static_cast<Complete*>(__builtin_alloca_with_align(bytes, 512));
-    const std::span inverses(reinterpret_cast<F*>(points + vectors), vectors);
     for (size_t v = 0; v < vectors; ++v)
       new (points + v) Complete(mul(Inputs<G>(products, v), team));
-    InvertAll(inverses, [&](size_t v) -> decltype(auto) { return G::Denominator(points[v]); });
-
-    for (size_t v = 0; v < vectors; ++v) {
-      const ExportedPoint<F> point = G::Export(points[v], inverses[v]);
-      const Inputs<G> outputs(products, v);
-      for (int lane = 0; lane < outputs.count(); ++lane) {
-        Product& product = outputs[lane];
-        product.x = product.y = {};
-        for (int i = 0; i < F::kWords; ++i) {
-          product.x[i] = Lanes::Get(point.x[i], lane);
-          product.y[i] = Lanes::Get(point.y[i], lane);
-        }
-        product.y_bit = Lanes::Get(point.y_bit, lane) & 1;
-        // Public: it is true for every nonzero scalar, unless the machine is at fault.
-        product.ok = Declassify(Lanes::Get(point.on_curve, lane));
-      }
-    }
+    ExportAll<G>(points, {reinterpret_cast<F*>(points + vectors), vectors}, products);
   });
 }
 

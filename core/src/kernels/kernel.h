@@ -21,6 +21,10 @@ using Words = std::array<uint64_t, kMaxElementBytes / 8>;
 // The most that a kernel takes in one call.
 inline constexpr size_t kMaxProducts = 64;
 
+// A call of this many vectors takes every path that a kernel in lanes has for larger ones. Tests
+// use it.
+inline constexpr size_t kManyVectors = 8;
+
 inline constexpr size_t kTableAlignment = 64;
 
 enum class ProductKind : uint8_t {

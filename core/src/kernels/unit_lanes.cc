@@ -4,6 +4,7 @@
 #include "curve/binary_group.h"
 #include "curve/jacobian.h"
 #include "field/lane_prime_field.h"
+#include "kernels/batch_generator.h"
 #include "kernels/public_sums.h"
 #include "kernels/strategies.h"
 
@@ -28,7 +29,11 @@ auto ChooseGroup() {
 }
 
 using Group = decltype(ChooseGroup<ECSM_CURVE>());
-constexpr auto kKernels = Strategies<Group>::Uniform(Strategy::kLanes);
+constexpr std::array kKernels = {
+    kGeneratorByTree<Group>,
+    MakeKernel<Group, ProductKind::kPoint, Strategies<Group>::Point>(Strategy::kLanes),
+    MakeKernel<Group, ProductKind::kVerify, Strategies<Group>::VerifyInLanes>(Strategy::kLanes),
+};
 
 }  // namespace
 }  // namespace ecsm::inline ECSM_TARGET

@@ -1,5 +1,6 @@
 // The unit of secp256k1, for one request or in lanes.
 #include "curve/jacobian.h"
+#include "kernels/batch_generator.h"
 #include "kernels/folded_unit.h"
 #include "kernels/public_sums.h"
 #include "mul/endomorphism.h"
@@ -26,7 +27,7 @@ G::Complete Point(In in, Team& /*team*/) {
 G::Complete VerifyInLanes(In in, Team& team) { return PlusGeneratorVartime(in, Point(in, team)); }
 
 constexpr std::array kKernels = {
-    MakeKernel<G, kGenerator, MulGenerator<G>>(Strategy::kLanes),
+    kGeneratorByTree<G>,
     MakeKernel<G, kPoint, Point>(Strategy::kLanes),
     MakeKernel<G, kVerify, VerifyInLanes>(Strategy::kLanes),
 #if defined(ECSM_IFMA_LANES)

@@ -46,6 +46,12 @@ class FixedBase {
     }
   }
 
+  // One of the addends of Mul.
+  ECSM_NOINLINE SignedPoint<G> Term(const ScalarIn<G>& k, int row) const {
+    const Digit<Lanes> digit = DigitOf(k, row);
+    return {rows_[row].Get(digit.index), digit.negative};
+  }
+
  private:
   using Row = SharedTable<Lanes, Affine, kEntries>;
 

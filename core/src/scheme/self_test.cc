@@ -77,14 +77,17 @@ class CurveTest {
   void Tabulate() { parties_[0].public_key = engine_.Tabulate(parties_[0].public_key); }
 
   // Whether the method is right for as many requests as it has lanes. Verification gets twice as
-  // many, of which the second half are forged.
+  // many, of which the second half are forged. Signing in lanes gets a large batch, which is summed
+  // in another way.
   template <typename Op>
   bool Agrees(const Method& method) const {
     const size_t lanes = method.lanes;
-    std::vector<Op> ops(Op::kOperation == Operation::kVerify ? 2 * lanes : lanes);
+    size_t count = Op::kOperation == Operation::kVerify ? 2 * lanes : lanes;
+    if (Op::kOperation == Operation::kSign && lanes > 1) count *= kManyVectors;
+    std::vector<Op> ops(count);
     std::vector<Op*> pointers(ops.size());
     for (size_t i = 0; i < ops.size(); ++i) {
-      ops[i] = Request<Op>(i, i >= lanes);
+      ops[i] = Request<Op>(i, Op::kOperation == Operation::kVerify && i >= lanes);
       pointers[i] = &ops[i];
     }
     std::array<AbsentHelper, kMaxThreads - 1> absent;

@@ -10,6 +10,9 @@ size_t DefaultCount(const Subject& subject) {
   if (subject.method.strategy == Strategy::kSequential) {
     return subject.operation == Operation::kSign ? 4 : 2;
   }
+  if (subject.method.lanes > 1 && subject.operation == Operation::kGenerateKey) {
+    return kManyVectors * subject.method.lanes;
+  }
   // Three signatures in four are deterministic, and over two vectors of those are checked as one.
   const size_t vectors = subject.operation == Operation::kSign ? 3 : 1;
   if (subject.method.lanes > 1) return vectors * subject.method.lanes + 1;

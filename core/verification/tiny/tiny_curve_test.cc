@@ -5,8 +5,21 @@
 #include "curve/binary_group.h"
 #include "curve/jacobian.h"
 #include "harness/subject.h"
+#include "kernels/batch_generator.h"
 #include "kernels/strategies.h"
 #include "tiny/tiny_fields.h"
+
+namespace ecsm::inline ECSM_TARGET {
+
+// The same group with narrow digits, so that a tiny scalar has rows enough for a tree.
+template <typename G>
+struct Narrow : G {};
+template <typename G>
+struct FixedBaseFor<Narrow<G>> {
+  using Type = FixedBase<Narrow<G>, 2>;
+};
+
+}  // namespace ecsm::inline ECSM_TARGET
 
 namespace ecsm::test {
 namespace {
@@ -76,6 +89,23 @@ class Judge {
     return wrong;
   }
 
+  // Every multiple of the generator, 0 included, in batches of `size`.
+  int CountWrongInBatches(const Kernel& kernel, size_t size) const {
+    Team alone;
+    int wrong = 0;
+    for (uint64_t first = 0; first < order_; first += size) {
+      std::vector<Product> products(size);
+      for (size_t i = 0; i < size; ++i) products[i].k = {(first + i) % order_};
+      kernel.multiply(products, alone);
+      for (const Product& p : products) {
+        const Point expected = multiples_[p.k[0]];
+        const bool right = p.ok && p.x[0] == expected.x && p.y[0] == expected.y;
+        wrong += (p.k[0] == 0 ? !p.ok : right) ? 0 : 1;
+      }
+    }
+    return wrong;
+  }
+
  private:
   struct Point {
     uint64_t x, y;
@@ -125,6 +155,9 @@ void CheckEveryStrategy(uint64_t stride = 1) {
           << Name(method.strategy) << " on " << threads << ", kind "
           << static_cast<int>(kernel.kind);
     }
+  }
+  for (size_t size = 1; size <= kMaxProducts; ++size) {
+    EXPECT_EQ(judge.CountWrongInBatches(kGeneratorByTree<Narrow<G>>, size), 0) << size;
   }
 }
 
