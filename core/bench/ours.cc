@@ -167,7 +167,7 @@ std::vector<Contender> VariantContenders(const Engine& engine, Operation operati
   std::vector<Contender> contenders;
   for (const Method& method : engine.Methods(curve, operation)) {
     const bool sequential = method.strategy == Strategy::kSequential;
-    const bool reads_tables = sequential && engine.TableBytes(curve) > 0;
+    const bool reads_tables = ReadsKeyTables(method.strategy) && engine.TableBytes(curve) > 0;
     if (operation == Operation::kEcdh && sequential && UsableCpus() > 1) {
       contenders.push_back(SideBySide(engine, curve, method));
     }

@@ -198,10 +198,24 @@ TEST_P(EveryCurve, VerifiesAsOpenSslDoesAtTheEdges) {
     }
   });
 
-  // With tables. Each back end meets its own, and must ignore those of the one before it.
+  // With tables. Each back end meets its own, and must ignore those of the one before it. In lanes
+  // it also meets a mix of the two.
   OnEveryBackend([&](const Engine& engine) {
-    if (engine.backend() == Backend::kAvx2) return;
+    const bool has_lanes = std::ranges::count(engine.Methods(info_.id, Operation::kVerify),
+                                              Strategy::kLanes, &Method::strategy) > 0;
+    const auto check_in_lanes = [&](size_t count) {
+      if (!has_lanes) return;
+      std::vector<VerifyOp> copies(count);
+      std::vector<VerifyOp*> batch(count);
+      for (size_t i = 0; i < count; ++i) batch[i] = &(copies[i] = ops[i % ops.size()]);
+      Team alone;
+      engine.Run<VerifyOp>(info_.id, Strategy::kLanes, alone, batch);
+      for (size_t i = 0; i < count; ++i) {
+        ASSERT_EQ(copies[i].valid, cases[i % ops.size()].valid) << "case " << i << " in lanes";
+      }
+    };
     for (size_t i = 0; i < cases.size(); ++i) {
+      if (i == 0 || i == cases.size() / 2) check_in_lanes(cases.size());
       for (const bool own : {false, true}) {
         if (own) cases[i].key = engine.Tabulate(cases[i].key);
         engine.Run(info_.id, ops[i]);
@@ -209,6 +223,7 @@ TEST_P(EveryCurve, VerifiesAsOpenSslDoesAtTheEdges) {
       }
       ASSERT_EQ(cases[i].key.table_bytes(), engine.TableBytes(info_.id));
     }
+    for (const size_t count : {size_t{1}, cases.size(), Engine::kFullBatch}) check_in_lanes(count);
   });
 }
 

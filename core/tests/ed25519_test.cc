@@ -71,13 +71,18 @@ class Ed25519 : public testing::Test, protected EveryWay {
         ASSERT_EQ(verifier.Finish().valid, cases_[i].valid) << "case " << i << " in parts";
         ASSERT_EQ(verifier.Finish().reason, ops[i].reason);
       }
-      if (engine.backend() > Backend::kAdx) return;
+      std::vector<VerifyOp*> batch;
       for (size_t i = 0; i < ops.size(); ++i) {
         cases_[i].key = engine.Tabulate(cases_[i].key);
         ASSERT_GT(cases_[i].key.table_bytes(), 0);
-        engine.Run(info_.id, ops[i]);
+        batch.push_back(&ops[i]);
       }
-      check();
+      for (const Method& method : engine.Methods(info_.id, Operation::kVerify)) {
+        if (!ReadsKeyTables(method.strategy)) continue;
+        Team alone;
+        engine.Run<VerifyOp>(info_.id, method.strategy, alone, batch);
+        check();
+      }
     });
   }
 

@@ -180,6 +180,36 @@ TEST_P(Agreement, BetweenVerifyingWithAKeysTableAndWithout) {
   EXPECT_TRUE(std::ranges::any_of(actual, &Product::ok));
 }
 
+// Three keys take turns. Their points are left out, so only the tables can give the right answer.
+TEST_P(Agreement, BetweenVerifyingInLanesWithTablesAndWithout) {
+  const LaneTables* const maker = unit().lane_tables;
+  if (maker == nullptr) return;
+  struct alignas(kTableAlignment) Line {};
+  std::array<std::vector<Line>, 3> tables;
+  std::vector<Product> expected(kMaxProducts);
+  std::vector<Product> inputs(kMaxProducts);
+  for (size_t key = 0; key < tables.size(); ++key) {
+    Product point{};
+    point.k = Scalar();
+    Reference(ProductKind::kGenerator, {&point, 1});
+    tables[key].resize(maker->table_bytes / sizeof(Line) + 1);
+    maker->tabulate(point.x, point.y, tables[key].data());
+    for (size_t i = key; i < kMaxProducts; i += tables.size()) {
+      MakeClaim(expected[i] = point, point.k);
+      inputs[i] = expected[i];
+      inputs[i].x = inputs[i].y = {};
+      inputs[i].table = tables[key].data();
+    }
+  }
+  Reference(ProductKind::kVerify, expected);
+  EXPECT_TRUE(std::ranges::any_of(expected, &Product::ok));
+  const auto kernel = std::ranges::find(unit().kernels, ProductKind::kVerify, &Kernel::kind);
+  for (const size_t count : {kMaxProducts, size_t{19}, size_t{3}}) {
+    inputs.resize(count);
+    ExpectAgreement(*kernel, 1, inputs, expected);
+  }
+}
+
 // Each column has a, b and c for which (2^40 a - 6 b + c) G = -G, or is forged.
 TEST_P(Agreement, OnWhichShortSumsCancelTheGenerator) {
   const SumFunctions* const sums = unit().sums;

@@ -21,10 +21,9 @@ CostClass CostClass::Of(Curve curve, const AnyOp& op) {
 std::vector<Method> CostClass::Methods(const Engine& engine) const {
   std::vector<Method> methods;
   for (const Method& method : engine.Methods(curve, operation)) {
-    // Only kSequential reads a table. Wide lanes may outrun it all the same; a team cannot.
-    const bool ignores_table =
-        variant == Variant::kTabulated && method.strategy != Strategy::kSequential;
-    if (!ignores_table || method.strategy == Strategy::kLanes) methods.push_back(method);
+    // No team outruns one thread that has a table.
+    if (variant != Variant::kTabulated || ReadsKeyTables(method.strategy))
+      methods.push_back(method);
   }
   return methods;
 }

@@ -77,6 +77,7 @@ def times_table(results: Results, curves: Iterable[str]) -> str:
 def variants_table(results: Results) -> str:
     columns = [
         (ours("verify, cached key", variant="cached_key"), "verify"),
+        (ours("verify, cached key, lanes", lanes=True, variant="cached_key"), "verify"),
         (ours("checked sign", variant="checked"), "sign"),
         (ours("checked sign, lanes", lanes=True, variant="checked"), "sign"),
     ]

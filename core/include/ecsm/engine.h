@@ -41,7 +41,8 @@ class Engine {
   Result<PublicKey> DerivePublicKey(const PrivateKey& key) const;
 
   // The same key with a table of its multiples, which takes about as long as ten verifications to
-  // build. On this back end, kSequential then verifies against it several times as fast.
+  // build. On this back end, kSequential then verifies against it several times as fast. So does
+  // kLanes, except on binary curves, if all the keys of a batch have tables.
   PublicKey Tabulate(const PublicKey& key) const;
   // The size of such a table. 0 if the curve has none; then Tabulate only copies.
   size_t TableBytes(Curve curve) const;

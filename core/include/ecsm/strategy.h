@@ -31,4 +31,9 @@ struct Method {
   int lanes = 1;  // Operations to a vector. A part-filled vector costs as much as a full one.
 };
 
+// Whether verification by it can use what Engine::Tabulate builds.
+constexpr bool ReadsKeyTables(Strategy strategy) {
+  return strategy == Strategy::kSequential || strategy == Strategy::kLanes;
+}
+
 }  // namespace ecsm

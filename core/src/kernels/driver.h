@@ -101,31 +101,35 @@ ECSM_NOINLINE void MultiplySecrets(MulFunction<G> mul, std::span<Product> produc
 
 // Compares x with r, r + order, ... as far as the field goes, which needs no inversion.
 template <typename G>
-ECSM_NOINLINE void VerifyVartime(MulFunction<G> mul, std::span<Product> products, Team& team) {
+ECSM_NOINLINE void CompareVartime(const typename G::Complete& point, const Inputs<G>& inputs) {
   using C = typename G::Constants;
   using F = typename G::F;
   using Lanes = typename F::Lanes;
   using Int = typename C::Int;
+  std::array<Int, Lanes::kCount> candidates;
+  for (int lane = 0; lane < Lanes::kCount; ++lane) {
+    candidates[lane] = Int::From(inputs[lane].r);
+    inputs[lane].ok = false;
+  }
+  for (bool more = true; more;) {
+    const auto matches =
+        G::HasX(point, F::FromWords(Lanes::template GatherInteger<F::kWords>(
+                           [&](int lane) -> const Int& { return candidates[lane]; })));
+    more = false;
+    for (int lane = 0; lane < inputs.count(); ++lane) {
+      inputs[lane].ok |= IsSetVartime(Lanes::Get(matches, lane));
+      if (!IsSetVartime(candidates[lane].IsBelow(kFieldSize<C> - C::kOrder))) continue;
+      candidates[lane] = candidates[lane] + C::kOrder;
+      more = true;
+    }
+  }
+}
+
+template <typename G>
+ECSM_NOINLINE void VerifyVartime(MulFunction<G> mul, std::span<Product> products, Team& team) {
   for (size_t v = 0; v < VectorsFor<G>(products); ++v) {
     const Inputs<G> inputs(products, v);
-    const typename G::Complete point = mul(inputs, team);
-    std::array<Int, Lanes::kCount> candidates;
-    for (int lane = 0; lane < Lanes::kCount; ++lane) {
-      candidates[lane] = Int::From(inputs[lane].r);
-      inputs[lane].ok = false;
-    }
-    for (bool more = true; more;) {
-      const auto matches =
-          G::HasX(point, F::FromWords(Lanes::template GatherInteger<F::kWords>(
-                             [&](int lane) -> const Int& { return candidates[lane]; })));
-      more = false;
-      for (int lane = 0; lane < inputs.count(); ++lane) {
-        inputs[lane].ok |= IsSetVartime(Lanes::Get(matches, lane));
-        if (!IsSetVartime(candidates[lane].IsBelow(kFieldSize<C> - C::kOrder))) continue;
-        candidates[lane] = candidates[lane] + C::kOrder;
-        more = true;
-      }
-    }
+    CompareVartime(mul(inputs, team), inputs);
   }
 }
 

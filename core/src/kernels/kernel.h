@@ -38,8 +38,8 @@ enum class ProductKind : uint8_t {
 struct Product {
   Words k, x, y;
   Words u, r;
-  // For kVerify: what CurveFunctions::tabulate made of (x, y), or null. Only the sequential kernel
-  // of the same unit reads it.
+  // For kVerify: a table of (x, y), or null. A sequential kernel reads what its own unit's
+  // CurveFunctions made, and one in lanes what its own unit's LaneTables made. Others read none.
   const void* table;
   bool ok;        // The result is a finite point on the curve; for kVerify, the verdict.
   uint8_t y_bit;  // What SEC 1 compresses y to.
@@ -68,6 +68,12 @@ struct CurveFunctions {
   // curve that has no such tables.
   void (*tabulate)(const Words& x, const Words& y, void* table) = nullptr;
   size_t table_bytes = 0;
+};
+
+// The same for the tables that verification in lanes reads.
+struct LaneTables {
+  void (*tabulate)(const Words& x, const Words& y, void* table);
+  size_t table_bytes;
 };
 
 struct PlainPoint {
@@ -113,8 +119,9 @@ struct Unit {
   Backend backend;  // The lowest that may use it.
   bool needs_vpclmulqdq;
   std::span<const Kernel> kernels;
-  const CurveFunctions* functions;     // Null if a lower unit has them.
-  const SumFunctions* sums = nullptr;  // The same, or if the curve does not sign.
+  const CurveFunctions* functions;          // Null if a lower unit has them.
+  const SumFunctions* sums = nullptr;       // The same, or if the curve does not sign.
+  const LaneTables* lane_tables = nullptr;  // Null unless it verifies in lanes by tables.
 };
 
 }  // namespace ecsm

@@ -22,6 +22,8 @@ class KernelSet {
   const SumFunctions& sums(Curve curve, bool in_lanes) const {
     return *Of(curve).sums[in_lanes ? 1 : 0];
   }
+  // Null if the curve's lanes read no tables, or it has no lanes.
+  const LaneTables* lane_tables(Curve curve) const { return Of(curve).lane_tables; }
   // In the order of their strategies' numbers.
   std::span<const Method> methods(Curve curve, ProductKind kind) const {
     return Of(curve).offers[static_cast<size_t>(kind)].methods;
@@ -36,6 +38,7 @@ class KernelSet {
   };
   struct CurveKernels {
     const CurveFunctions* functions = nullptr;
+    const LaneTables* lane_tables = nullptr;
     std::array<const SumFunctions*, 2> sums{};  // In one lane, and in several.
     std::array<Offers, 3> offers;               // By ProductKind.
   };

@@ -7,7 +7,9 @@
 #include "kernels/public_sums.h"
 #include "parameters/ed25519.h"
 
-#if !ECSM_IN_LANES
+#if ECSM_IN_LANES
+#include "kernels/batch_verify.h"
+#else
 #include "curve/edwards_decoding.h"
 #include "kernels/curve_functions.h"
 #include "mul/half_length.h"
@@ -58,6 +60,9 @@ constexpr Kernel VerifyKernel(Strategy strategy, int threads = 1) {
 #if ECSM_IN_LANES
 
 G::Complete VerifyInLanes(In in, Team& /*team*/) {
+  if (AllHaveTables({&in[0], static_cast<size_t>(in.count())})) {
+    return TabulatedKeys<G>::MulAddVartime(in);
+  }
   return MulAddExactly(in, [&](const ScalarIn<G>& k) { return MulWindow<G>(k, in.Point()); });
 }
 
@@ -69,6 +74,7 @@ constexpr std::array kKernels = {
 #endif
 };
 constexpr const CurveFunctions* kFunctions = nullptr;
+constexpr const LaneTables* kLaneTables = &TabulatedKeys<G>::kFunctions;
 
 #else
 
@@ -133,6 +139,7 @@ constexpr CurveFunctions kOwnFunctions = {
     .table_bytes = sizeof(GeneratorTable<G>),
 };
 constexpr const CurveFunctions* kFunctions = &kOwnFunctions;
+constexpr const LaneTables* kLaneTables = nullptr;
 
 #endif
 
@@ -140,6 +147,6 @@ constexpr const CurveFunctions* kFunctions = &kOwnFunctions;
 }  // namespace ecsm::inline ECSM_TARGET
 
 namespace ecsm {
-extern constinit const Unit ECSM_UNIT = {Ed25519::kId, Backend::ECSM_BACKEND, false, kKernels,
-                                         kFunctions,   &kSumFunctions<G>};
+extern constinit const Unit ECSM_UNIT = {Ed25519::kId, Backend::ECSM_BACKEND, false,      kKernels,
+                                         kFunctions,   &kSumFunctions<G>,     kLaneTables};
 }  // namespace ecsm

@@ -5,6 +5,7 @@
 #include "curve/jacobian.h"
 #include "field/lane_prime_field.h"
 #include "kernels/batch_generator.h"
+#include "kernels/batch_verify.h"
 #include "kernels/public_sums.h"
 #include "kernels/strategies.h"
 
@@ -29,17 +30,34 @@ auto ChooseGroup() {
 }
 
 using Group = decltype(ChooseGroup<ECSM_CURVE>());
+
+// A binary curve's lanes are not laid out as a direct table wants.
+template <typename G>
+constexpr std::pair<Kernel, const LaneTables*> ChooseVerifier() {
+  if constexpr (G::Constants::kFamily == Family::kPrime) {
+    return {kVerifyByTables<G, Strategies<G>::VerifyInLanes>, &TabulatedKeys<G>::kFunctions};
+  } else {
+    return {MakeKernel<G, ProductKind::kVerify, Strategies<G>::VerifyInLanes>(Strategy::kLanes),
+            nullptr};
+  }
+}
+
+constexpr auto kVerifier = ChooseVerifier<Group>();
 constexpr std::array kKernels = {
     kGeneratorByTree<Group>,
     MakeKernel<Group, ProductKind::kPoint, Strategies<Group>::Point>(Strategy::kLanes),
-    MakeKernel<Group, ProductKind::kVerify, Strategies<Group>::VerifyInLanes>(Strategy::kLanes),
+    kVerifier.first,
 };
 
 }  // namespace
 }  // namespace ecsm::inline ECSM_TARGET
 
 namespace ecsm {
-extern constinit const Unit ECSM_UNIT = {
-    ECSM_CURVE::kId, Backend::ECSM_BACKEND, ECSM_CURVE::kFamily != Family::kPrime, kKernels,
-    nullptr,         &kSumFunctions<Group>};
+extern constinit const Unit ECSM_UNIT = {ECSM_CURVE::kId,
+                                         Backend::ECSM_BACKEND,
+                                         ECSM_CURVE::kFamily != Family::kPrime,
+                                         kKernels,
+                                         nullptr,
+                                         &kSumFunctions<Group>,
+                                         kVerifier.second};
 }  // namespace ecsm

@@ -6,7 +6,9 @@
 #include "mul/endomorphism.h"
 #include "parameters/secp256k1.h"
 
-#if !ECSM_IN_LANES
+#if ECSM_IN_LANES
+#include "kernels/batch_verify.h"
+#else
 #include "kernels/curve_functions.h"
 #include "mul/partition.h"
 #endif
@@ -29,12 +31,13 @@ G::Complete VerifyInLanes(In in, Team& team) { return PlusGeneratorVartime(in, P
 constexpr std::array kKernels = {
     kGeneratorByTree<G>,
     MakeKernel<G, kPoint, Point>(Strategy::kLanes),
-    MakeKernel<G, kVerify, VerifyInLanes>(Strategy::kLanes),
+    kVerifyByTables<G, VerifyInLanes>,
 #if defined(ECSM_IFMA_LANES)
     MakeKernel<Lone<G>, kGenerator, MulLoneGenerator<G>>(Strategy::kSequential),
 #endif
 };
 constexpr const CurveFunctions* kFunctions = nullptr;
+constexpr const LaneTables* kLaneTables = &TabulatedKeys<G>::kFunctions;
 
 #else
 
@@ -74,6 +77,7 @@ constexpr std::array kKernels = {
     MakeKernel<G, kVerify, VerifyPartition>(Strategy::kPartition, 2),
 };
 constexpr const CurveFunctions* kFunctions = &kCurveFunctions<G>;
+constexpr const LaneTables* kLaneTables = nullptr;
 
 #endif
 
@@ -81,6 +85,7 @@ constexpr const CurveFunctions* kFunctions = &kCurveFunctions<G>;
 }  // namespace ecsm::inline ECSM_TARGET
 
 namespace ecsm {
-extern constinit const Unit ECSM_UNIT = {Secp256k1::kId, Backend::ECSM_BACKEND, false, kKernels,
-                                         kFunctions,     &kSumFunctions<G>};
+extern constinit const Unit ECSM_UNIT = {
+    Secp256k1::kId, Backend::ECSM_BACKEND, false,      kKernels,
+    kFunctions,     &kSumFunctions<G>,     kLaneTables};
 }  // namespace ecsm

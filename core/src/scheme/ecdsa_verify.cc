@@ -46,7 +46,7 @@ void CheckClaimsVartime(const Context& context, std::span<Claim> claims) {
     context.functions.mul_add(inverses[i], claims[i].e, {}, product.u);
     context.functions.mul_add(inverses[i], product.r, {}, product.k);
     LoadPoint(*claims[i].key, product);
-    product.table = KeyMaker::TableOf(*claims[i].key, context.functions);
+    product.table = KeyMaker::TableOf(*claims[i].key, context);
   }
   context.Multiply(ProductKind::kVerify, products.all());
   for (size_t i = 0; i < claims.size(); ++i) claims[i].holds = products[i].ok;

@@ -174,7 +174,7 @@ std::string_view LoadClaim(const Context& context, const PublicKey& key, ByteVie
   product.r = FromLittleEndian(signature.first(kBytes));
   product.u = (order - s).ReducedOnce(order).words;
   LoadPoint(key, product);
-  product.table = KeyMaker::TableOf(key, context.functions);
+  product.table = KeyMaker::TableOf(key, context);
   return {};
 }
 

@@ -69,11 +69,13 @@ Result<PublicKey> Engine::DerivePublicKey(const PrivateKey& key) const {
 
 PublicKey Engine::Tabulate(const PublicKey& key) const {
   if (TableBytes(key.curve()) == 0) return key;
-  return KeyMaker::WithTable(key, kernels_->functions(key.curve()));
+  return KeyMaker::WithTable(key, *kernels_);
 }
 
 size_t Engine::TableBytes(Curve curve) const {
-  return kernels_->Has(curve) ? kernels_->functions(curve).table_bytes : 0;
+  if (!kernels_->Has(curve)) return 0;
+  const LaneTables* const in_lanes = kernels_->lane_tables(curve);
+  return kernels_->functions(curve).table_bytes + (in_lanes != nullptr ? in_lanes->table_bytes : 0);
 }
 
 template <typename Op>

@@ -7,6 +7,9 @@
 
 namespace ecsm {
 
+class KernelSet;
+struct Context;
+
 using Encoding25519 = std::array<uint8_t, 32>;
 
 // In: values that have been validated.
@@ -25,9 +28,9 @@ struct KeyMaker {
     key.edwards_x_ = half.edwards_x_;
   }
 
-  static PublicKey WithTable(PublicKey key, const CurveFunctions& functions);
-  // For Product::table. Null unless these same functions made it.
-  static const void* TableOf(const PublicKey& key, const CurveFunctions& functions);
+  static PublicKey WithTable(PublicKey key, const KernelSet& kernels);
+  // For Product::table. Null unless the key has one for the context's kernel.
+  static const void* TableOf(const PublicKey& key, const Context& context);
 };
 
 PlainPoint PointOf(const PublicKey& key);

@@ -73,8 +73,10 @@ class CurveTest {
     return std::nullopt;
   }
 
-  // From now on, the first key verifies by its table.
-  void Tabulate() { parties_[0].public_key = engine_.Tabulate(parties_[0].public_key); }
+  // From now on, the keys verify by their tables.
+  void Tabulate() {
+    for (Party& party : parties_) party.public_key = engine_.Tabulate(party.public_key);
+  }
 
   // Whether the method is right for as many requests as it has lanes. Verification gets twice as
   // many, of which the second half are forged. Signing in lanes gets a large batch, which is summed
@@ -207,7 +209,11 @@ std::optional<std::string> FindFault(const Engine& engine, Curve curve) {
   }
   if (engine.TableBytes(curve) == 0) return std::nullopt;
   test.Tabulate();
-  if (!test.Agrees<VerifyOp>({Strategy::kSequential})) return "verify by a key's table";
+  for (const Method& method : engine.Methods(curve, Operation::kVerify)) {
+    if (ReadsKeyTables(method.strategy) && !test.Agrees<VerifyOp>(method)) {
+      return "verify by " + std::string(Name(method.strategy)) + " with a key's table";
+    }
+  }
   return std::nullopt;
 }
 
