@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "field/simd_clmul.h"
+#include "field/squaring_matrix.h"
 #include "field/uint.h"
 
 namespace ecsm::inline ECSM_TARGET {
@@ -106,11 +107,15 @@ class BinaryField {
 
   friend ECSM_NOINLINE BinaryField Square(const BinaryField& a) { return SquareInline(a); }
 
-  // a^(2^count), without leaving the registers.
+  // a^(2^count). One lane has matrices for the three longest runs of an inversion.
   friend ECSM_NOINLINE BinaryField SquareTimes(const BinaryField& a, int count) {
     BinaryField power = a;
-    for (int i = 0; i < count; ++i) power = SquareInline(power);
-    return power;
+    if constexpr (Lanes::kCount == 1) {
+      for (int level = 0; level < 3; ++level) {
+        for (; count >= RunOf(level); count -= RunOf(level)) power = Matrices()[level].Apply(power);
+      }
+    }
+    return SquareInTurn(power, count);
   }
 
   friend typename Lanes::Mask IsZero(const BinaryField& a) {
@@ -163,6 +168,23 @@ class BinaryField {
       }
     });
     return sums;
+  }
+
+  static constexpr int RunOf(int level) { return (kBits - 1) >> (level + 1); }
+
+  static ECSM_NOINLINE const std::array<SquaringMatrix<BinaryField>, 3>& Matrices() {
+    const auto make = [](int level) {
+      return SquaringMatrix<BinaryField>(SquareInTurn(Constant(Int::Of(2)), RunOf(level)));
+    };
+    static const std::array kMatrices = {make(0), make(1), make(2)};
+    return kMatrices;
+  }
+
+  // Without leaving the registers.
+  static ECSM_NOINLINE BinaryField SquareInTurn(const BinaryField& a, int count) {
+    BinaryField power = a;
+    for (int i = 0; i < count; ++i) power = SquareInline(power);
+    return power;
   }
 
   static ECSM_INLINE BinaryField SquareInline(const BinaryField& a) {

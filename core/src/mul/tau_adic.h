@@ -20,7 +20,7 @@ class TauMethod {
 
  public:
   static constexpr int kLength = TauRecoder<C>::kDigitCount;
-  static constexpr double kPartRatio = 0.80;
+  static constexpr double kPartRatio = 0.94;
   static constexpr double kFixedBaseCost = 0.55;
 
   // Each thread recodes as much as it needs.
@@ -43,10 +43,7 @@ class TauMethod {
   static ECSM_NOINLINE Complete MulPart(const Scalar& k, Plain p, int low = 0, int high = kLength) {
     int8_t digits[Lanes::kCount][kLength];
     for (int lane = 0; lane < Lanes::kCount; ++lane) Recode(k.values[lane], high, digits[lane]);
-    for (int i = 0; i < low * kTauWidth; ++i) {
-      p.x = Square(p.x);
-      p.y = Square(p.y);
-    }
+    p = {SquareTimes(p.x, low * kTauWidth), SquareTimes(p.y, low * kTauWidth)};
     if (FlipsSign(low * kTauWidth)) p.y = p.y + p.x;
     const Table table = Tabulate(G::ToComplete(G::ImportFast(p.x, p.y)));
     const auto term = [&](int i) ECSM_NOINLINE {
