@@ -107,6 +107,7 @@ class SharedTable<Lanes, T, kEntries> {
  public:
   void Set(int index, const T& entry) { entries_[index] = entry; }
   ECSM_INLINE T Get(uint64_t index) const { return Lookup<T>(entries_, index); }
+  const std::array<T, kEntries>& entries() const { return entries_; }
   const T& GetVartime(uint64_t index) const { return entries_[index]; }
 
  private:

@@ -26,6 +26,7 @@ struct EdwardsGroup {
     F x, y, z, t;
   };
   using Fast = Complete;
+  using Running = Complete;
 
   static constexpr F kD = F::Constant(C::kD);
 
@@ -45,6 +46,7 @@ struct EdwardsGroup {
     return {x, y, F::One(), Mul(x, y)};
   }
   static ECSM_INLINE const Complete& Lift(const Complete& p) { return p; }
+  static ECSM_INLINE Running StartRunning(const Affine& p) { return Lift(p); }
   static ECSM_INLINE Complete ToComplete(const auto& p) { return Lift(p); }
   static Complete Neutral() { return {F::Zero(), F::One(), F::One(), F::Zero()}; }
 
@@ -79,15 +81,24 @@ struct EdwardsGroup {
 
   // 7M.
   static ECSM_NOINLINE void Add(Complete& q, const Affine& p) {
+    AddBeside(q, p, [] {});
+  }
+
+  // The same, with four calls of other_work() among the products.
+  static ECSM_INLINE void AddBeside(Complete& q, const Affine& p, auto&& other_work) {
+    other_work();
     const F c = q.t * p.dxy;
     const F a = (q.y - q.x) * p.minus;
+    other_work();
     const F b = (q.y + q.x) * p.plus;
     const auto f = q.z - c;
     const auto g = q.z + c;
     const auto e = b - a;
     const auto h = b + a;
+    other_work();
     q.z = f * g;
     q.x = e * f;
+    other_work();
     q.y = g * h;
     q.t = e * h;
   }

@@ -69,6 +69,36 @@ struct JacobianGroup : HomogeneousGroup<C, Field> {
     FinishSum(q, h, r);
   }
 
+  // (X/ZZ, Y/ZZZ), with ZZ^3 = ZZZ^2. A sum that is never doubled needs no Z itself.
+  struct Running {
+    F x, y, zz, zzz;
+  };
+  static Running StartRunning(const Affine& p) { return {p.x, p.y, F::One(), F::One()}; }
+  static ECSM_NOINLINE Complete ToComplete(const Running& p) {
+    return {p.x * p.zzz, p.y * p.zz, p.zz * p.zzz};
+  }
+
+  // 8M + 2S, with the exceptions of the Fast form, and four calls of other_work() among them.
+  // No value is const, since GCC would then keep a second copy of it in memory.
+  static ECSM_INLINE void AddBeside(Running& q, const Affine& p, auto&& other_work) {
+    auto h = p.x * q.zz - q.x;
+    auto r = p.y * q.zzz - q.y;
+    other_work();
+    F hh = Square(h);
+    F rr = Square(r);
+    other_work();
+    F hhh = h * hh;
+    F v = q.x * hh;
+    other_work();
+    q.zz = q.zz * hh;
+    q.x = rr - hhh - v - v;
+    F yhhh = q.y * hhh;
+    other_work();
+    F y = r * (v - q.x);
+    q.zzz = q.zzz * hhh;
+    q.y = y - yhhh;
+  }
+
   // table[j] = (2j + 1) p, by Meloni's additions on a shared Z: 8M + 3S each, and one inversion.
   // With kKeepZ there is no inversion, and the entries are Jacobian points on the Z returned.
   template <bool kKeepZ = false, size_t kCapacity>

@@ -21,7 +21,7 @@ struct MontgomeryLine {
     const F aa = Square(a);
     const F bb = Square(b);
     const auto e = aa - bb;
-    return {aa * bb, e * (aa + MulSmall(e, C::kA24))};
+    return {aa * bb, e * PlusSmallMultiple(aa, C::kA24, e)};
   }
 
   static ECSM_NOINLINE void Double(Complete& p, int count) {

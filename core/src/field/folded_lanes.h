@@ -15,13 +15,14 @@ namespace ecsm::inline ECSM_TARGET {
 template <typename Modulus>
 using FoldedLaneField = Lazy<ECSM_FOLDED_LIMBS<Modulus>>;
 
-// In: factor < 2^20.
+// a + factor b. In: factor < 2^20.
 template <typename Rep, int kP, int kM>
   requires(Rep::CanSquare({kP, kM}))
-ECSM_INLINE Lazy<Rep> MulSmall(const Lazy<Rep, kP, kM>& a, uint64_t factor) {
-  return {std::in_place, [&]() ECSM_INLINE_LAMBDA {
-            return Rep::MulSmall(Rep::template Operand<kP, kM>(a.limbs), factor);
-          }};
+ECSM_INLINE auto PlusSmallMultiple(const Lazy<Rep>& a, uint64_t factor,
+                                   const Lazy<Rep, kP, kM>& b) {
+  return a + Lazy<Rep>(std::in_place, [&]() ECSM_INLINE_LAMBDA {
+           return Rep::MulSmall(Rep::template Operand<kP, kM>(b.limbs), factor);
+         });
 }
 
 }  // namespace ecsm::inline ECSM_TARGET

@@ -116,6 +116,11 @@ ECSM_INLINE uint64_t MulAddRow(uint64_t* t, const uint64_t* a, uint64_t b) {
   PinIfLong<n>(a);
   uint64_t low;
   uint64_t high;
+  if constexpr (n == 1) {  // One chain will do.
+    asm("mulxq %[a], %[low], %[high]\n addq %[low], %[t]\n adcq $0, %[high]"
+        : [t] "+r"(t[0]), [low] "=&r"(low), [high] "=&r"(high) : [a] "rm"(a[0]), "d"(b) : "cc");
+    return high;
+  }
 #define ECSM_STEP(i, _)                                \
   ".if " #i "\n adoxq %[high], %[t" #i "]\n.endif\n"   \
   "mulxq %[a" #i "], %[low], %[high]\n"                \
@@ -154,44 +159,41 @@ ECSM_INLINE uint64_t MulRow(uint64_t* t, const uint64_t* a, uint64_t b) {
   return high[n - 1];
 }
 
-// The doubling runs on the carry flag and the squares go in on the overflow flag.
-template <int n>
-ECSM_INLINE void DoubleAndAddSquares(uint64_t* t, const uint64_t* a) {
+// The doubling runs on the carry flag and the squares go in on the overflow flag. A long number
+// goes three words at a time: the low word of a square is at most 2^64 - 4, so it has room for both
+// carries from below.
+template <int n, bool kFirst = true>
+ECSM_INLINE void DoubleAndAddSquares(uint64_t* t, const uint64_t* a, uint64_t carries = 0) {
   uint64_t low;
   uint64_t high;
-  if constexpr (n <= 4) {
-#define ECSM_STEP(i, _)                                            \
-    "movq %[a" #i "], %%rdx\n mulxq %%rdx, %[low], %[high]\n"      \
-    "adcxq %[e" #i "], %[e" #i "]\n adoxq %[low], %[e" #i "]\n"    \
-    "adcxq %[o" #i "], %[o" #i "]\n adoxq %[high], %[o" #i "]\n"
+#define ECSM_STEP(i, _)                                                     \
+  "movq %[a" #i "], %%rdx\n mulxq %%rdx, %[low], %[high]\n"                 \
+  ".if " #i " == 0 && %c[later]\n leaq (%[low], %[carries]), %[low]\n.endif\n" \
+  "adcxq %[e" #i "], %[e" #i "]\n adoxq %[low], %[e" #i "]\n"               \
+  "adcxq %[o" #i "], %[o" #i "]\n adoxq %[high], %[o" #i "]\n"
 #define ECSM_OUT(i, _) [e##i] "+&r"(t[2 * (i)]), [o##i] "+&r"(t[2 * (i) + 1]),
-#define ECSM_CHAIN(EACH, SIZE)                                       \
-    asm("xorl %k[low], %k[low]\n" EACH(ECSM_STEP)                    \
-        : EACH(ECSM_OUT) [low] "=&r"(low), [high] "=&r"(high)        \
-        : EACH(ECSM_FACTOR_##SIZE) "i"(0) : "rdx", "cc")
+  if constexpr (kFirst && n <= 4) {
+#define ECSM_CHAIN(EACH, SIZE)                                     \
+    asm("xorl %k[low], %k[low]\n" EACH(ECSM_STEP)                  \
+        : EACH(ECSM_OUT) [low] "=&r"(low), [high] "=&r"(high)      \
+        : EACH(ECSM_FACTOR_SHORT) [later] "i"(0), [carries] "i"(0) : "rdx", "cc")
     ECSM_UP_TO_4(n, ECSM_CHAIN)
 #undef ECSM_CHAIN
+  } else {
+#define ECSM_CHAIN(EACH)                                                                      \
+    asm("xorl %k[low], %k[low]\n" EACH(ECSM_STEP)                                             \
+        ".if %c[more]\n seto %b[carries]\n adcq $0, %[carries]\n.endif"                       \
+        : EACH(ECSM_OUT) [low] "=&r"(low), [high] "=&r"(high), [carries] "+&r"(carries)       \
+        : EACH(ECSM_FACTOR_LONG) [later] "i"(kFirst ? 0 : 1), [more] "i"(n > 3 ? 1 : 0)       \
+        : "rdx", "cc")
+    if constexpr (n == 1) { ECSM_CHAIN(ECSM_EACH1); }
+    if constexpr (n == 2) { ECSM_CHAIN(ECSM_EACH2); }
+    if constexpr (n >= 3) { ECSM_CHAIN(ECSM_EACH3); }
+#undef ECSM_CHAIN
+    if constexpr (n > 3) DoubleAndAddSquares<n - 3, false>(t + 6, a + 3, carries);
+  }
 #undef ECSM_OUT
 #undef ECSM_STEP
-  } else {
-    // Too wide for the registers, so t passes through memory.
-    uint64_t word;
-#define ECSM_HALF(offset, half)                                    \
-    "movq " offset "(%[t]), %[word]\n adcxq %[word], %[word]\n"    \
-    "adoxq %[" half "], %[word]\n movq %[word], " offset "(%[t])\n"
-#define ECSM_STEP(i, _)                                            \
-    "movq %[a" #i "], %%rdx\n mulxq %%rdx, %[low], %[high]\n"      \
-    ECSM_HALF("16*" #i, "low") ECSM_HALF("16*" #i "+8", "high")
-#define ECSM_CHAIN(EACH, SIZE)                                            \
-    asm("xorl %k[low], %k[low]\n" EACH(ECSM_STEP)                         \
-        : [low] "=&r"(low), [high] "=&r"(high), [word] "=&r"(word),       \
-          "+m"(*reinterpret_cast<uint64_t(*)[2 * n]>(t))                  \
-        : EACH(ECSM_FACTOR_##SIZE) [t] "r"(t) : "rdx", "cc")
-    ECSM_UP_TO_9(n, ECSM_CHAIN)
-#undef ECSM_CHAIN
-#undef ECSM_STEP
-#undef ECSM_HALF
-  }
 }
 
 // Step(t) adds the multiple m p that clears t[0], and returns the word that goes above t.
@@ -212,26 +214,6 @@ struct MontgomeryShortcut<P256Prime> {
         : [t1] "+&r"(t[1]), [t2] "+&r"(t[2]), [t3] "+&r"(t[3]), [low] "=&r"(low), [high] "=&r"(high)
         : "d"(t[0]), [shift] "m"(kShift), [p3] "m"(P256Prime::kValue[3]) : "cc");
     return high;
-  }
-};
-
-// m = t[0] (2^32 + 1), and m p = m 2^384 - m c with c = 2^128 + c1 2^64 + c0.
-template <>
-struct MontgomeryShortcut<P384Prime> {
-  static ECSM_INLINE uint64_t Step(uint64_t* t) {
-    static constexpr auto kC = -P384Prime::kValue;
-    uint64_t m = t[0] + (t[0] << 32);
-    uint64_t x1;
-    uint64_t x2;
-    uint64_t x3;
-    asm("mulxq %[c0], %[x3], %[x1]\n mulxq %[c1], %[x3], %[x2]\n"
-        "addq %[x3], %[x1]\n adcq %[m], %[x2]\n movl $0, %k[x3]\n adcl %k[x3], %k[x3]\n"
-        "subq %[x1], %[t1]\n sbbq %[x2], %[t2]\n sbbq %[x3], %[t3]\n"
-        "sbbq $0, %[t4]\n sbbq $0, %[t5]\n sbbq $0, %[m]"
-        : [t1] "+&r"(t[1]), [t2] "+&r"(t[2]), [t3] "+&r"(t[3]), [t4] "+&r"(t[4]), [t5] "+&r"(t[5]),
-          [m] "+&d"(m), [x1] "=&r"(x1), [x2] "=&r"(x2), [x3] "=&r"(x3)
-        : [c0] "m"(kC[0]), [c1] "m"(kC[1]) : "cc");
-    return m;
   }
 };
 

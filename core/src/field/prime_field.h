@@ -1,9 +1,11 @@
-// One element modulo an odd prime, in Montgomery's form and full 64-bit words, always reduced.
+// One element modulo an odd prime, in full 64-bit words and always reduced. It is in Montgomery's
+// form, except modulo P-384's prime.
 //
 // Every field type has this interface: Lanes and Mask; Zero, One and Constant; FromWords and
 // ToWords; + - * and Square; IsZero; Invert. Select comes from ct/mask.h.
 #pragma once
 
+#include "field/moduli.h"
 #include "field/safegcd.h"
 #include "field/uint.h"
 
@@ -94,11 +96,13 @@ class PrimeField {
 
  private:
   static constexpr Int kP = Modulus::kValue;
-  static constexpr int kRadixBits = 64 * kWords;
+  // Modulo P-384's prime, folding has a shorter chain than Montgomery's reduction. The radix is 1.
+  static constexpr bool kFolds = std::is_same_v<Modulus, P384Prime>;
+  static constexpr int kRadixBits = kFolds ? 0 : 64 * kWords;
   static constexpr bool kHasShortcut =
       requires(uint64_t* t) { limbs::MontgomeryShortcut<Modulus>::Step(t); };
   // Where a product is so short that a call would cost a tenth of it.
-  static constexpr bool kInlineProducts = kHasShortcut && kWords <= 4;
+  static constexpr bool kInlineProducts = kHasShortcut;
 
   ECSM_INLINE constexpr explicit PrimeField(const Int& value) : value_(Copy(value)) {}
 
@@ -123,8 +127,32 @@ class PrimeField {
     }
   }
 
+  // h[0..3) times c = 2^384 - p = 2^128 + c[1] 2^64 + c[0]. Out: below 2^321.
+  static ECSM_INLINE Int Folded(const uint64_t* h) {
+    Int y;
+    y[3] = limbs::MulRow<3>(&y[0], h, (-kP)[0]);
+    y[4] = limbs::MulAddRow<3>(&y[1], h, (-kP)[1]);
+    y[5] = limbs::Add<3>(&y[2], h);
+    return y;
+  }
+
+  // Folds the top three words, and then the next three with the carry that came out of them.
+  static ECSM_INLINE PrimeField Reduce(uint64_t* t)
+    requires kFolds
+  {
+    const Int first = Folded(t + 9);
+    const uint64_t carried = Mask::FromLowBit(limbs::Add<6>(t + 3, &first[0])).bits();
+    const uint64_t c[3] = {(-kP)[0] & carried, (-kP)[1] & carried, 1 & carried};
+    Int second = Folded(t + 6);
+    limbs::Add<3>(&second[3], c);
+    AddModulo(second, t);  // Below 2^384 + 2^322.
+    return PrimeField(second);
+  }
+
   // In: a product of two reduced values, in 2 kWords words.
-  static ECSM_INLINE PrimeField Reduce(uint64_t* t) {
+  static ECSM_INLINE PrimeField Reduce(uint64_t* t)
+    requires(!kFolds)
+  {
     Int low;
     // Divides the low half alone by the radix, which leaves at most p; the high half is below p.
     ECSM_UNROLL
@@ -138,7 +166,8 @@ class PrimeField {
         constexpr uint64_t kFactor = -InverseModWord(kP[0]);
         top = limbs::MulAddRow<kWords>(&low[0], &kP[0], low[0] * kFactor);
       }
-      low = low >> 64;
+      ECSM_UNROLL
+      for (int i = 1; i < kWords; ++i) low[i - 1] = low[i];  // Word by word, as in Copy.
       low[kWords - 1] = top;
     }
     AddModulo(low, t + kWords);

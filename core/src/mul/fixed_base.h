@@ -6,6 +6,8 @@
 #include <array>
 
 #include "curve/coordinates.h"
+#include "field/moduli.h"
+#include "mul/overlapped_sum.h"
 #include "mul/window.h"
 
 namespace ecsm::inline ECSM_TARGET {
@@ -34,7 +36,12 @@ class FixedBase {
 
   // The digits of k for rows [first, last), times p.
   typename G::Complete Mul(const ScalarIn<G>& k, int first = 0, int last = kRows) const {
-    return Sum(k, first, last, [](const Row& row, const auto& index) { return row.Get(index); });
+    if constexpr (OverlapsScans<G>) {
+      return SumBesideScans<G>(rows_.data(), first, last, last - first == kRows,
+                               [&](int i) ECSM_INLINE_LAMBDA { return DigitOf(k, i); });
+    } else {
+      return Sum(k, first, last, [](const Row& row, const auto& index) { return row.Get(index); });
+    }
   }
 
   typename G::Complete MulVartime(const ScalarIn<G>& k) const {
@@ -81,9 +88,14 @@ class FixedBase {
   std::array<Row, kRows> rows_;
 };
 
-// A scan reads a whole row, so a row is as wide as the scan stays cheap beside an addition.
+// A scan reads a whole row, so a row is as wide as the scan stays cheap beside an addition. With
+// AVX2, the scan of a row twice as long still hides in one addition on P-256.
 template <typename G>
-inline constexpr int kGeneratorWidth = sizeof(typename G::F::Lanes::Word) == 64 ? 7 : 6;
+inline constexpr int kGeneratorWidth =
+    sizeof(typename G::F::Lanes::Word) == 64 || (OverlapsScans<G> && kRegisterBytes >= 32 &&
+                                                 std::is_same_v<typename G::F::Modulus, P256Prime>)
+        ? 7
+        : 6;
 
 template <typename G>
 struct FixedBaseFor {

@@ -27,24 +27,29 @@ ECSM_NOINLINE typename G::Complete MulMontgomeryLadder(const typename G::F::Word
   using Lanes = typename F::Lanes;
   typename G::Complete sum = {u, F::One()};
   typename G::Complete doubled = {F::One(), F::Zero()};
-  for (int i = C::kScalarBits - 1; i >= C::kCofactorBits; --i) {
-    const auto pair = ExtractBits(k, i, 2);
-    const auto changed = Lanes::Mask::FromLowBit(pair ^ (pair >> 1));
-    const auto a = doubled.x + doubled.z;
-    const auto b = doubled.x - doubled.z;
-    const auto c = sum.x + sum.z;
-    const auto d = sum.x - sum.z;
+  typename F::Words changes;  // Where a bit of k differs from the one above it.
+  for (int i = 0; i < F::kWords; ++i) {
+    changes[i] = k[i] ^ k[i] >> 1;
+    if (i + 1 < F::kWords) changes[i] ^= k[i + 1] << 63;
+  }
+  for (unsigned i = C::kScalarBits - 1; i >= C::kCofactorBits; --i) {
+    const auto changed = Lanes::Mask::FromLowBit(changes[i / 64] >> i % 64);
+    // No value is const, since GCC would then keep a second copy of it in memory.
+    auto a = doubled.x + doubled.z;
+    auto b = doubled.x - doubled.z;
+    auto c = sum.x + sum.z;
+    auto d = sum.x - sum.z;
     // In the order that measured fastest for one request: each result has time to settle.
-    const F aa = Square(Select(changed, c, a));
-    const F bb = Square(Select(changed, d, b));
-    const F da = d * a;
-    const auto e = aa - bb;
-    const F cb = c * b;
-    const auto scaled = aa + MulSmall(e, C::kA24);
-    const auto minus = da - cb;
-    const auto plus = da + cb;
+    F aa = Square(Select(changed, c, a));
+    F bb = Square(Select(changed, d, b));
+    F da = d * a;
+    auto e = aa - bb;
+    F cb = c * b;
+    auto scaled = PlusSmallMultiple(aa, C::kA24, e);
+    auto minus = da - cb;
+    auto plus = da + cb;
     doubled.x = aa * bb;
-    const F difference = Square(minus);
+    F difference = Square(minus);
     doubled.z = e * scaled;
     sum.z = u * difference;
     sum.x = Square(plus);

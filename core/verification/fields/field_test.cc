@@ -85,6 +85,10 @@ class Fields : public testing::TestWithParam<Field> {
     const Big b = ToBig(c.b);
     if (c.sum != ToWords((a + b) % modulus_)) return "sum";
     if (c.difference != ToWords((a - b) % modulus_)) return "difference";
+    const Big s = a * a;
+    if (c.of_products != ToWords((Big(0) - (a * b * 2 + s) * (s + 1) - s * 2) % modulus_)) {
+      return "sum of products";
+    }
     return c.loose_product == ToWords((a - b * 3) * (a * 2 + b) % modulus_) ? "" : "loose product";
   }
 
@@ -101,6 +105,11 @@ TEST_P(Fields, AgreeWithOpenSsl) {
   for (FieldCase& c : cases) {
     c.a = Element();
     c.b = random_() % 16 == 0 ? c.a : Element();
+  }
+  // Their products are small, and a field that reduces loosely keeps them just above the modulus.
+  for (int i = 0; i < 100 && !probe_.binary; ++i) {
+    cases[i].a = ToWords(modulus_ - 1 - i / 10);
+    cases[i].b = ToWords(modulus_ - 1 - i % 10);
   }
   probe_.evaluate(cases);
   for (const FieldCase& c : cases) {

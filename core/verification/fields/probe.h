@@ -11,11 +11,12 @@ namespace ecsm::test {
 struct FieldCase {
   Words a, b;
 
-  // Outputs. The last two are for prime fields only.
+  // Outputs. The last three are for prime fields only.
   Words sum, product, square, inverse;  // Of a; 1 if it is zero.
   bool equal;
   Words difference;
   Words loose_product;  // (a - 3b)(2a + b), whose factors a lazy field has not carried.
+  Words of_products;  // With p = ab and s = aa, (p + s + p)(p - s - p) - (2p + 2s) + (p - (p + s)).
 };
 
 struct FieldProbe {

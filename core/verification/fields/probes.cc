@@ -69,6 +69,10 @@ void Evaluate(std::span<FieldCase> all) {
       equal = IsZero(a - b);
       Scatter<F>(a - b, cases, &FieldCase::difference);
       Scatter<F>((a - b - b - b) * (a + a + b), cases, &FieldCase::loose_product);
+      const F& p = product;
+      const F s = Square(a);
+      Scatter<F>((p + s + p) * (p - s - p) - ((p + s) + (s + p)) + (p - (p + s)), cases,
+                 &FieldCase::of_products);
     }
     for (int lane = 0; lane < F::Lanes::kCount; ++lane) {
       cases[lane].equal = IsSetVartime(F::Lanes::Get(equal, lane));
