@@ -136,7 +136,7 @@ check_fuzz_server() {
   compile ecsm_core
   CURVES="" project=server/fuzz configure_clang fuzz "" \
     -DECSM_CORE_LIBRARY="$(realpath "$build/core/libecsm_core.a")"
-  compile key_fuzz policy_fuzz http_fuzz body_fuzz
+  compile key_fuzz policy_fuzz token_fuzz http_fuzz body_fuzz
   server/fuzz/run.sh "$build" "${FUZZ_SECONDS:-10}"
 }
 

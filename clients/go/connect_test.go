@@ -159,6 +159,35 @@ func TestATokenCanBeReplacedInItsFileOrForOneCall(t *testing.T) {
 	})
 }
 
+func TestAfterAPauseNoCallSendsTheTokenThatTheKubeletHasReplaced(t *testing.T) {
+	t.Parallel()
+	volume := t.TempDir()
+	project := func(token string) {
+		must(t, os.Mkdir(filepath.Join(volume, token), 0o700))
+		must(t, os.WriteFile(filepath.Join(volume, token, "token"), []byte(token), 0o600))
+		must(t, os.Symlink(token, filepath.Join(volume, "..data_tmp")))
+		must(t, os.Rename(filepath.Join(volume, "..data_tmp"), filepath.Join(volume, "..data")))
+	}
+	project("expired")
+	file := filepath.Join(volume, "token")
+	must(t, os.Symlink("..data/token", file))
+	client := dial(t, ecsm.Config{Target: testserver.Start(t, policyFlag(t)).Target, TokenFile: file})
+	project("secret")
+	must(t, os.RemoveAll(filepath.Join(volume, "expired")))
+
+	time.Sleep(1100 * time.Millisecond) // The pause.
+	outcomes := make(chan error, 64)
+	for range cap(outcomes) {
+		go func() {
+			_, err := client.GenerateKey(t.Context(), ecsm.P256)
+			outcomes <- err
+		}()
+	}
+	for range cap(outcomes) {
+		must(t, <-outcomes)
+	}
+}
+
 func TestNoSecretLeavesTheMachineInTheClear(t *testing.T) {
 	t.Parallel()
 	server, ctx := testserver.Start(t), t.Context()

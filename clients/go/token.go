@@ -85,8 +85,10 @@ func (t *token) addTo(ctx context.Context, options []grpc.CallOption) context.Co
 		return ctx
 	}
 	last := t.reading.Load()
-	if t.file != "" && time.Since(last.at) > time.Second && t.reading.CompareAndSwap(last, &reading{last.header, time.Now()}) {
-		_ = t.read() // A file that is being replaced leaves the last token in use.
+	// Each call that finds the token old reads it, since after a long pause it may have expired.
+	if t.file != "" && time.Since(last.at) > time.Second && t.read() != nil {
+		// A file that is being replaced leaves the last token in use.
+		t.reading.CompareAndSwap(last, &reading{last.header, time.Now()})
 	}
 	return metadata.AppendToOutgoingContext(ctx, authorization, t.reading.Load().header)
 }

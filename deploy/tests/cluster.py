@@ -10,12 +10,15 @@ from programs import eventually, free_port, run, running
 
 
 @contextmanager
-def api_server(folder):
-    """Yields the environment in which kubectl and helm talk to it."""
+def api_server(folder, algorithm="ES256"):
+    """Yields the environment in which kubectl and helm talk to it. `algorithm` signs its tokens."""
     etcd, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
     port, token, key = free_port(), secrets.token_hex(), folder / "accounts.key"
     (folder / "tokens").write_text(f"{token},admin,admin,system:masters\n")
-    run("openssl", "ecparam", "-genkey", "-noout", "-name", "prime256v1", "-out", key)
+    if algorithm == "RS256":
+        run("openssl", "genrsa", "-out", key, "2048")
+    else:
+        run("openssl", "ecparam", "-genkey", "-noout", "-name", "prime256v1", "-out", key)
     cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority": "apiserver.crt"}
     config = {
         "clusters": [{"name": "test", "cluster": cluster}],
@@ -54,7 +57,7 @@ def api_server(folder):
             f"--token-auth-file={folder}/tokens",
             "--authorization-mode=RBAC",
             "--service-cluster-ip-range=10.96.0.0/24",
-            "--service-account-issuer=ecsm-test",
+            f"--service-account-issuer=https://127.0.0.1:{port}",
             f"--service-account-key-file={key}",
             f"--service-account-signing-key-file={key}",
         ),

@@ -15,7 +15,19 @@ import grpc
 
 from server.tests.harness.ecsmd import Server, serving
 
-from . import goals, libraries, pkcs11, sharing, signing, soak, stored_keys, sweeps, transit, unary
+from . import (
+    goals,
+    libraries,
+    pkcs11,
+    sharing,
+    signing,
+    soak,
+    stored_keys,
+    sweeps,
+    transit,
+    unary,
+    workloads,
+)
 from .drivers import LOADTEST
 from .rounds import Goal
 from .signing import Rates
@@ -47,6 +59,7 @@ PARTS: dict[str, Callable[[Server, float], Iterator[Goal | Sweep | Rates]]] = {
         goals.idle,
         stored_keys.stored_key,
         stored_keys.many_keys,
+        workloads.issued_token,
         soak.soak,
     )
 }

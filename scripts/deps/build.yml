@@ -8,6 +8,7 @@ dependencies:
   - gtest=1.17
   - gxx=14.4
   - libboost-headers=1.91
+  - libcurl=8
   - libgrpc=1.83.1
   - libpq=18
   - libsqlite=3.54

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <optional>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
+#include "access/policy_fields.h"
 #include "access/pool.h"
 #include "access/yaml_document.h"
 #include "key_formats/key_name.h"
@@ -24,32 +22,7 @@ namespace {
 using Node = YamlDocument::Node;
 using Kind = YamlDocument::Kind;
 
-// YAML aliases let a small file stand for a huge one.
-constexpr size_t kMaxValues = 500'000;
-constexpr size_t kMaxValueBytes = 2048;
-
-std::string Lowered(const Node& node) { return absl::AsciiStrToLower(Absl(node.text())); }
-
-// A field that is absent is a null node.
-using Fields = std::map<std::string, Node>;
-
-absl::StatusOr<Fields> ReadFields(const Node& node, std::initializer_list<const char*> known) {
-  if (node.kind() != Kind::kMap) {
-    return node.Fault("expected a mapping with: ", absl::StrJoin(known, ", "));
-  }
-  Fields fields;
-  const std::vector<Node> entries = node.children();
-  for (size_t i = 0; i + 1 < entries.size(); i += 2) {
-    const std::string name = Lowered(entries[i]);
-    if (std::find(known.begin(), known.end(), name) == known.end()) {
-      return entries[i].Fault("unknown field; expected one of: ", absl::StrJoin(known, ", "));
-    }
-    if (!fields.emplace(name, entries[i + 1]).second) {
-      return entries[i].Fault("`", name, "` is given twice");
-    }
-  }
-  return fields;
-}
+constexpr size_t kMaxIssuers = 64;  // Each has a thread.
 
 absl::StatusOr<KeyPattern> ReadPattern(const Node& node) {
   KeyPattern pattern = {std::string(node.text()), node.text().ends_with('*')};
@@ -80,7 +53,7 @@ absl::StatusOr<int64_t> ReadCount(const Node& node, const char* field, int64_t m
 }
 
 absl::StatusOr<RateLimit> ReadRateLimit(const Node& node) {
-  ECSM_ASSIGN_OR_RETURN(Fields fields, ReadFields(node, {"per_second", "burst"}));
+  ECSM_ASSIGN_OR_RETURN(PolicyFields fields, ReadFields(node, {"per_second", "burst"}));
   if (!fields.contains("per_second")) return node.Fault("a rate limit needs `per_second`");
   RateLimit limit;
   const Node rate = fields["per_second"];
@@ -114,7 +87,8 @@ class AccessPolicy::Parser {
     if (root.kind() == Kind::kNull) {
       return absl::InvalidArgumentError("is empty; to deny everything, write `identities: {}`");
     }
-    ECSM_ASSIGN_OR_RETURN(Fields fields, ReadFields(root, {"identities"}));
+    ECSM_ASSIGN_OR_RETURN(PolicyFields fields, ReadFields(root, {"identities", "issuers"}));
+    ECSM_RETURN_IF_ERROR(ReadIssuers(fields["issuers"]));
     const Node identities = fields["identities"];
     if (identities.kind() != Kind::kMap) {
       return root.Fault("`identities` must map names to identities");
@@ -123,11 +97,10 @@ class AccessPolicy::Parser {
     absl::flat_hash_set<absl::string_view> seen;
     const std::vector<Node> entries = identities.children();
     for (size_t i = 0; i + 1 < entries.size(); i += 2) {
-      const std::string_view name = entries[i].text();
-      if (name.empty() || name.size() > 128 || !std::ranges::all_of(name, absl::ascii_isprint)) {
-        return entries[i].Fault("an identity's name is 1 to 128 ASCII characters");
+      ECSM_ASSIGN_OR_RETURN(const std::string name, ReadName(entries[i], "an identity"));
+      if (!seen.insert(Absl(entries[i].text())).second) {
+        return entries[i].Fault("this identity is given twice");
       }
-      if (!seen.insert(Absl(name)).second) return entries[i].Fault("this identity is given twice");
       ECSM_RETURN_IF_ERROR(ReadIdentity(name, entries[i + 1]));
     }
     policy_.identities_ = seen.size();
@@ -135,27 +108,61 @@ class AccessPolicy::Parser {
   }
 
  private:
-  // A list, or one item that stands for a list of one.
-  absl::StatusOr<std::vector<Node>> ReadList(const Node& node) {
-    if (node.kind() == Kind::kNull) return std::vector<Node>();
-    std::vector<Node> items = node.kind() == Kind::kList ? node.children() : std::vector{node};
-    values_ += items.size();
-    if (values_ > kMaxValues) return node.Fault("more than ", kMaxValues, " values");
-    return items;
+  absl::Status ReadIssuers(const Node& node) {
+    if (node.kind() == Kind::kNull) return absl::OkStatus();
+    const std::vector<Node> entries = node.children();
+    if (node.kind() != Kind::kMap || entries.size() > 2 * kMaxIssuers) {
+      return node.Fault("`issuers` must map names to at most ", kMaxIssuers, " issuers");
+    }
+    for (size_t i = 0; i + 1 < entries.size(); i += 2) {
+      ECSM_ASSIGN_OR_RETURN(const std::string name, ReadName(entries[i], "an issuer"));
+      if (IssuerNamed(name) != nullptr) return entries[i].Fault("this issuer is given twice");
+      ECSM_ASSIGN_OR_RETURN(Issuer issuer, Issuer::Read(name, entries[i + 1], lists_));
+      if (policy_.FindIssuer(issuer.url()) != nullptr) {
+        return entries[i].Fault("another issuer has the same `url`; give one all the audiences");
+      }
+      policy_.issuers_.push_back(std::move(issuer));
+    }
+    return absl::OkStatus();
   }
 
-  absl::StatusOr<std::vector<Node>> ReadTexts(const Node& node) {
-    ECSM_ASSIGN_OR_RETURN(std::vector<Node> items, ReadList(node));
-    for (const Node& item : items) {
-      if (item.text().empty() || item.text().size() > kMaxValueBytes) {
-        return item.Fault("expected a text of 1 to ", kMaxValueBytes, " bytes");
-      }
+  Issuer* IssuerNamed(std::string_view name) {
+    const auto found = std::ranges::find(policy_.issuers_, name, &Issuer::name);
+    return found != policy_.issuers_.end() ? &*found : nullptr;
+  }
+
+  absl::Status ReadWorkload(const Node& node, const SharedIdentity& identity) {
+    ECSM_ASSIGN_OR_RETURN(PolicyFields fields,
+                          ReadFields(node, {"issuer", "subject", "audience", "claims"}));
+    Issuer* issuer = IssuerNamed(fields["issuer"].text());
+    if (issuer == nullptr)
+      return node.Fault("a rule needs `issuer`, one of the names in `issuers`");
+    return issuer->ReadRule(node, fields, identity, lists_);
+  }
+
+  // Its hash, or a mapping of that and its expiry.
+  absl::Status ReadToken(const Node& node, const SharedIdentity& identity) {
+    PolicyFields fields = {{"hash", node}};
+    if (node.kind() == Kind::kMap) {
+      ECSM_ASSIGN_OR_RETURN(fields, ReadFields(node, {"hash", "expires"}));
+      if (!fields.contains("hash")) return node.Fault("a token needs `hash`");
     }
-    return items;
+    ECSM_ASSIGN_OR_RETURN(const Digest hash, ReadTokenHash(fields["hash"]));
+    ECSM_RETURN_IF_ERROR(Enrol(policy_.by_token_hash_, hash, node, identity));
+    if (!fields.contains("expires")) return absl::OkStatus();
+    const std::optional<absl::Time> expires = ParseExpiry(fields["expires"].text());
+    if (!expires) {
+      return fields["expires"].Fault(
+          "`expires` is a date or a time with its zone, such as 2030-01-31 or "
+          "2030-01-31T18:00:00Z");
+    }
+    absl::Time& earliest = policy_.token_expiries_.try_emplace(hash, *expires).first->second;
+    earliest = std::min(earliest, *expires);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<Actions> ReadActions(const Node& node, Actions possible) {
-    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> items, ReadTexts(node));
+    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> items, lists_.Texts(node));
     Actions actions;
     for (const Node& item : items) {
       const std::string wanted = Lowered(item);
@@ -178,8 +185,8 @@ class AccessPolicy::Parser {
   }
 
   absl::Status ReadGrant(const Node& node, Grants& grants) {
-    ECSM_ASSIGN_OR_RETURN(Fields fields, ReadFields(node, {"keys", "operations"}));
-    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> keys, ReadTexts(fields["keys"]));
+    ECSM_ASSIGN_OR_RETURN(PolicyFields fields, ReadFields(node, {"keys", "operations"}));
+    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> keys, lists_.Texts(fields["keys"]));
     ECSM_ASSIGN_OR_RETURN(const Actions actions,
                           ReadActions(fields["operations"], ActionsOnStoredKeys()));
     if (keys.empty() || actions.none()) {
@@ -192,13 +199,12 @@ class AccessPolicy::Parser {
     return absl::OkStatus();
   }
 
-  absl::Status ReadCredentials(Fields& fields, const SharedIdentity& identity) {
-    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> tokens, ReadTexts(fields["tokens"]));
-    for (const Node& token : tokens) {
-      ECSM_ASSIGN_OR_RETURN(const Digest hash, ReadTokenHash(token));
-      ECSM_RETURN_IF_ERROR(Enrol(policy_.by_token_hash_, hash, token, identity));
-    }
-    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> entries, ReadTexts(fields["certificates"]));
+  absl::Status ReadCredentials(PolicyFields& fields, const SharedIdentity& identity) {
+    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> tokens, lists_.Items(fields["tokens"]));
+    for (const Node& token : tokens) ECSM_RETURN_IF_ERROR(ReadToken(token, identity));
+    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> rules, lists_.Items(fields["workloads"]));
+    for (const Node& rule : rules) ECSM_RETURN_IF_ERROR(ReadWorkload(rule, identity));
+    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> entries, lists_.Texts(fields["certificates"]));
     for (const Node& entry : entries) {
       for (CertificateName& name : NamesMeantBy(entry.text())) {
         ECSM_RETURN_IF_ERROR(Enrol(policy_.by_certificate_name_, std::move(name), entry, identity));
@@ -208,13 +214,14 @@ class AccessPolicy::Parser {
   }
 
   absl::Status ReadIdentity(std::string_view name, const Node& node) {
-    ECSM_ASSIGN_OR_RETURN(Fields fields, ReadFields(node, {"tokens", "certificates", "allow",
-                                                           "grants", "weight", "rate_limit"}));
+    ECSM_ASSIGN_OR_RETURN(PolicyFields fields,
+                          ReadFields(node, {"tokens", "workloads", "certificates", "allow",
+                                            "grants", "weight", "rate_limit"}));
     const auto identity = std::make_shared<Identity>();
     identity->name = name;
     ECSM_ASSIGN_OR_RETURN(identity->allowed,
                           ReadActions(fields["allow"], ActionsWithoutStoredKey()));
-    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> grants, ReadList(fields["grants"]));
+    ECSM_ASSIGN_OR_RETURN(const std::vector<Node> grants, lists_.Items(fields["grants"]));
     for (const Node& grant : grants) ECSM_RETURN_IF_ERROR(ReadGrant(grant, identity->grants));
     if (fields.contains("weight")) {
       ECSM_ASSIGN_OR_RETURN(const int64_t weight,
@@ -228,7 +235,7 @@ class AccessPolicy::Parser {
   }
 
   AccessPolicy policy_;
-  size_t values_ = 0;
+  PolicyLists lists_;
 };
 
 absl::StatusOr<AccessPolicy> AccessPolicy::Parse(std::string_view yaml) {
@@ -240,6 +247,16 @@ absl::StatusOr<SharedIdentity> AccessPolicy::ForToken(const Digest& hash) const 
   const auto found = by_token_hash_.find(hash);
   if (found == by_token_hash_.end()) return absl::UnauthenticatedError("the token is not known");
   return found->second;
+}
+
+absl::Time AccessPolicy::ExpiryOf(const Digest& hash) const {
+  const auto found = token_expiries_.find(hash);
+  return found != token_expiries_.end() ? found->second : absl::InfiniteFuture();
+}
+
+const Issuer* AccessPolicy::FindIssuer(std::string_view url) const {
+  const auto found = std::ranges::find(issuers_, url, &Issuer::url);
+  return found != issuers_.end() ? &*found : nullptr;
 }
 
 absl::StatusOr<SharedIdentity> AccessPolicy::ForCertificate(

@@ -3,11 +3,13 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "access/certificate_name.h"
 #include "access/identity.h"
+#include "access/issuer.h"
 #include "access/token.h"
 
 namespace ecsm::server {
@@ -23,6 +25,13 @@ class AccessPolicy {
   // `names` are those of a certificate that TLS has verified.
   absl::StatusOr<SharedIdentity> ForCertificate(std::span<const CertificateName> names) const;
 
+  // Of a token that ForToken knows, which itself reads no clock. Infinite if it has none.
+  absl::Time ExpiryOf(const Digest& hash) const;
+
+  std::span<const Issuer> issuers() const { return issuers_; }
+  // Null if there is none.
+  const Issuer* FindIssuer(std::string_view url) const;
+
   size_t identities() const { return identities_; }
   bool uses_certificates() const { return !by_certificate_name_.empty(); }
 
@@ -31,6 +40,8 @@ class AccessPolicy {
 
   size_t identities_ = 0;
   absl::flat_hash_map<Digest, SharedIdentity> by_token_hash_;
+  absl::flat_hash_map<Digest, absl::Time> token_expiries_;
+  std::vector<Issuer> issuers_;
   absl::flat_hash_map<CertificateName, SharedIdentity> by_certificate_name_;
 };
 

@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "ecsm/bytes.h"
 #include "support/status_macros.h"
 
@@ -17,6 +18,8 @@ namespace ecsm::server {
 namespace {
 
 constexpr size_t kFindingsPerThread = 32;
+// Bounds how long a step of the system's clock goes unnoticed.
+constexpr absl::Duration kLongestUnreadClock = absl::Minutes(1);
 
 std::atomic<uint64_t> authenticators_made = 0;
 
@@ -60,7 +63,8 @@ absl::StatusOr<Caller> Authenticator::Authenticate(const Credential& credential)
       return Refuse(credential.peer, absl::UnauthenticatedError(
                                          "send one `authorization` header, as \"Bearer TOKEN\""));
     }
-    shown.token = Sha256(*credential.token);
+    shown.token = Sha256(TokenTail(*credential.token));
+    shown.token_bytes = credential.token->size();
   }
   const std::string_view chain = chains_ ? credential.certificate_chain : "";
   if (chain.size() > kMaxChainBytes) {
@@ -69,30 +73,66 @@ absl::StatusOr<Caller> Authenticator::Authenticate(const Credential& credential)
                                                           kMaxChainBytes >> 10, " KiB of PEM")));
   }
   if (!chain.empty()) shown.chain = Sha256(chain);
-  return Recognize(shown, chain, credential.peer);
+
+  const std::string_view token = shown.token ? *credential.token : "";
+  const std::shared_ptr<const Finding>& known = PlaceOf(shown);
+  if (Serves(known.get(), shown) && known->IsOf(token)) {
+    return Caller(known, credential.peer, audit_);
+  }
+  Finding finding;
+  finding.shown = shown;
+  if (shown.token) finding.token_hash = TokenHead(token).empty() ? *shown.token : Sha256(token);
+  finding.certificate_chain = chain;
+  return Recognize(std::move(finding), credential.peer);
+}
+
+void Authenticator::CheckToken(std::string_view token, std::string_view peer,
+                               std::function<void(const absl::Status&)> done) const {
+  options_.workloads->Check(
+      token, peer,
+      [this, from = std::string(peer), done = std::move(done)](const absl::Status& outcome) {
+        done(outcome.ok() ? outcome : Refuse(from, outcome));
+      });
 }
 
 absl::StatusOr<Caller> Authenticator::Renew(const Caller& caller) const {
-  return Recognize(caller.finding_->shown, caller.finding_->certificate_chain, caller.peer_);
+  const Finding& old = *caller.finding_;
+  const std::shared_ptr<const Finding>& known = PlaceOf(old.shown);
+  if (Serves(known.get(), old.shown) && known->token_hash == old.token_hash) {
+    return Caller(known, caller.peer_, audit_);
+  }
+  Finding finding;
+  finding.shown = old.shown;
+  finding.token_hash = old.token_hash;
+  finding.workload = old.workload;
+  finding.certificate_chain = old.certificate_chain;
+  absl::StatusOr<Caller> renewed = Recognize(std::move(finding), caller.peer_);
+  if (!NeedsCheck(renewed.status())) return renewed;
+  // It was known by its hash, which the policy no longer lists.
+  return Refuse(caller.peer_, absl::UnauthenticatedError("the token is not known"));
 }
 
-absl::StatusOr<Caller> Authenticator::Recognize(const Shown& shown, std::string_view chain,
-                                                std::string_view peer) const {
+std::shared_ptr<const Authenticator::Finding>& Authenticator::PlaceOf(const Shown& shown) {
   // Each thread has findings of its own, so that threads do not even share a reference count.
   thread_local std::array<std::shared_ptr<const Finding>, kFindingsPerThread> recent;
   const size_t place = (shown.from_owner ? 1 : 0) + (shown.token ? shown.token->front() : 0) +
                        (shown.chain ? shown.chain->front() : 0);
-  std::shared_ptr<const Finding>& known = recent[place % recent.size()];
-  if (!known || known->authenticator != id_ || known->shown != shown ||
-      !Stands(*known, std::chrono::steady_clock::now())) {
-    auto finding = std::make_shared<Finding>();
-    finding->authenticator = id_;
-    finding->shown = shown;
-    finding->certificate_chain = chain;
-    if (absl::Status found = Identify(*finding); !found.ok()) return Refuse(peer, std::move(found));
-    known = std::move(finding);
+  return recent[place % recent.size()];
+}
+
+bool Authenticator::Serves(const Finding* finding, const Shown& shown) const {
+  return finding != nullptr && finding->authenticator == id_ && finding->shown == shown &&
+         Stands(*finding, std::chrono::steady_clock::now());
+}
+
+absl::StatusOr<Caller> Authenticator::Recognize(Finding finding, std::string_view peer) const {
+  finding.authenticator = id_;
+  if (absl::Status found = Identify(finding); !found.ok()) {
+    return NeedsCheck(found) ? found : Refuse(peer, found);
   }
-  return Caller(known, peer, audit_);
+  std::shared_ptr<const Finding>& place = PlaceOf(finding.shown);
+  place = std::make_shared<const Finding>(std::move(finding));
+  return Caller(place, peer, audit_);
 }
 
 absl::Status Authenticator::Identify(Finding& finding) const {
@@ -126,13 +166,46 @@ absl::Status Authenticator::IdentifyByPolicy(std::span<const CertificateName> na
   finding.policy_generation = options_.policy->generation();
   const std::shared_ptr<const AccessPolicy> policy = options_.policy->current();
   if (finding.shown.token) {
-    ECSM_ASSIGN_OR_RETURN(finding.identity, policy->ForToken(*finding.shown.token));
+    ECSM_RETURN_IF_ERROR(IdentifyByToken(*policy, finding));
   } else if (finding.shown.chain) {
     ECSM_ASSIGN_OR_RETURN(finding.identity, policy->ForCertificate(names));
   } else {
     return absl::UnauthenticatedError("this server needs a bearer token or a client certificate");
   }
   finding.account = accounts_.Of(*finding.identity, finding.policy_generation);
+  return absl::OkStatus();
+}
+
+absl::Status Authenticator::IdentifyByToken(const AccessPolicy& policy, Finding& finding) const {
+  const absl::StatusOr<SharedIdentity> listed = policy.ForToken(finding.token_hash);
+  absl::Time expires;
+  if (listed.ok()) {
+    finding.workload = nullptr;
+    finding.identity = *listed;
+    expires = policy.ExpiryOf(finding.token_hash);
+  } else {
+    if (finding.workload) {
+      ECSM_ASSIGN_OR_RETURN(finding.workload, options_.workloads->Renew(finding.workload, policy,
+                                                                        finding.policy_generation));
+    } else if (options_.workloads == nullptr || policy.issuers().empty()) {
+      return listed.status();
+    } else {
+      finding.workload =
+          options_.workloads->Recall(finding.token_hash, policy, finding.policy_generation);
+      if (!finding.workload) return absl::FailedPreconditionError("the token must be checked");
+    }
+    finding.identity = finding.workload->identity;
+    expires = finding.workload->expires;
+  }
+  if (expires == absl::InfiniteFuture()) return absl::OkStatus();
+  const std::chrono::steady_clock::time_point now = std::chrono::steady_clock::now();
+  const absl::Duration left = expires - absl::Now();
+  if (left <= absl::ZeroDuration()) {
+    return absl::UnauthenticatedError(absl::StrCat("the token of \"", finding.identity->name,
+                                                   "\" expired at ", FormatExpiry(expires)));
+  }
+  finding.until =
+      std::min(finding.until, now + absl::ToChronoNanoseconds(std::min(left, kLongestUnreadClock)));
   return absl::OkStatus();
 }
 

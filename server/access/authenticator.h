@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -14,6 +15,7 @@
 #include "access/chain_checker.h"
 #include "access/reloading.h"
 #include "access/tls_identity.h"
+#include "access/workloads.h"
 #include "audit/audit_log.h"
 
 namespace ecsm::server {
@@ -34,20 +36,28 @@ class Authenticator {
  public:
   static constexpr size_t kMaxChainBytes = 64 << 10;
 
-  // Both settings are loaded already, and outlive this.
+  // The settings are loaded already. All outlive this.
   struct Options {
     const Reloading<AccessPolicy>* policy = nullptr;
     const Reloading<TlsIdentity>* tls = nullptr;  // Mutual TLS, if it has client authorities.
     bool insecure = false;
+    Workloads* workloads = nullptr;  // Without it, the policy's issuers have no effect.
   };
 
   Authenticator(AuditLog& audit, Options options);
 
-  // Fails with UNAUTHENTICATED, which is audited.
+  // Fails with UNAUTHENTICATED, which is audited, or with a status for which NeedsCheck is true.
   absl::StatusOr<Caller> Authenticate(const Credential& credential) const;
 
-  // To be asked before every operation. If false, Renew gives the caller as it is now, or fails as
-  // Authenticate does.
+  // The token may be an issuer's, and is too slow to verify on a door's thread. The door has it
+  // checked, and if that succeeds it authenticates again.
+  static bool NeedsCheck(const absl::Status& status) { return absl::IsFailedPrecondition(status); }
+  // As Workloads::Check. A failure is audited, and is the call's answer.
+  void CheckToken(std::string_view token, std::string_view peer,
+                  std::function<void(const absl::Status&)> done) const;
+
+  // To be asked before every operation. If false, Renew gives the caller as it is now, or fails
+  // with UNAUTHENTICATED, which is audited.
   bool IsCurrent(const Caller& caller, std::chrono::steady_clock::time_point now) const {
     return Stands(*caller.finding_, now);
   }
@@ -67,13 +77,19 @@ class Authenticator {
   bool Stands(const Finding& finding, std::chrono::steady_clock::time_point now) const {
     return now < finding.until &&
            (!options_.policy || options_.policy->generation() == finding.policy_generation) &&
-           (!finding.shown.chain || options_.tls->generation() == finding.tls_generation);
+           (!finding.shown.chain || options_.tls->generation() == finding.tls_generation) &&
+           (!finding.workload ||
+            options_.workloads->keys_generation() == finding.workload->keys_generation);
   }
 
-  absl::StatusOr<Caller> Recognize(const Shown& shown, std::string_view chain,
-                                   std::string_view peer) const;
+  // Where this thread keeps its finding for such a credential.
+  static std::shared_ptr<const Finding>& PlaceOf(const Shown& shown);
+  bool Serves(const Finding* finding, const Shown& shown) const;
+  // Completes a finding that has its credential's parts, and keeps it.
+  absl::StatusOr<Caller> Recognize(Finding finding, std::string_view peer) const;
   absl::Status Identify(Finding& finding) const;
   absl::Status IdentifyByPolicy(std::span<const CertificateName> names, Finding& finding) const;
+  absl::Status IdentifyByToken(const AccessPolicy& policy, Finding& finding) const;
   absl::Status Refuse(std::string_view peer, absl::Status why) const;
 
   AuditLog& audit_;

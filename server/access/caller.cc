@@ -28,7 +28,9 @@ absl::Status Caller::Deny(Action action, std::string_view key_name) const {
 
 void Caller::Record(std::string_view event, std::string_view operation, std::string_view key_name,
                     uint32_t version, const absl::Status& outcome) const {
-  audit_->Record({event, operation, identity().name, peer_, key_name, version, outcome});
+  AuditEvent line = {event, operation, identity().name, peer_, key_name, version, outcome};
+  if (finding_->workload) line.subject = finding_->workload->subject;
+  audit_->Record(line);
 }
 
 }  // namespace ecsm::server

@@ -12,6 +12,7 @@
 #include "access/account.h"
 #include "access/identity.h"
 #include "access/token.h"
+#include "access/workload.h"
 #include "audit/audit_log.h"
 
 namespace ecsm::server {
@@ -38,7 +39,8 @@ class Caller {
   // The parts of a credential that have a say on this server, with no secret among them.
   struct Shown {
     bool from_owner = false;
-    std::optional<Digest> token;
+    std::optional<Digest> token;  // Of its TokenTail.
+    size_t token_bytes = 0;
     std::optional<Digest> chain;
 
     friend bool operator==(const Shown&, const Shown&) = default;
@@ -46,8 +48,16 @@ class Caller {
 
   // Whose a credential was found to be. Calls that show the same one share it.
   struct Finding {
+    // For one whose tail and length are those in `shown`.
+    bool IsOf(std::string_view token) const {
+      const std::string_view head = TokenHead(token);
+      return head.empty() || (workload ? head == workload->head : Sha256(token) == token_hash);
+    }
+
     uint64_t authenticator = 0;
     Shown shown;
+    Digest token_hash{};
+    SharedWorkload workload;  // If the token is an issuer's.
     std::string certificate_chain;
 
     SharedIdentity identity;

@@ -40,6 +40,22 @@ std::string HashToken(std::string_view token) {
   return "sha256:" + absl::BytesToHexString(Absl(AsText(Sha256(token))));
 }
 
+std::optional<absl::Time> ParseExpiry(std::string_view text) {
+  for (const char* format : {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d %H:%M:%E*S%Ez", "%Y-%m-%d"}) {
+    absl::Time time;
+    // The range leaves out a date that starts with its day, and Abseil's words for infinity.
+    if (absl::ParseTime(format, Absl(text), &time, nullptr) && time >= absl::UnixEpoch() &&
+        time < absl::FromCivil(absl::CivilYear(10'000), absl::UTCTimeZone())) {
+      return time;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string FormatExpiry(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
+}
+
 std::optional<std::string_view> BearerToken(std::string_view header) {
   constexpr std::string_view kScheme = "Bearer ";
   header = Trimmed(header);

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 
 namespace ecsm::server {
 
@@ -21,6 +22,11 @@ Digest Sha256(std::string_view text);
 
 // "sha256:" and 64 lower-case hexadecimal digits, as the policy file has it.
 std::string HashToken(std::string_view token);
+
+// A time of RFC 3339, or a date, which stands for its start in UTC.
+std::optional<absl::Time> ParseExpiry(std::string_view text);
+// In whole seconds and UTC.
+std::string FormatExpiry(absl::Time time);
 
 // The token in the value of an `authorization` header. Nothing, if its scheme is not Bearer.
 std::optional<std::string_view> BearerToken(std::string_view header);

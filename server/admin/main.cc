@@ -1,12 +1,15 @@
 // ecsm-admin: the operator's work on the key store, the master key, tokens and policy files.
 #include <array>
+#include <charconv>
 #include <iostream>
 #include <string>
 #include <vector>
 
 #include "absl/flags/flag.h"
 #include "absl/flags/parse.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
 #include "access/access_policy.h"
 #include "access/token.h"
 #include "ecsmd/store_flags.h"
@@ -25,6 +28,8 @@ ABSL_FLAG(std::string, key, "",
 ABSL_FLAG(bool, final_backup, false,
           "With restore: the backup was made after its store's last change, as when moving to "
           "another database. Version numbers then go on without a leap.");
+ABSL_FLAG(std::string, expires, "",
+          "With new-token: when it stops working, as days (90d), a date or a time of RFC 3339.");
 
 namespace ecsm::server {
 namespace {
@@ -52,9 +57,25 @@ absl::Status Report(const absl::StatusOr<Survey>& survey, const char* verb) {
   return absl::DataLossError(absl::StrFormat("found %d faults", survey->faults.size()));
 }
 
+absl::StatusOr<absl::Time> ReadExpiresFlag(const std::string& text) {
+  std::optional<absl::Time> expires = ParseExpiry(text);
+  if (uint16_t days = 0; absl::EndsWithIgnoreCase(text, "d") &&
+                         std::from_chars(text.data(), &text.back(), days).ptr == &text.back()) {
+    expires = absl::Now() + days * absl::Hours(24);
+  }
+  if (expires && *expires > absl::Now()) return *expires;
+  return absl::InvalidArgumentError(
+      "--expires must lie ahead, and be written like 90d, 2030-01-31 or 2030-01-31T18:00:00Z");
+}
+
 absl::Status RunNewToken(const std::string& /*file*/) {
+  std::string last_line;
+  if (const std::string flag = absl::GetFlag(FLAGS_expires); !flag.empty()) {
+    ECSM_ASSIGN_OR_RETURN(const absl::Time expires, ReadExpiresFlag(flag));
+    last_line = "expires: " + FormatExpiry(expires) + "\n";
+  }
   ECSM_ASSIGN_OR_RETURN(const std::string token, NewToken());
-  std::cout << "token: " << token << "\nhash: " << HashToken(token) << '\n';
+  std::cout << "token: " << token << "\nhash: " << HashToken(token) << '\n' << last_line;
   return absl::OkStatus();
 }
 
@@ -212,7 +233,8 @@ struct Command {
 };
 
 constexpr auto kCommands = std::to_array<Command>({
-    {"new-token", false, RunNewToken, "print a new token, and its hash for the policy"},
+    {"new-token", false, RunNewToken,
+     "print a new token, and its hash and --expires for the policy"},
     {"hash-token", false, RunHashToken, "print the hash of the token on standard input"},
     {"check-policy", true, RunCheckPolicy, "check a policy file"},
     {"init-master-key", false, RunInitMasterKey, "make the master key file, unless it exists"},
@@ -251,6 +273,7 @@ int Main(int argc, char** argv) {
     const bool restore_flags =
         !absl::GetFlag(FLAGS_key).empty() || absl::GetFlag(FLAGS_final_backup);
     if (restore_flags && command.run != RunRestore) break;
+    if (!absl::GetFlag(FLAGS_expires).empty() && command.run != RunNewToken) break;
     const absl::Status status = command.run(words.back());
     if (!status.ok()) std::cerr << "ecsm-admin: " << status.message() << '\n';
     return status.ok() ? 0 : 1;

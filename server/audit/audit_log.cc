@@ -36,6 +36,7 @@ void AuditLog::Record(const AuditEvent& event) {
   };
   add("operation", event.operation);
   add("identity", event.identity);
+  add("subject", event.subject);
   add("peer", event.peer);
   add("key", event.key);
   if (event.version != 0) line["version"] = event.version;

@@ -23,6 +23,7 @@ struct AuditEvent {
   std::string_view key = {};
   uint32_t version = 0;
   absl::Status outcome = {};
+  std::string_view subject = {};  // Of an issuer's token.
 };
 
 // Safe to share between threads.

@@ -19,16 +19,22 @@ absl::StatusOr<TlsIdentity> ParseTlsFiles(std::span<const SecretString> files) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<AccessFiles>> AccessFiles::Load(const AccessFlags& flags,
+                                                               const Engine& engine,
                                                                AuditLog& audit) {
   std::unique_ptr<AccessFiles> files(new AccessFiles(audit));
   if (const std::filesystem::path& file = flags.policy_file; !file.empty()) {
     files->policy_watch_.emplace(file);
-    files->policy_.emplace(std::vector{file}, [file](std::span<const SecretString> texts) {
-      absl::StatusOr<AccessPolicy> policy = AccessPolicy::Parse(texts[0].Reveal());
-      if (!policy.ok()) policy = Prefixed(file.string() + ": ", policy.status());
-      return policy;
-    });
+    IssuerDirectory& issuers =
+        files->issuers_.emplace(KeyFetching{engine, audit, HttpsGet, file.parent_path()});
+    files->policy_.emplace(
+        std::vector{file}, [file, &issuers](std::span<const SecretString> texts) {
+          absl::StatusOr<AccessPolicy> policy = AccessPolicy::Parse(texts[0].Reveal());
+          if (policy.ok()) issuers.Follow(policy->issuers());
+          if (!policy.ok()) policy = Prefixed(file.string() + ": ", policy.status());
+          return policy;
+        });
     ECSM_RETURN_IF_ERROR(files->policy_->Reload().value());
+    files->workloads_.emplace(*files->policy_, issuers);
   }
   if (flags.tls()) {
     std::vector paths = {flags.tls_cert_file, flags.tls_key_file};
@@ -68,9 +74,12 @@ void AccessFiles::Report(const char* what, const std::optional<absl::Status>& ou
 }
 
 std::vector<prometheus::MetricFamily> AccessFiles::Collect() const {
-  return {LoneGauge("ecsm_access_files_ok",
-                    "0 while a broken policy or TLS file leaves an older one in force",
-                    policy_is_current_ && tls_is_current_)};
+  std::vector<prometheus::MetricFamily> families;
+  if (workloads_) families = workloads_->Collect();
+  families.push_back(LoneGauge("ecsm_access_files_ok",
+                               "0 while a broken policy or TLS file leaves an older one in force",
+                               policy_is_current_ && tls_is_current_));
+  return families;
 }
 
 }  // namespace ecsm::server

@@ -1,4 +1,4 @@
-// The policy and the TLS files, which a running server follows.
+// The policy, its issuers' keys and the TLS files, which a running server follows.
 #pragma once
 
 #include <atomic>
@@ -19,11 +19,12 @@ class AccessFiles final : public prometheus::Collectable {
  public:
   // Reads them, and then looks at them twice a second. `audit` must outlive the result.
   static absl::StatusOr<std::unique_ptr<AccessFiles>> Load(const AccessFlags& flags,
-                                                           AuditLog& audit);
+                                                           const Engine& engine, AuditLog& audit);
 
   // Null if the flags name no such file.
   const Reloading<AccessPolicy>* policy() const { return policy_ ? &*policy_ : nullptr; }
   const Reloading<TlsIdentity>* tls() const { return tls_ ? &*tls_ : nullptr; }
+  Workloads* workloads() { return workloads_ ? &*workloads_ : nullptr; }
 
   // Takes up what has changed. A broken file leaves the old one in force. For any thread.
   void Reload();
@@ -40,7 +41,9 @@ class AccessFiles final : public prometheus::Collectable {
 
   AuditLog& audit_;
   absl::Mutex reloading_mu_;
+  std::optional<IssuerDirectory> issuers_;
   std::optional<Reloading<AccessPolicy>> policy_;
+  std::optional<Workloads> workloads_;
   std::optional<Reloading<TlsIdentity>> tls_;
   std::optional<FileWatch> policy_watch_;  // Only the policy is large enough to need one.
   std::atomic<bool> policy_is_current_ = true;

@@ -79,9 +79,9 @@ absl::Status Serve(const Flags& flags) {
   ECSM_RETURN_IF_ERROR(CheckKnownAnswers(capabilities));
 
   AuditWriter audit(flags.audit_file);
-  ECSM_ASSIGN_OR_RETURN(const auto files, AccessFiles::Load(flags.access, audit.log()));
-  const Authenticator authenticator(audit.log(),
-                                    {files->policy(), files->tls(), flags.access.insecure});
+  ECSM_ASSIGN_OR_RETURN(const auto files, AccessFiles::Load(flags.access, *engine, audit.log()));
+  const Authenticator authenticator(
+      audit.log(), {files->policy(), files->tls(), flags.access.insecure, files->workloads()});
   Admission admission(flags.max_queue);
 
   const CpuBudget cpu = CpuBudget::OfThisProcess();

@@ -26,9 +26,16 @@ add_executable(key_fuzz key_fuzz.cc)
 target_link_libraries(key_fuzz PRIVATE ecsm_key_formats)
 
 # The rest of access/ would bring the scheduler, the audit log and the metrics with it.
-add_executable(policy_fuzz policy_fuzz.cc ../access/access_policy.cc ../access/certificate_name.cc
-  ../access/identity.cc ../access/token.cc ../access/yaml_document.cc)
-target_link_libraries(policy_fuzz PRIVATE ecsm_key_formats absl::flat_hash_set PkgConfig::yaml-cpp)
+set(policy_sources access_policy.cc certificate_name.cc identity.cc issuer.cc jwt.cc key_set.cc
+  policy_fields.cc token.cc yaml_document.cc)
+list(TRANSFORM policy_sources PREPEND ../access/)
+add_library(policy_readers STATIC ${policy_sources})
+target_link_libraries(policy_readers
+  PUBLIC ecsm_key_formats absl::flat_hash_set nlohmann_json::nlohmann_json PkgConfig::yaml-cpp)
+foreach(reader policy token)
+  add_executable(${reader}_fuzz ${reader}_fuzz.cc)
+  target_link_libraries(${reader}_fuzz PRIVATE policy_readers)
+endforeach()
 
 add_executable(http_fuzz http_fuzz.cc)
 target_link_libraries(http_fuzz PRIVATE ecsm_vault_reader)
@@ -43,4 +50,4 @@ add_executable(body_fuzz body_fuzz.cc ../doors/json/proto_json.cc ${descriptors}
 target_compile_definitions(body_fuzz PRIVATE ECSM_DESCRIPTORS="${descriptors}")
 target_link_libraries(body_fuzz
   PRIVATE ecsm_aws_reader ecsm_vault_reader nlohmann_json::nlohmann_json protobuf::libprotobuf)
-ecsm_compile_as_one(policy_fuzz body_fuzz)
+ecsm_compile_as_one(policy_readers body_fuzz)

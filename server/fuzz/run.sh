@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes the parsers of keys, the policy, HTTP and its bodies: run.sh BUILD_DIR SECONDS_EACH.
+# Fuzzes the parsers of keys, the policy, tokens, HTTP and its bodies: run.sh BUILD_DIR SECONDS_EACH.
 # Start it with `make verify CHECKS=fuzz-server`. The corpus grows from run to run in BUILD_DIR.
 set -euo pipefail
 build=$(realpath "$1")
@@ -46,8 +46,32 @@ identities:
     rate_limit: &limit {per_second: 0.5, burst: 100}
   web: {weight: 1000, rate_limit: *limit}
 END
+  cat >issuers.yaml <<END
+issuers:
+  github: {url: https://token.actions.githubusercontent.com, audience: [a, b], refresh: 5m}
+  cluster: {url: cluster, audience: a, jwks_file: keys}
+identities:
+  job:
+    tokens: {hash: sha256:$(printf 'ab%.0s' {1..32}), expires: 2030-01-31T00:00:00Z}
+    workloads:
+      - {issuer: github, subject: "repo:acme/*", audience: b}
+      - {issuer: cluster, claims: &claims {kubernetes.io: {namespace: [a, "b*"]}}}
+END
   printf '# JSON\n---\n {"identities": {"a": {"allow": ["sign"], "rate_limit": {"per_second": 1e3}}}}' \
     >policy.json
+}
+
+seed_tokens() {
+  local claims='{"iss":"i","sub":"s","aud":["ecsm"],"exp":2e3,"nbf":1,"k":{"n":[1,true,"xy"]}}'
+  local point='"kty":"EC","crv":"P-256","x":"axfR8uEsQkf4vOblY6RA8ncDfYEt6zOg9KE5RdiYwpY",
+    "y":"T-NC4v4af5uO5-tKfA-eFivOM1drMV7Oy7ZAaDe_UfU"'
+  local modulus
+  modulus=$(printf '_%.0s' {1..344})
+  printf '%s\n' '{"alg":"ES256"}' "$claims" "{\"keys\":[{$point,\"key_ops\":[\"verify\"]}]}" >es256
+  printf '%s\n' '{"alg":"RS256","kid":"a"}' "$claims" \
+    '{"keys":[{"kty":"RSA","kid":"a","use":"sig","alg":"RS256","e":"AQAB","n":"'"$modulus"'"}]}' >rs256
+  printf 'eyJhbGciOiJFUzI1NiJ9.eyJleHAiOjF9.AAAA' >compact
+  echo '{"issuer":"i","jwks_uri":"https://i/keys"}' >discovery
 }
 
 seed_requests() {
@@ -82,5 +106,6 @@ fuzz() {
 }
 fuzz key seed_keys
 fuzz policy seed_policies
+fuzz token seed_tokens
 fuzz http seed_requests
 fuzz body seed_bodies

@@ -7,7 +7,7 @@
 
 namespace ecsm::pkcs11 {
 
-inline constexpr size_t kLongestBearer = 4096;
+inline constexpr size_t kLongestBearer = 7 << 10;  // As the server's limit for an issuer's token.
 
 // Without the white space around it. Null if it could not be sent in a header.
 std::shared_ptr<const SecretString> ParseBearer(std::string_view text);

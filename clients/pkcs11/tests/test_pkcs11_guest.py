@@ -13,8 +13,10 @@ import ecsm
 from harness.certificates import AUTHORITY, STRANGER, Party, install
 from harness.ecsmd import ECSMD
 from harness.http_api import HTTP_FLAG, HttpApi, trusting
+from harness.issuer import SUBJECT, Issuer, write_workload_policy
 from harness.pkcs11 import MODULE
 from harness.policy import EVERYTHING, token_of, write_policy
+from harness.projected import project
 
 DIGEST = bytes(32)
 SUFFIXES = [f"-{name}" for name in os.environ.get("ECSM_PKCS11_SANITIZERS", "").split()] or [""]
@@ -115,6 +117,25 @@ def test_the_policy_decides_and_the_log_says_why(secure, load, tmp_path):
             session.sign(private, DIGEST)
     log = (tmp_path / "log").read_text()
     assert '"reader"' in log and token_of("") not in log
+
+
+def test_an_issuers_token_serves_from_a_projected_file_or_as_the_pin(start_server, load, tmp_path):
+    issuer = Issuer()
+    issuers = {"cluster": issuer.in_file(tmp_path / "jwks")}
+    app = EVERYTHING | {"workloads": {"issuer": "cluster", "subject": SUBJECT}}
+    policy = write_workload_policy(tmp_path / "policy", issuers, {"app": app})
+    url = HttpApi(start_server(HTTP_FLAG, policy)).url
+    session = load(url=url, token_file=project(tmp_path / "volume", issuer.token())).open()
+    _, private = session.generate("a")
+    project(tmp_path / "volume", issuer.token(life=-1))
+    with pytest.raises(Refusal, match="USER_NOT_LOGGED_IN"):
+        session.sign(private, DIGEST)
+    project(tmp_path / "volume", issuer.token(size=7168))
+    assert session.sign(private, DIGEST)
+
+    session = load(url=url, login_required="yes").open()
+    session.log_in(issuer.token(size=7168))
+    assert session.sign(session.key("a"), DIGEST)
 
 
 def test_it_shows_its_certificate_and_checks_the_servers(secure, load, tmp_path):

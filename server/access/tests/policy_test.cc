@@ -146,7 +146,7 @@ TEST(AccessPolicy, AMistakeIsRefusedWithItsLineAndWithoutQuotingTheFile) {
       {a + "hunter2: []", "line 3: unknown field"},
       {a + "tokens: [hunter2]", "line 3: a token is given as its hash"},
       {a + "tokens: ['" + HashToken("") + "']", "empty token"},
-      {a + "tokens: [{sha256: hunter2}]", "line 3: expected a text"},
+      {a + "tokens: [{sha256: hunter2}]", "line 3: unknown field"},
       {a + "tokens: *hunter2", "line 3: not valid YAML"},
       {a + "allow: [hunter2]", "line 3: expected one of: generate_key"},
       {a + "allow: [delete]", "line 3: expected one of"},

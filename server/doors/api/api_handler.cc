@@ -18,14 +18,28 @@ std::optional<HttpResponse> ApiHandler::Screen() {
     return Word(403, "requests from web pages, which carry an Origin header, are refused");
   }
   if (std::optional<HttpResponse> answer = Route()) return answer;
+  if (!token_check_.ok()) return CountedRefusal(token_check_);
   absl::StatusOr<Caller> caller =
       service_.Authenticate({.peer = link_.peer().address,
                              .from_owner = link_.peer().IsOwner(),
                              .token = Token(),
                              .certificate_chain = link_.certificate_chain()});
+  if (Authenticator::NeedsCheck(caller.status())) {
+    CheckToken();
+    return std::nullopt;
+  }
   if (!caller.ok()) return CountedRefusal(caller.status());
   call_.emplace(Call{*std::move(caller), link_.cancellation(), Clock::now()});
   return std::nullopt;
+}
+
+void ApiHandler::CheckToken() {
+  service_.parts().authenticator.CheckToken(
+      Token().value_or(""), link_.peer().address,
+      [this, resume = link_.Pause()](const absl::Status& outcome) {
+        token_check_ = outcome;
+        resume();
+      });
 }
 
 std::optional<std::string_view> ApiHandler::TokenHeader(std::string_view name) const {

@@ -21,6 +21,7 @@ class ApiHandler : public HttpHandler, private Task {
 
  protected:
   // Reads the header. It may answer a request that needs no credential, or that is not understood.
+  // After a new token has been checked it is called again.
   virtual std::optional<HttpResponse> Route() = 0;
   // By default from "Authorization: Bearer".
   virtual std::optional<std::string_view> Token() const;
@@ -48,6 +49,7 @@ class ApiHandler : public HttpHandler, private Task {
   Call& call() { return *call_; }
 
  private:
+  void CheckToken();
   void Run() final;
   HttpResponse Refusal(const absl::Status& status) const;
   HttpResponse CountedRefusal(const absl::Status& status) const;
@@ -55,6 +57,7 @@ class ApiHandler : public HttpHandler, private Task {
 
   const Service& service_;
   HttpLink& link_;
+  absl::Status token_check_;  // Of the last one, if there was any.
   std::optional<Call> call_;
   std::vector<Room> body_rooms_;
 };

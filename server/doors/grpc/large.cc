@@ -93,8 +93,10 @@ class LargeHandler final : public RpcHandler {
     std::optional<Message> request_;
   };
 
-  void Begin() override {
-    absl::Status status = rpc_.Authenticate();
+  void Begin() override { rpc_.Authenticate(); }
+
+  void OnAuthenticated(const absl::Status& known) override {
+    absl::Status status = known;
     if (!status.ok()) rpc_.service().CountRefused(operation_, rpc_.arrival(), status);
     if (status.ok()) status = steps_.emplace(*this).Admit();
     status.ok() ? rpc_.Read() : rpc_.Finish(status);

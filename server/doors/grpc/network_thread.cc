@@ -99,6 +99,9 @@ void NetworkThread::Run() {
       guard_.Check(now);
       late_refusals_.Release(now);
       next_check_ = now + TransferGuard::kTick;
+      if (now < next_second_) continue;
+      for (Rpc& rpc : guard_.lasting_calls()) rpc.handler_->OnSecond();
+      next_second_ = now + std::chrono::seconds(1);
     }
   }
 }

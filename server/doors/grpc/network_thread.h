@@ -62,6 +62,7 @@ class NetworkThread {
   std::atomic<int> calls_{0};  // Those that wait for a caller included.
   bool owes_awaited_call_ = false;
   Clock::time_point next_check_;
+  Clock::time_point next_second_;
 
   std::vector<Pending*> gathered_;
   std::vector<Pending*> for_workers_;

@@ -6,7 +6,6 @@
 #include "access/token.h"
 #include "doors/grpc/handlers.h"
 #include "doors/grpc/network_thread.h"
-#include "support/status_macros.h"
 
 namespace ecsm::server {
 namespace {
@@ -45,7 +44,7 @@ void Rpc::OnRequested(bool ok) {
   handler_->Begin();
 }
 
-absl::Status Rpc::Authenticate() {
+void Rpc::Authenticate() {
   const std::string peer = context_.peer();
   const std::string chain = thread_.door().mutual_tls ? CertificateChainOf(context_) : "";
   // A web page in the owner's browser is not the owner. Under TLS a browser speaks HTTP/2.
@@ -57,10 +56,29 @@ absl::Status Rpc::Authenticate() {
     const auto token = BearerToken({first->second.data(), first->second.size()});
     credential.token = token && std::next(first) == last ? *token : "";
   }
-  ECSM_ASSIGN_OR_RETURN(Caller caller, service().Authenticate(credential));
-  call_.emplace(Call{std::move(caller), cancellation_, arrival_});
+  absl::StatusOr<Caller> caller = service().Authenticate(credential);
+  if (Authenticator::NeedsCheck(caller.status())) return CheckToken(credential);
+  if (!caller.ok()) return handler_->OnAuthenticated(caller.status());
+  call_.emplace(Call{*std::move(caller), cancellation_, arrival_});
   thread_.late_refusals().Saw(*account(), arrival_);
-  return absl::OkStatus();
+  handler_->OnAuthenticated(absl::OkStatus());
+}
+
+// The call cannot end before its handler has heard, but it can while Set is still running. So both
+// hold the alarm.
+void Rpc::CheckToken(const Credential& credential) {
+  token_check_ = std::make_shared<TokenCheck>();
+  service().parts().authenticator.CheckToken(
+      credential.token.value_or(""), credential.peer,
+      [this, check = token_check_](const absl::Status& outcome) {
+        check->outcome = outcome;
+        check->alarm.Set(&thread_.queue(), gpr_inf_past(GPR_CLOCK_MONOTONIC), token_checked_.tag());
+      });
+}
+
+void Rpc::OnTokenChecked(bool /*ok*/) {
+  const absl::Status outcome = token_check_->outcome;
+  outcome.ok() ? Authenticate() : handler_->OnAuthenticated(outcome);
 }
 
 absl::Status Rpc::AdmitWithoutCredential() {

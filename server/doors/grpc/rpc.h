@@ -2,6 +2,7 @@
 // handler of their method, and deletes itself after its last event.
 #pragma once
 
+#include <grpcpp/alarm.h>
 #include <grpcpp/generic/async_generic_service.h>
 
 #include <atomic>
@@ -30,6 +31,7 @@ class RpcHandler {
 
   // This must lead to one Finish, Refuse or Respond.
   virtual void Begin() = 0;
+  virtual void OnAuthenticated(const absl::Status& /*known*/) {}
   // `ok` is false if no more will come.
   virtual void OnRead(bool /*ok*/) {}
   // `ok` is false if the client has gone.
@@ -37,6 +39,8 @@ class RpcHandler {
   virtual void OnTurn() {}
   // For a lasting call: the door's health has changed, it is draining, or the call is cancelled.
   virtual void OnChange() {}
+  // For a lasting call, about once a second while it waits for a request.
+  virtual void OnSecond() {}
 
  protected:
   Rpc& rpc_;
@@ -55,8 +59,8 @@ class Rpc final : public boost::intrusive::list_base_hook<> {
 
   // These are for the network thread only.
 
-  // Makes call() valid.
-  absl::Status Authenticate();
+  // Leads to OnAuthenticated, mostly before it returns. If that succeeds, call() is valid.
+  void Authenticate();
   // In place of that, for a method that anyone may call: RESOURCE_EXHAUSTED if too many have.
   absl::Status AdmitWithoutCredential();
   // For a call with no end of its own. It has no time limit for a read, and gets OnChange.
@@ -83,10 +87,17 @@ class Rpc final : public boost::intrusive::list_base_hook<> {
   friend class NetworkThread;
   friend class TransferGuard;
 
+  struct TokenCheck {
+    absl::Status outcome;
+    grpc::Alarm alarm;
+  };
+
   explicit Rpc(NetworkThread& thread);
   ~Rpc();
 
   void OnRequested(bool ok);
+  void CheckToken(const Credential& credential);
+  void OnTokenChecked(bool ok);
   void OnRead(bool ok);
   void OnWritten(bool ok) { handler_->OnWritten(ok); }
   void OnTurn(bool ok);
@@ -102,6 +113,7 @@ class Rpc final : public boost::intrusive::list_base_hook<> {
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
   EventOf<Rpc, &Rpc::OnRequested> requested_{this};
+  EventOf<Rpc, &Rpc::OnTokenChecked> token_checked_{this};
   EventOf<Rpc, &Rpc::OnRead> read_{this};
   EventOf<Rpc, &Rpc::OnWritten> written_{this};
   EventOf<Rpc, &Rpc::OnTurn> turn_{this};
@@ -118,6 +130,7 @@ class Rpc final : public boost::intrusive::list_base_hook<> {
   bool reading_ = false;
   std::atomic<bool> finishing_ = false;
 
+  std::shared_ptr<TokenCheck> token_check_;
   std::optional<Call> call_;
   Incoming incoming_;
   std::unique_ptr<RpcHandler> handler_;

@@ -117,8 +117,10 @@ class StreamHandler final : public RpcHandler {
     v1::StreamRequest& asked_ = arena_.Make<v1::StreamRequest>();
   };
 
-  void Begin() override {
-    absl::Status status = rpc_.Authenticate();
+  void Begin() override { rpc_.Authenticate(); }
+
+  void OnAuthenticated(const absl::Status& known) override {
+    absl::Status status = known;
     if (status.ok() && rpc_.thread().door().draining) status = ShuttingDown();
     if (status.ok()) status = rpc_.service().Admit(rpc_.call(), {.streams = 1});
     if (!status.ok()) return rpc_.Finish(status);
@@ -131,6 +133,16 @@ class StreamHandler final : public RpcHandler {
     if (!rpc_.thread().door().draining) return;
     Acquire(mu_);
     End(absl::UnavailableError("the server is shutting down; send the unanswered requests again"));
+    WriteOrFinish();
+  }
+
+  // So that a stream which sends nothing does not outlast its credential either.
+  void OnSecond() override {
+    if (const Lock lock(mu_); ending_) return;
+    const absl::Status known = rpc_.service().Reauthenticate(rpc_.call().caller, Clock::now());
+    if (known.ok()) return;
+    Acquire(mu_);
+    End(known);
     WriteOrFinish();
   }
 

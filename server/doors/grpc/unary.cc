@@ -12,8 +12,9 @@ class UnaryHandler final : public RpcHandler, Responder, Task {
   UnaryHandler(Rpc& rpc, const UnaryMethod& method) : RpcHandler(rpc), method_(method) {}
 
  private:
-  void Begin() override {
-    const absl::Status known = rpc_.Authenticate();
+  void Begin() override { rpc_.Authenticate(); }
+
+  void OnAuthenticated(const absl::Status& known) override {
     known.ok() ? rpc_.Read() : RefuseUnread(known);
   }
 

@@ -48,7 +48,8 @@ void HttpConnection::Close() {
   socket_.close(ignored);  // NOLINT(bugprone-unused-return-value)
   timer_.cancel();
   loop_.Hold(transfer_, 0);
-  if (state_ == State::kHandling) {  // The answer will find the socket closed, and come back here.
+  if (state_ == State::kHandling || state_ == State::kPaused) {
+    // The answer, or Resume, will find the socket closed and come back here.
     turn_->cancellation.cancelled = true;
   } else if (std::exchange(state_, State::kClosed) != State::kClosed) {
     turn_.reset();
@@ -58,7 +59,7 @@ void HttpConnection::Close() {
 }
 
 void HttpConnection::CloseUnlessAnswering() {
-  if (state_ != State::kHandling && state_ != State::kWriting) Close();
+  if (state_ != State::kPaused && state_ != State::kHandling && state_ != State::kWriting) Close();
 }
 
 // A wait is void once the state has changed, as it does when a deadline passes.
@@ -129,8 +130,11 @@ void HttpConnection::Consume(std::string_view input) {
     Enter(State::kReading, loop_.options().request_time);
     turn_.emplace();
   }
+  if (turn_->reader.has_header() || ReadHeader(input)) ConsumeBody(input);
+}
+
+void HttpConnection::ConsumeBody(std::string_view input) {
   RequestReader& reader = turn_->reader;
-  if (!reader.has_header() && !ReadHeader(input)) return;
   if (reader.has_header()) {
     if (const auto fault = reader.ReadBody(input)) return Refuse(*fault);
     if (!MakeRoomForBody()) return;
@@ -146,7 +150,7 @@ void HttpConnection::Consume(std::string_view input) {
   turn_->handler->Handle();
 }
 
-// False if the request has been refused.
+// False if the request has been refused or paused.
 bool HttpConnection::ReadHeader(std::string_view& input) {
   RequestReader& reader = turn_->reader;
   const std::optional<RequestReader::Fault> fault = reader.ReadHeader(input);
@@ -162,9 +166,18 @@ bool HttpConnection::ReadHeader(std::string_view& input) {
            "on loopback, Host must be localhost, an IP address or the name that is listened on");
     return false;
   }
+  return Screen(input);
+}
+
+// `input` is what came after the header. False if the request has been refused or paused.
+bool HttpConnection::Screen(std::string_view input) {
   turn_->refusal = turn_->handler->Screen();
+  if (state_ == State::kPaused) {
+    unread_ = input;
+    return false;
+  }
   if (!MakeRoomForBody()) return false;
-  if (reader.has_body() || !input.empty() || !ExpectsContinue(request())) return true;
+  if (turn_->reader.has_body() || !input.empty() || !ExpectsContinue(request())) return true;
   if (turn_->refusal) {
     Send(*turn_->refusal, true);
     return false;
@@ -218,6 +231,19 @@ void HttpConnection::Respond(HttpResponse response) {
 
 void HttpConnection::AfterOthersReady(std::function<void()> task) {
   boost::asio::post(loop_.io(), std::move(task));
+}
+
+std::function<void()> HttpConnection::Pause() {
+  state_ = State::kPaused;
+  return [this] { boost::asio::post(loop_.io(), [this] { Resume(); }); };
+}
+
+void HttpConnection::Resume() {
+  const auto self = shared_from_this();
+  state_ = State::kReading;
+  if (!socket_.is_open()) return Close();
+  const std::string input = std::exchange(unread_, {});
+  if (Screen(input)) ConsumeBody(input);
 }
 
 void HttpConnection::Send(const HttpResponse& response, bool last) {

@@ -14,8 +14,9 @@
 
 namespace ecsm::server {
 
-// Its loop owns it until it is closed and no handler is at work. Only Respond is for other threads.
-// Between requests it holds no buffer. The allocator wipes those that it frees.
+// Its loop owns it until it is closed and no handler is at work. Only Respond, and what Pause
+// gives, are for other threads. Between requests it holds no buffer. The allocator wipes those that
+// it frees.
 class HttpConnection final : public HttpLink, public std::enable_shared_from_this<HttpConnection> {
  public:
   HttpConnection(HttpLoop& loop, int fd, Peer peer, TlsSession session);
@@ -28,6 +29,7 @@ class HttpConnection final : public HttpLink, public std::enable_shared_from_thi
   enum class State : uint8_t {
     kIdle,
     kReading,
+    kPaused,  // Between the header and the body, at the handler's wish.
     kHandling,
     kWriting,
     kLingering,  // Closing with input unread would reset the connection and lose the last answer.
@@ -51,6 +53,7 @@ class HttpConnection final : public HttpLink, public std::enable_shared_from_thi
   Cancellation& cancellation() override { return turn_->cancellation; }
   void Respond(HttpResponse response) override;
   void AfterOthersReady(std::function<void()> task) override;
+  std::function<void()> Pause() override;
 
   using Continuation = void (HttpConnection::*)();
   void WhenReady(Transport::Step step, Continuation next);
@@ -63,6 +66,9 @@ class HttpConnection final : public HttpLink, public std::enable_shared_from_thi
   void Consume(std::string_view input);
   void ConsumeUnread();
   bool ReadHeader(std::string_view& input);
+  bool Screen(std::string_view input);
+  void Resume();
+  void ConsumeBody(std::string_view input);
   bool MakeRoomForBody();
   void Refuse(HttpRefusal reason, int status, std::string_view cause);
   void Refuse(const RequestReader::Fault& fault);

@@ -27,6 +27,9 @@ class HttpLink {
   virtual void Respond(HttpResponse response) = 0;
   // Runs `task` on this thread, after the other requests that have arrived together with this one.
   virtual void AfterOthersReady(std::function<void()> task) = 0;
+  // For HttpHandler::Screen, whose answer then does not count. Nothing more is read until the
+  // result is called, once and from any thread. Then the request is screened again.
+  virtual std::function<void()> Pause() = 0;
 
  protected:
   ~HttpLink() = default;

@@ -13,6 +13,7 @@ from ecsm import _batcher, _environment, _retry, errors
 from ecsm._batcher import Batcher, Ticket
 from ecsm._calls import Call
 from ecsm._link import Link, Outcome
+from ecsm._text import FilePath
 from ecsm.connection import RETRIED_BY_GRPC, Connection
 from ecsm.errors import DeadlineExceededError, EcsmError
 from ecsm.tls import Tls
@@ -38,11 +39,12 @@ class Caller:
         *,
         tls: Tls | bool | None = None,
         token: str | None = None,
+        token_file: FilePath | None = None,
         timeout: float | None = None,
         insecure: bool | None = None,
         batching: bool = True,
     ) -> None:
-        self.connection = Connection(target, tls, token, insecure)
+        self.connection = Connection(target, tls, token, insecure, token_file)
         self.timeout = _environment.timeout() if timeout is None else timeout
         self._link = Link(self.connection)
         self._batcher = Batcher(self._link, self._ALONE) if batching else None

@@ -2,9 +2,7 @@
 
 import math
 import os
-import re
 
-from ecsm import _text
 from ecsm.errors import InvalidArgumentError
 from ecsm.tls import Tls
 
@@ -38,21 +36,12 @@ def insecure() -> bool:
     return _flag("INSECURE")
 
 
-def token_in(data: bytes) -> str:
-    """Reads a token's file. What is wrong with it is said without quoting it."""
-    token = _text.decode(data).strip()
-    if not token:
-        raise _text.Unreadable("is empty; it must hold the token")
-    if not re.fullmatch(r"[!-~]+", token):
-        raise _text.Unreadable("must hold only the token, which is one word of printable ASCII")
-    return token
-
-
 def token() -> str:
-    if path := _variable("TOKEN_FILE"):
-        with _text.called(path):
-            return token_in(_text.read_file(path))
     return _variable("TOKEN") or ""
+
+
+def token_file() -> str | None:
+    return _variable("TOKEN_FILE")
 
 
 def timeout() -> float:

@@ -70,7 +70,7 @@ class Client(Caller):
     addresses. `timeout` is each call's deadline in seconds. Tokens, private keys and shared secrets
     travel beyond this machine only with `tls`, unless `insecure` is set. An argument that is left
     out comes from the ECSM_* variables. Calls that are made at the same time share a Batch, unless
-    `batching` is off.
+    `batching` is off. `token_file` wins over `token`, and is read again each second.
     """
 
     def close(self) -> None:

@@ -13,6 +13,8 @@ import grpc
 from ecsm import _environment, errors
 from ecsm._diagnosis import Diagnosis, never_connected
 from ecsm._environment import DEFAULT_TARGET
+from ecsm._text import FilePath
+from ecsm._token import Metadata, Token
 from ecsm.errors import EcsmError, InvalidArgumentError, UnavailableError
 from ecsm.tls import Tls
 from ecsm.v1 import crypto_service_pb2
@@ -134,10 +136,13 @@ class Connection:
         tls: Tls | bool | None,
         token: str | None,
         insecure: bool | None,
+        token_file: FilePath | None = None,
     ) -> None:
         target = target or _environment.target()
         tls = _environment.tls() if tls is None else tls
-        token = _environment.token() if token is None else token
+        if token is None and token_file is None:
+            token, token_file = _environment.token(), _environment.token_file()
+        self._token = Token(token or "", token_file)
         insecure = _environment.insecure() if insecure is None else insecure
 
         self.target = (target if isinstance(target, str) else ",".join(target)).strip()
@@ -168,12 +173,13 @@ class Connection:
         self._diagnosis = Diagnosis(self.target, first, bool(settings), server_name)
 
         self.may_carry_secrets = bool(settings or local or insecure)
-        self.metadata: tuple[tuple[str, str], ...] = ()
-        if token:
-            if not re.fullmatch(r"[!-~]+", token := token.strip()):
-                raise InvalidArgumentError("the token must be one word of printable ASCII")
+        if self.metadata:
             self.check_may_carry("the token")
-            self.metadata = (("authorization", f"Bearer {token}"),)
+
+    @property
+    def metadata(self) -> Metadata:
+        """For the next call."""
+        return self._token.metadata()
 
     def check_may_carry(self, secret: str | None) -> None:
         if secret and not self.may_carry_secrets:

@@ -9,7 +9,8 @@ import click
 from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
-from ecsm._environment import DEFAULT_TARGET, DEFAULT_TIMEOUT, token_in
+from ecsm._environment import DEFAULT_TARGET, DEFAULT_TIMEOUT
+from ecsm._token import token_in
 from ecsm.cli.files import STANDARD_INPUT, read, read_key
 from ecsm.client import Client
 from ecsm.curves import Curve, Hash
@@ -123,11 +124,14 @@ def common_options(command: Command) -> Command:
 def connect() -> Client:
     """Returns a client for the common options, which is closed when the command ends."""
     tls = Tls(*map(setting, ("ca_file", "client_cert", "client_key", "server_name")))
-    token_file = setting("token_file")
+    token, token_file = os.environ.get("ECSM_TOKEN", ""), setting("token_file")
+    if token_file == STANDARD_INPUT:
+        token, token_file = read(token_file, token_in), None
     client = Client(
         setting("target"),
         tls=tls if tls != Tls() else setting("tls"),
-        token=read(token_file, token_in) if token_file else os.environ.get("ECSM_TOKEN", ""),
+        token=token,
+        token_file=token_file,
         timeout=setting("timeout"),
         insecure=setting("insecure"),
     )
