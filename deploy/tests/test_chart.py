@@ -14,6 +14,10 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from programs import DEPLOY, eventually, needs, run
 
 import ecsm
+from harness.ecsmd import StartError
+from harness.hsm import PIN, SoftToken
+from harness.key_api import admin
+from harness.pkcs11 import SOFTHSM
 from harness.siege import predicted_mib
 
 pytestmark = needs("helm", "kubectl", "kube-apiserver", "etcd")
@@ -39,6 +43,21 @@ EVERYTHING = [
     "networkPolicy.enabled=true",
     "extraArgs={--audit_key_use}",
 ]
+HSM = [
+    "hsm.key=pkcs11:token=ecsm;object=wrap",
+    "hsm.module=/opt/hsm/libsofthsm2.so",
+    "hsm.secretName=hsm",
+    "hsm.otherUris={pkcs11:object=older?module-path=/vendor/module.so}",
+    "hsm.moduleImage.image=vendor",
+    f"hsm.moduleImage.folder={SOFTHSM.parent}",
+    "hsm.env[0].name=SOFTHSM2_CONF",
+    "hsm.env[0].value=/etc/ecsm/hsm/softhsm2.conf",
+    "hsm.volumes[0].name=vendor",
+    "hsm.volumes[0].persistentVolumeClaim.claimName=vendor",
+    "hsm.volumeMounts[0].name=vendor",
+    "hsm.volumeMounts[0].mountPath=/vendor",
+    "networkPolicy.hsmEgress[0].ports[0].port=1792",
+]
 ALWAYS = {"Deployment", "Service", "PodDisruptionBudget"}
 OPTIONAL = {"HorizontalPodAutoscaler", "ServiceMonitor", "NetworkPolicy"}
 
@@ -63,6 +82,7 @@ def cluster(tmp_path_factory):
         ("smallest", SMALLEST, ALWAYS | {"PersistentVolumeClaim"}),
         ("replicas", REPLICAS, ALWAYS),
         ("everything", EVERYTHING, ALWAYS | OPTIONAL),
+        ("hsm", [*EVERYTHING, *HSM], ALWAYS | OPTIONAL),
     ],
 )
 def test_kubernetes_admits_the_release_as_restricted(cluster, name, settings, kinds):
@@ -104,6 +124,9 @@ def test_kubernetes_admits_the_release_as_restricted(cluster, name, settings, ki
         ("masterKey.secretName=", "masterKey.secretName is required"),
         ("image.repository=", "image.repository is required"),
         ("tls.clientCertOptional=true", "needs both"),
+        ("hsm.secretName=hsm", "need hsm.key"),
+        ("hsm.key=pkcs11:object=wrap", "needs hsm.module"),
+        ("hsm.key=pkcs11:object=wrap?pin-value=1234", "the PIN in the Secret"),
     ],
 )
 def test_an_unsafe_release_is_refused(setting, message):
@@ -156,6 +179,46 @@ def test_ecsmd_serves_with_the_charts_arguments_and_answers_its_probes(start_ser
         server.process.terminate()
         eventually(lambda: not passes("readiness"), "NOT_SERVING")
         assert passes("liveness")
+
+
+@pytest.mark.parametrize("settings", [SMALLEST, REPLICAS], ids=["embedded", "postgres"])
+def test_ecsmd_unwraps_with_the_charts_module_and_pin(start_server, tmp_path, request, settings):
+    token = SoftToken(tmp_path / "token")
+    release = render([*settings, *HSM, "networkPolicy.enabled=true"])
+    ports = [rule["ports"][0]["port"] for rule in release["NetworkPolicy"]["spec"]["egress"]]
+    assert ports == ([53, 5432, 1792] if settings is REPLICAS else [53, 1792])
+    pod = release["Deployment"]["spec"]["template"]["spec"]
+    (copier,), (container,) = pod["initContainers"], pod["containers"]
+
+    # Each volume is a folder, and each mount a link to it under tmp_path.
+    for volume in pod["volumes"]:
+        (tmp_path / "volumes" / volume["name"]).mkdir(parents=True)
+    for mount in copier["volumeMounts"] + container["volumeMounts"]:
+        link = Path(f"{tmp_path}{mount['mountPath']}")
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(tmp_path / "volumes" / mount["name"], target_is_directory=True)
+    run(*copier["command"][:-1], f"{tmp_path}{copier['command'][-1]}")
+    etc = tmp_path / "etc/ecsm"
+    (etc / "hsm/softhsm2.conf").write_text(token.settings.read_text())
+    (etc / "hsm/pin").write_text(PIN)
+    if settings is REPLICAS:
+        (etc / "database/url").write_text(request.getfixturevalue("postgres").new_database())
+    env = {one["name"]: f"{tmp_path}{one['value']}" for one in container["env"]}
+    of_store = (word for word in container["args"] if re.match("--(master_key|data)", word))
+    flags = [word.replace("=/", f"={tmp_path}/") for word in of_store]
+
+    request.getfixturevalue("monkeypatch").setenv("SOFTHSM2_CONF", env["SOFTHSM2_CONF"])
+    admin("init-master-key", *flags)
+    assert token.master_keys(etc / "master-key/master.key")
+    with ecsm.Client(start_server(*flags, env=env).target) as client:
+        client.create_key("a")
+        assert client.sign("a", b"message")
+
+    (etc / "hsm/pin").unlink()
+    (etc / "hsm/pin").write_text("a wrong one")
+    for cause in "the token refused the PIN", "was refused before":
+        with pytest.raises(StartError, match=cause):
+            start_server(*flags, env=env)
 
 
 def test_the_memory_limit_covers_the_most_that_callers_can_take():
