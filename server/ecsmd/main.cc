@@ -1,6 +1,7 @@
 // ecsmd: puts the parts together, serves until SIGTERM or SIGINT, and drains.
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
+#include <sysexits.h>
 
 #include <algorithm>
 #include <csignal>
@@ -12,6 +13,8 @@
 #include "ecsmd/audit_writer.h"
 #include "ecsmd/doors.h"
 #include "ecsmd/flags.h"
+#include "ecsmd/unwrapper.h"
+#include "hsm/helper.h"
 #include "scheduler/cpu_budget.h"
 #include "service/service.h"
 #include "support/allocator.h"
@@ -96,6 +99,7 @@ absl::Status Serve(const Flags& flags) {
                                 .dedicated_cores = flags.dedicated_cores,
                                 .spare_cpus = std::max(1, cpu.cpus - network_threads)});
 
+  ECSM_ASSIGN_OR_RETURN(const auto unwrapper, Unwrapper::Start(flags.store));
   ECSM_ASSIGN_OR_RETURN(const auto keyring, Keyring::Open(*engine, flags.store, flags.keyring));
   ECSM_RETURN_IF_ERROR(audit.log().Check());
   KeyAdmin key_admin(capabilities, *keyring, [&audit] { audit.Flush(); });
@@ -129,8 +133,11 @@ absl::Status Run(int argc, char** argv) {
 }  // namespace ecsm::server
 
 int main(int argc, char** argv) {
+  ecsm::server::ServeIfHsmHelper(argc, argv);
   ecsm::server::BindAllFunctionsNow(argv);
   const absl::Status status = ecsm::server::Run(argc, argv);
   if (!status.ok()) spdlog::error("{}", std::string(status.message()));
+  // A token refused the PIN. This status tells a supervisor not to start the server again.
+  if (absl::IsUnauthenticated(status)) return EX_CONFIG;
   return status.ok() ? 0 : 1;
 }
