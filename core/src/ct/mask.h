@@ -38,7 +38,7 @@ class MaskOf {
   static ECSM_INLINE MaskOf IsZero(Word word) { return FromBits(((word | -word) >> 63) - 1); }
 
   static ECSM_INLINE MaskOf Equal(Word a, Word b) {
-    if constexpr (sizeof(Word) >= 32 && sizeof(Word) <= kRegisterBytes) {
+    if constexpr (sizeof(Word) >= (kArm64 ? 16 : 32) && sizeof(Word) <= kRegisterBytes) {
       return FromBits(reinterpret_cast<Word>(a == b));
     } else {
       return IsZero(a ^ b);
@@ -69,6 +69,16 @@ ECSM_INLINE bool Declassify(Mask mask) {
 
 // For conditions that were public all along.
 ECSM_INLINE bool IsSetVartime(Mask mask) { return mask.bits() != 0; }
+
+// One step of a scan, in which at most one mask is set: takes `chunk` into `found` if this one is.
+template <typename Chunk>
+ECSM_INLINE void TakeIf(const Chunk& mask, const Chunk& chunk, Chunk& found) {
+#if defined(ECSM_ARM64)
+  asm("bit %0.16b, %1.16b, %2.16b" : "+w"(found) : "w"(chunk), "w"(mask));
+#else
+  found |= chunk & mask;
+#endif
+}
 
 // `a` where the mask is set, else `b`. With a vector mask, T must consist of such vectors.
 template <typename Word, typename T>

@@ -21,7 +21,7 @@ ECSM_INLINE T Lookup(std::span<const T> table, Word index) {
   static_assert(sizeof(T) % sizeof(Chunk) == 0);
   constexpr int kChunks = sizeof(T) / sizeof(Chunk);
   // A pass gathers as much of an entry as stays in registers.
-  constexpr int kPasses = (kChunks - 1) / (sizeof(Chunk) == 64 ? 24 : 10) + 1;
+  constexpr int kPasses = (kChunks - 1) / (sizeof(Chunk) == 64 || kArm64 ? 24 : 10) + 1;
   constexpr int kPerPass = (kChunks + kPasses - 1) / kPasses;
 
   const Chunk wanted = Chunk{} + index;
@@ -36,7 +36,7 @@ ECSM_INLINE T Lookup(std::span<const T> table, Word index) {
       const Chunk mask = MaskOf<Chunk>::Equal(position, wanted).bits();
       position += 1;
       ECSM_UNROLL
-      for (int i = 0; i < kCount; ++i) sum[i] |= LoadChunk<Chunk>(entry, kFirst + i) & mask;
+      for (int i = 0; i < kCount; ++i) TakeIf(mask, LoadChunk<Chunk>(entry, kFirst + i), sum[i]);
     }
     ECSM_UNROLL
     for (int i = 0; i < kCount; ++i) StoreChunk(found, kFirst + i, sum[i]);

@@ -37,6 +37,13 @@ inline constexpr size_t kRegisterBytes = 32;
 inline constexpr size_t kRegisterBytes = 16;
 #endif
 
+// Whether the target has ARM64's own code, which `portable` does without on ARM64 too.
+#if defined(ECSM_ARM64)
+inline constexpr bool kArm64 = true;
+#else
+inline constexpr bool kArm64 = false;
+#endif
+
 // What a one-lane table is scanned with. Such tables hold types aligned to kScanAlignment.
 using ScanVector = std::conditional_t<(kRegisterBytes >= 32), Vector256, Vector128>;
 inline constexpr size_t kScanAlignment = 32;

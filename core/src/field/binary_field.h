@@ -242,7 +242,7 @@ class BinaryField {
     return tail;
   }
 
-#if defined(__PCLMUL__)
+#if defined(__PCLMUL__) || defined(ECSM_PMULL)
   static constexpr bool kFoldByProduct = Modulus::kTail[0] + kSpareBits < 64;
 #else
   static constexpr bool kFoldByProduct = false;

@@ -9,6 +9,7 @@
 #include "field/prime_field.h"
 
 namespace ecsm::inline ECSM_TARGET {
+#if !defined(ECSM_ARM64)  // limbs_arm64.h has its own.
 namespace limbs {
 
 // t[0..4) += a, or -= a. Returns `worth` if that wraps around, else 0.
@@ -34,6 +35,7 @@ ECSM_INLINE uint64_t Accumulate(uint64_t* t, const uint64_t* a, const uint64_t& 
 }
 
 }  // namespace limbs
+#endif
 
 template <typename ModulusType, bool kLoose = false>
 class FoldedField {
@@ -158,7 +160,7 @@ class FoldedField {
   // 2^256 modulo p.
   static constexpr uint64_t kWrap = kFoldOf<Modulus> << (256 - kBits);
   static_assert((kBits == 255 && kWrap < 64) || (kBits == 256 && kWrap < uint64_t{1} << 33));
-#if defined(__ADX__)
+#if defined(__ADX__) || defined(ECSM_ARM64)
   static constexpr bool kInlineProducts = true;
 #else
   static constexpr bool kInlineProducts = false;

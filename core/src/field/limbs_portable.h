@@ -1,4 +1,5 @@
-// The carry chains that prime fields are made of, in plain C++. limbs_adx.h has the same interface.
+// The carry chains that prime fields are made of, in plain C++. limbs_adx.h and limbs_arm64.h have
+// the same interface.
 #pragma once
 
 #include "ct/mask.h"
@@ -65,7 +66,7 @@ ECSM_INLINE uint64_t MulRow(uint64_t* t, const uint64_t* a, uint64_t b) {
   return MulAddRow<n>(t, a, b);
 }
 
-// t[0..2n) = 2t + the sum of a[i]^2 2^(128i), which must fit.
+// t[0..2n) = 2t + the sum of a[i]^2 2^(128i), which must fit. In: t[0] = 0.
 template <int n>
 ECSM_INLINE void DoubleAndAddSquares(uint64_t* t, const uint64_t* a) {
   uint64_t squares[2 * n];

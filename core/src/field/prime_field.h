@@ -11,6 +11,8 @@
 
 #if defined(__ADX__) && defined(__BMI2__)
 #include "field/limbs_adx.h"
+#elif defined(ECSM_ARM64)
+#include "field/limbs_arm64.h"
 #else
 #include "field/limbs_portable.h"
 #endif
@@ -130,9 +132,17 @@ class PrimeField {
   // h[0..3) times c = 2^384 - p = 2^128 + c[1] 2^64 + c[0]. Out: below 2^321.
   static ECSM_INLINE Int Folded(const uint64_t* h) {
     Int y;
-    y[3] = limbs::MulRow<3>(&y[0], h, (-kP)[0]);
-    y[4] = limbs::MulAddRow<3>(&y[1], h, (-kP)[1]);
-    y[5] = limbs::Add<3>(&y[2], h);
+    if constexpr (kArm64) {  // Shifts are cheaper there: c = 2^128 + 1 + 2^32 (2^64 - 1).
+      y = Int{{h[0], h[1], h[2]}};
+      const Int shifted = y << 32;
+      y[5] = limbs::Add<3>(&y[2], h);
+      limbs::Add<5>(&y[1], &shifted[0]);
+      limbs::Subtract<6>(&y[0], &shifted[0]);
+    } else {
+      y[3] = limbs::MulRow<3>(&y[0], h, (-kP)[0]);
+      y[4] = limbs::MulAddRow<3>(&y[1], h, (-kP)[1]);
+      y[5] = limbs::Add<3>(&y[2], h);
+    }
     return y;
   }
 

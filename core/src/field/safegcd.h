@@ -37,6 +37,16 @@ ECSM_INLINE void Step(int64_t& zeta, int64_t& f, int64_t& g) {
   f = odd_f;
   g = odd_g >> 1;
   zeta = odd_zeta;
+#elif defined(ECSM_ARM64)
+  // After CCMP, "mi" says that g is odd and zeta negative, which is when f and g swap.
+  int64_t addend;
+  asm("tst %[g], #1\n csel %[addend], %[f], xzr, ne\n ccmp %[zeta], #0, #0, ne\n"
+      "cneg %[addend], %[addend], mi\n csel %[f], %[g], %[f], mi\n cinv %[zeta], %[zeta], mi"
+      : [addend] "=&r"(addend), [f] "+&r"(f), [zeta] "+&r"(zeta)
+      : [g] "r"(g)
+      : "cc");
+  g = (g + addend) >> 1;
+  --zeta;
 #else
   const int64_t positive = Opaque(zeta >> 63);
   const int64_t odd = Opaque(-(g & 1));

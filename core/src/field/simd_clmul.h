@@ -27,6 +27,21 @@ ECSM_NOINLINE inline Vector128 PortableClmul(uint64_t a, uint64_t b) {
   return Vector128{static_cast<uint64_t>(product), static_cast<uint64_t>(product >> 64)};
 }
 
+#if defined(ECSM_PMULL)
+// PMULL takes both low words and PMULL2 both high ones, so any other pair needs a swap first.
+template <int kI, int kJ>
+ECSM_INLINE Vector128 Pmull(Vector128 a, Vector128 b) {
+  if constexpr (kI != kJ) b = __builtin_shufflevector(b, b, 1, 0);
+  Vector128 product;
+  if constexpr (kI == 0) {
+    asm("pmull %0.1q, %1.1d, %2.1d" : "=w"(product) : "w"(a), "w"(b));
+  } else {
+    asm("pmull2 %0.1q, %1.2d, %2.2d" : "=w"(product) : "w"(a), "w"(b));
+  }
+  return product;
+}
+#endif
+
 // In each block, the product of word kI of a and word kJ of b.
 template <int kI, int kJ, typename Block>
 ECSM_INLINE Block Clmul(const Block& a, const Block& b) {
@@ -48,6 +63,8 @@ ECSM_INLINE Block Clmul(const Block& a, const Block& b) {
 #if defined(__PCLMUL__)
     StoreChunk(product, i,
                _mm_clmulepi64_si128(LoadChunk<__m128i>(a, i), LoadChunk<__m128i>(b, i), kWhich));
+#elif defined(ECSM_PMULL)
+    StoreChunk(product, i, Pmull<kI, kJ>(LoadChunk<Vector128>(a, i), LoadChunk<Vector128>(b, i)));
 #else
     StoreChunk(product, i, PortableClmul(a[2 * i + kI], b[2 * i + kJ]));
 #endif

@@ -30,7 +30,8 @@ class PiecewiseLookup {
       distance_ = Opaque(distance_ - 1);
       ECSM_UNROLL
       for (int i = 0; i < kChunks; ++i) {
-        sum_[i] = Opaque(sum_[i] | (LoadChunk<Chunk>(*next_, i) & mask));
+        TakeIf(mask, LoadChunk<Chunk>(*next_, i), sum_[i]);
+        sum_[i] = Opaque(sum_[i]);
       }
     }
 #if defined(__AVX2__)
