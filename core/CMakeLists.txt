@@ -19,6 +19,7 @@ add_library(ecsm_core STATIC
   src/scheme/nonce.cc
   src/scheme/release_check.cc
   src/scheme/self_test.cc
+  src/scheme/sha512_batch.cc
   src/scheme/signature_format.cc
   src/scheme/x25519.cc
   src/team/helper_pool.cc
@@ -53,6 +54,9 @@ foreach(curve IN LISTS ECSM_FOLDED_CURVES)
     ecsm_add_folded_unit(ecsm_core ${curve} ifma kIfma)
   endif()
 endforeach()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  ecsm_add_lane_hashes(ecsm_core ifma)
+endif()
 ecsm_list_units(ecsm_core units.inc)
 
 if(ECSM_BUILD_TESTS)

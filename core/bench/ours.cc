@@ -100,10 +100,10 @@ bool Replaces(Backend higher, Backend lower, Curve curve, std::string_view strat
   });
 }
 
-void UseKey(VerifyOp& op, const PublicKey& key) { op.key = &key; }
-void UseKey(SignOp& op, const PublicKey& key) {
+void UseKey(VerifyOp& op, const PublicKey& key, std::string_view /*variant*/) { op.key = &key; }
+void UseKey(SignOp& op, const PublicKey& key, std::string_view variant) {
   op.deterministic = true;
-  op.check_against = &key;
+  if (variant == "checked") op.check_against = &key;
 }
 
 // Its cases take kVariantKeys public keys in turn.
@@ -118,7 +118,9 @@ Contender Variant(const Engine& engine, Curve curve, const Method& method, std::
   Contender contender = Shape(engine, method, 1);
   contender.variant = std::move(name);
   const auto calls = std::make_shared<Calls<Op>>(engine, method.strategy, contender, material);
-  for (size_t i = 0; i < Material::kCases; ++i) UseKey(calls->op(i), (*keys)[i % kVariantKeys]);
+  for (size_t i = 0; i < Material::kCases; ++i) {
+    UseKey(calls->op(i), (*keys)[i % kVariantKeys], contender.variant);
+  }
   contender.call = [calls, keys] { return calls->Next(); };
   return contender;
 }
@@ -175,7 +177,9 @@ std::vector<Contender> VariantContenders(const Engine& engine, Operation operati
       contenders.push_back(Variant<VerifyOp>(engine, curve, method, "cached_key", true));
     }
     if (operation == Operation::kSign && (sequential || method.strategy == Strategy::kLanes)) {
-      contenders.push_back(Variant<SignOp>(engine, curve, method, "checked", false));
+      for (const char* name : {"deterministic", "checked"}) {
+        contenders.push_back(Variant<SignOp>(engine, curve, method, name, false));
+      }
     }
   }
   return contenders;

@@ -25,7 +25,8 @@ std::vector<Contender> DistinctContenders(std::span<const Engine> engines, Opera
 // Jobs that no peer does:
 //   "side_by_side"    two ECDHs at once on two CPUs, which shows what the second CPU is worth;
 //   "cached_key"      verification against keys that have tables;
-//   "checked"         deterministic signing, checked before release.
+//   "deterministic"   deterministic signing;
+//   "checked"         the same, checked before release.
 std::vector<Contender> VariantContenders(const Engine& engine, Operation operation, Curve curve);
 
 }  // namespace ecsm::bench

@@ -56,6 +56,18 @@ function(ecsm_add_folded_unit library curve target backend)
   set(${library}_units ${${library}_units} PARENT_SCOPE)
 endfunction()
 
+# Compiles the hashes that the units in lanes of TARGET, ifma or emulated, share.
+function(ecsm_add_lane_hashes library target)
+  set(file ${CMAKE_CURRENT_BINARY_DIR}/units/${target}_lane_hashes.cc)
+  file(CONFIGURE OUTPUT ${file} CONTENT [[
+#define ECSM_TARGET @target@
+#include "kernels/lane_hashes.cc"  // NOLINT(bugprone-suspicious-include)
+]] @ONLY)
+  set_source_files_properties(${file} PROPERTIES
+    COMPILE_OPTIONS "${ECSM_UNIT_FLAGS};${ECSM_FLAGS_${target}}")
+  target_sources(${library} PRIVATE ${file})
+endfunction()
+
 # Writes LIBRARY_units as FILE, one ECSM_EACH_UNIT(name) to a line.
 function(ecsm_list_units library file)
   list(TRANSFORM ${library}_units REPLACE "(.+)" "ECSM_EACH_UNIT(\\1)\n" OUTPUT_VARIABLE lines)

@@ -9,6 +9,7 @@ target_include_directories(ecsm_folded_emulated INTERFACE ${CMAKE_CURRENT_BINARY
 foreach(curve IN LISTS ECSM_FOLDED_CURVES)
   ecsm_add_folded_unit(ecsm_folded_emulated ${curve} emulated kIfma)
 endforeach()
+ecsm_add_lane_hashes(ecsm_folded_emulated emulated)
 target_compile_definitions(ecsm_folded_emulated PRIVATE ECSM_CHECK_BOUNDS)
 ecsm_list_units(ecsm_folded_emulated folded_emulated_units.inc)
 

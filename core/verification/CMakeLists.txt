@@ -37,11 +37,12 @@ endforeach()
 foreach(curve IN LISTS ECSM_FOLDED_CURVES)
   ecsm_add_folded_unit(ecsm_emulated ${curve} emulated kIfma)
 endforeach()
+ecsm_add_lane_hashes(ecsm_emulated emulated)
 ecsm_list_units(ecsm_emulated emulated_units.inc)
 target_include_directories(ecsm_harness INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
 
 ecsm_add_check(agreement_test
-  SOURCES agreement_test.cc half_length_test.cc harness/emulated.cc
+  SOURCES agreement_test.cc batch_hash_test.cc half_length_test.cc harness/emulated.cc
   LIBRARIES ecsm_emulated ecsm_oracle)
 ecsm_add_check(constant_time_test
   SOURCES constant_time_test.cc harness/emulated.cc LIBRARIES ecsm_emulated)

@@ -237,6 +237,26 @@ TEST_P(Agreement, OnWhichShortSumsCancelTheGenerator) {
   EXPECT_EQ(sums->cancel_generator({rows, columns}, std::span(kAddends)), expected);
 }
 
+// Ed25519 has a reduction of its own, whose corrections only extreme numbers reach.
+TEST_P(Agreement, WithOpenSslModuloTheOrder) {
+  if (unit().functions == nullptr) return;
+  const auto big = [](const Words& words) {
+    Bytes bytes(sizeof words);
+    ToBigEndian(words, bytes);
+    return Big(bytes);
+  };
+  for (int round = 0; round < 2000; ++round) {
+    const Words a = round % 50 == 0 ? Words{} : Scalar();
+    const Words b = Scalar();
+    const Words c = round % 3 == 0 ? Words{} : Scalar();
+    for (const CurveFunctions* functions : {unit().functions, &functions_}) {
+      Words result;
+      functions->mul_add(a, b, c, result);
+      ASSERT_EQ(big(result), (big(a) * big(b) + big(c)) % big(functions_.order));
+    }
+  }
+}
+
 TEST_P(Agreement, WithTheKnownAnswers) {
   EXPECT_EQ(SelfTest(EngineOn(unit()), unit().curve).value_or(""), "");
 }

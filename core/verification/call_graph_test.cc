@@ -30,6 +30,10 @@ std::vector<uintptr_t> Entries(const Unit& unit, bool secret) {
     entries.push_back(reinterpret_cast<uintptr_t>(unit.functions->mul_add));
     entries.push_back(reinterpret_cast<uintptr_t>(unit.functions->invert_all));
   }
+  if (secret && unit.hashes != nullptr) {
+    entries.push_back(reinterpret_cast<uintptr_t>(unit.hashes->sha512));
+    entries.push_back(reinterpret_cast<uintptr_t>(unit.hashes->first_candidates));
+  }
   std::erase(entries, 0);
   return entries;
 }

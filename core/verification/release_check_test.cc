@@ -201,6 +201,41 @@ TEST_P(CheckBeforeRelease, TakesOneVectorOfProductsForAGoodBatch) {
   });
 }
 
+// The chance of a miss rests on this: seven signed digits in fifty places, no two side by side.
+TEST_P(CheckBeforeRelease, DrawsCoefficientsFromEveryPlaceAndSign) {
+  if (unit().sums == nullptr) return;
+  static std::map<int, std::set<int>> shifts_of_row;
+  static std::set<std::pair<int, bool>> seen;
+  seen.clear();
+  SumFunctions sums = *unit().sums;
+  sums.cancel_generator = [](PointRows points, std::span<const Addend> addends) {
+    for (const Addend& addend : addends) {
+      if (addend.row + size_t{2} >= points.rows()) continue;  // The keys and W.
+      shifts_of_row[addend.row].insert(addend.shift);
+      seen.emplace(addend.shift, addend.negative);
+    }
+    for (const auto& [row, shifts] : std::exchange(shifts_of_row, {})) {
+      EXPECT_EQ(shifts.size(), 7);
+      for (const int shift : shifts) EXPECT_FALSE(shifts.contains(shift + 1));
+    }
+    return unit().sums->cancel_generator(points, addends);
+  };
+  Unit watched = unit();
+  watched.sums = &sums;
+  OnOneThread(
+      [&](const Subject& subject, size_t lanes) {
+        if (lanes != sums.lanes) return;
+        Signers signers(subject, Engine::kFullBatch, 1, false);
+        // A batch shows a given digit with a chance above 0.4.
+        for (int round = 0; round < 100 && seen.size() < 100; ++round) {
+          EXPECT_EQ(signers.Withheld(), Places{});
+        }
+        ASSERT_EQ(seen.size(), 100);
+        EXPECT_EQ(seen.rbegin()->first, 49);
+      },
+      watched);
+}
+
 // With these, a sum in another order would add equal or opposite points.
 TEST_P(CheckBeforeRelease, PassesKeysThatAreSmallFractions) {
   if (Info(unit().curve).form != CurveForm::kWeierstrass) return;

@@ -10,6 +10,7 @@
 #include "harness/tracer.h"
 #include "harness/unit_test.h"
 #include "harness/workload.h"
+#include "kernels/kernel_set.h"
 #include "scheme/numbers.h"
 
 namespace ecsm::test {
@@ -70,6 +71,25 @@ std::string FirstDifferenceModuloTheOrder(const CurveFunctions& functions) {
   return FirstDifference(traces, 100);
 }
 
+// On zeros and on other bytes, with messages of one and of several blocks.
+std::string FirstDifferenceInHashing(const HashFunctions& hashes) {
+  std::array<uint8_t, 160> secret;
+  std::array<uint8_t, 128> out;
+  const std::array jobs = {HashJob{{secret}, out.data()},
+                           HashJob{{ByteView(secret).first(20)}, out.data()}};
+  const auto work = [&] {
+    hashes.sha512(jobs);
+    for (const Hash hash : {Hash::kSha256, Hash::kSha384}) hashes.first_candidates(hash, 48, jobs);
+  };
+  std::vector<std::vector<Step>> traces;
+  traces.reserve(2);
+  for (const size_t step : {0, 101}) {
+    for (size_t i = 0; i < secret.size(); ++i) secret[i] = static_cast<uint8_t>((i + 1) * step);
+    traces.push_back(Trace(std::cref(work)));
+  }
+  return FirstDifference(traces, 1000);
+}
+
 std::vector<NamedUnit> UnitsBeyondValgrind() {
   std::vector<NamedUnit> units = ShippedUnits();
   std::erase_if(units, [](const NamedUnit& named) {
@@ -91,6 +111,16 @@ TEST_P(Traces, AreTheSameForDifferentSecrets) {
 }
 
 ECSM_ON_UNITS(Traces, UnitsBeyondValgrind());
+
+// Every unit that has them has the same.
+TEST(HashTraces, AreTheSameForDifferentSecrets) {
+  for (const Unit* unit : UnitsFor(Backend::kIfma)) {
+    if (unit->hashes == nullptr) continue;
+    EXPECT_EQ(FirstDifferenceInHashing(*unit->hashes), "");
+    return;
+  }
+  GTEST_SKIP() << "This needs AVX-512.";
+}
 
 std::string DifferenceWith(const KernelSeam& faulty) {
   const std::vector<Subject> subjects = SecretSubjects(*ShippedUnits().front().unit);

@@ -5,6 +5,7 @@
 
 #include "field/batch_invert.h"
 #include "field/binary_roots.h"
+#include "field/order_25519.h"
 #include "field/prime_field.h"
 #include "field/prime_sqrt.h"
 #include "kernels/kernel.h"
@@ -37,7 +38,16 @@ struct OrderArithmetic {
   }
 
   static void MulAdd(const Words& a, const Words& b, const Words& c, Words& result) {
-    result = Widen(Import(a).MulAddPlain(Int::From(b), Int::From(c)).words);
+    Int sum;
+    if constexpr (C::kId == Curve::kEd25519) {
+      sum = FoldedMulAdd<C>(Int::From(a), Int::From(b), Int::From(c));
+    } else {
+      sum = Import(a).MulAddPlain(Int::From(b), Int::From(c));
+    }
+    // Word by word: a vector load of words that were stored one at a time would stall.
+    ECSM_UNROLL
+    for (int i = 0; i < Int::kWordCount; ++i) result[i] = Opaque(sum[i]);
+    std::fill(result.begin() + Int::kWordCount, result.end(), 0);
   }
 
  private:

@@ -10,6 +10,7 @@
 #include "ecsm/backend.h"
 #include "ecsm/bytes.h"
 #include "ecsm/curve.h"
+#include "ecsm/hash.h"
 #include "ecsm/strategy.h"
 #include "team/team_calls.h"
 
@@ -112,6 +113,25 @@ struct SumFunctions {
   ColumnSet (*are_eight_times)(PointRows points);
 };
 
+// A message in parts, and where its result goes.
+struct HashJob {
+  std::array<ByteView, 4> parts;
+  uint8_t* out;
+};
+
+inline constexpr size_t kMaxLaneMessageBytes = 1024;
+// Fewer messages than this are hashed sooner one by one.
+inline constexpr size_t kFewestLaneHashes = 3;
+
+// Hashing in lanes, in constant time but for the lengths.
+struct HashFunctions {
+  // In: messages of up to kMaxLaneMessageBytes.
+  void (*sha512)(std::span<const HashJob> jobs);
+  // The first T of RFC 6979, section 3.2, in whole digests that cover `bytes`. In: SHA-256, SHA-384
+  // or SHA-512, and as messages what follows the separator in step d, of up to 160 bytes.
+  void (*first_candidates)(Hash hash, size_t bytes, std::span<const HashJob> jobs);
+};
+
 // One curve, compiled for one instruction set. Its initializer is a constant, so it can be read on
 // a processor that could not run it.
 struct Unit {
@@ -122,6 +142,7 @@ struct Unit {
   const CurveFunctions* functions;          // Null if a lower unit has them.
   const SumFunctions* sums = nullptr;       // The same, or if the curve does not sign.
   const LaneTables* lane_tables = nullptr;  // Null unless it verifies in lanes by tables.
+  const HashFunctions* hashes = nullptr;    // Null unless its lanes also hash.
 };
 
 }  // namespace ecsm

@@ -9,6 +9,7 @@ KernelSet::KernelSet(std::span<const Unit* const> units) : curves_(AllCurves().s
     CurveKernels& curve = curves_[static_cast<size_t>(unit->curve) - 1];
     if (unit->functions != nullptr) curve.functions = unit->functions;
     if (unit->lane_tables != nullptr) curve.lane_tables = unit->lane_tables;
+    if (unit->hashes != nullptr) curve.hashes = unit->hashes;
     if (unit->sums != nullptr) curve.sums[unit->sums->lanes > 1 ? 1 : 0] = unit->sums;
     for (const Kernel& kernel : unit->kernels) {
       auto& [methods, functions] = curve.offers[static_cast<size_t>(kernel.kind)];

@@ -24,6 +24,8 @@ class KernelSet {
   }
   // Null if the curve's lanes read no tables, or it has no lanes.
   const LaneTables* lane_tables(Curve curve) const { return Of(curve).lane_tables; }
+  // Null if its lanes do not hash.
+  const HashFunctions* hashes(Curve curve) const { return Of(curve).hashes; }
   // In the order of their strategies' numbers.
   std::span<const Method> methods(Curve curve, ProductKind kind) const {
     return Of(curve).offers[static_cast<size_t>(kind)].methods;
@@ -39,6 +41,7 @@ class KernelSet {
   struct CurveKernels {
     const CurveFunctions* functions = nullptr;
     const LaneTables* lane_tables = nullptr;
+    const HashFunctions* hashes = nullptr;
     std::array<const SumFunctions*, 2> sums{};  // In one lane, and in several.
     std::array<Offers, 3> offers;               // By ProductKind.
   };

@@ -4,6 +4,7 @@
 // verify takes k modulo the order of the whole curve, and they all reach the same verdict.
 #include "curve/edwards.h"
 #include "kernels/folded_unit.h"
+#include "kernels/lane_hashes.h"
 #include "kernels/public_sums.h"
 #include "parameters/ed25519.h"
 
@@ -147,6 +148,6 @@ constexpr const LaneTables* kLaneTables = nullptr;
 }  // namespace ecsm::inline ECSM_TARGET
 
 namespace ecsm {
-extern constinit const Unit ECSM_UNIT = {Ed25519::kId, Backend::ECSM_BACKEND, false,      kKernels,
-                                         kFunctions,   &kSumFunctions<G>,     kLaneTables};
+extern constinit const Unit ECSM_UNIT = {Ed25519::kId, Backend::ECSM_BACKEND, false,       kKernels,
+                                         kFunctions,   &kSumFunctions<G>,     kLaneTables, kHashes};
 }  // namespace ecsm

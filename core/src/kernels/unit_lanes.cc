@@ -6,6 +6,7 @@
 #include "field/lane_prime_field.h"
 #include "kernels/batch_generator.h"
 #include "kernels/batch_verify.h"
+#include "kernels/lane_hashes.h"
 #include "kernels/public_sums.h"
 #include "kernels/strategies.h"
 
@@ -59,5 +60,6 @@ extern constinit const Unit ECSM_UNIT = {ECSM_CURVE::kId,
                                          kKernels,
                                          nullptr,
                                          &kSumFunctions<Group>,
-                                         kVerifier.second};
+                                         kVerifier.second,
+                                         kHashes};
 }  // namespace ecsm

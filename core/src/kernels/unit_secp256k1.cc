@@ -2,6 +2,7 @@
 #include "curve/jacobian.h"
 #include "kernels/batch_generator.h"
 #include "kernels/folded_unit.h"
+#include "kernels/lane_hashes.h"
 #include "kernels/public_sums.h"
 #include "mul/endomorphism.h"
 #include "parameters/secp256k1.h"
@@ -86,6 +87,6 @@ constexpr const LaneTables* kLaneTables = nullptr;
 
 namespace ecsm {
 extern constinit const Unit ECSM_UNIT = {
-    Secp256k1::kId, Backend::ECSM_BACKEND, false,      kKernels,
-    kFunctions,     &kSumFunctions<G>,     kLaneTables};
+    Secp256k1::kId, Backend::ECSM_BACKEND, false,       kKernels,
+    kFunctions,     &kSumFunctions<G>,     kLaneTables, kHashes};
 }  // namespace ecsm

@@ -24,6 +24,11 @@ struct Context {
 
   const SumFunctions& sums() const { return kernels.sums(curve.id, strategy == Strategy::kLanes); }
 
+  // Null unless this strategy's lanes also hash.
+  const HashFunctions* hashes() const {
+    return strategy == Strategy::kLanes ? kernels.hashes(curve.id) : nullptr;
+  }
+
   // For checking this context's results: on the calling thread, and in lanes if this one is.
   Context ForCheck(Team& alone) const {
     return {curve, functions, kernels,
@@ -49,11 +54,24 @@ class Batch {
   Batch() = default;
   Batch(const Batch&) = delete;
   Batch& operator=(const Batch&) = delete;
-  ~Batch() {
+  ~Batch() { Clear(); }
+
+  void Clear() {
     Wipe(items_, size_ * sizeof(T));  // NOLINT(bugprone-sizeof-expression)
+    size_ = 0;
   }
 
-  T& Add() { return items_[size_++] = T{}; }
+  // All zeros. For a large T, the string instruction that a compiler would use is slow to start.
+  T& Add() {
+    T& item = items_[size_++];
+    if constexpr (sizeof(T) > 80) {  // NOLINT(bugprone-sizeof-expression)
+      static_assert(std::is_trivial_v<T>);
+      Wipe(&item, sizeof item);
+    } else {
+      item = T{};
+    }
+    return item;
+  }
   T& operator[](size_t i) { return items_[i]; }
   size_t size() const { return size_; }
   std::span<T> all() { return {items_, size_}; }

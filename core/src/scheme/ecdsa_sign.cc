@@ -19,40 +19,17 @@ struct Signing {
   ReleaseCheck::Claim nonce;
 };
 
-using ReducedDigest = InlineBytes<kMaxElementBytes>;
-
-NonceInput InputFor(const Context& context, const SignOp& op, const Words& e,
-                    ReducedDigest& digest) {
-  ToBigEndian(e, digest.Extend(context.curve.order_bytes));
-  return {context.curve, context.functions.order, op.key->Reveal(), digest.view(),
-          op.key->curve_in_nonce() ? AsBytes(context.curve.name) : ByteView()};
-}
-
 // Gives each signing a product with its nonce. False if there is no randomness.
-ECSM_WIPED_BY_CALLER bool DrawNonces(const Context& context, std::span<Signing* const> signings,
-                                     int attempt, Batch<Product>& products) {
-  const CalleeWiper wiper;
-  const auto hedged = static_cast<size_t>(
-      std::ranges::count_if(signings, [](const Signing* s) { return !s->op->deterministic; }));
-  uint8_t storage[kMaxProducts * kHedgeBytes];
-  const std::span fresh(storage, hedged * kHedgeBytes);
-  if (hedged > 0 && !FillSecretRandom(fresh)) return false;
-  const uint64_t first_counter = ReserveNonceCounters(hedged);
-
-  size_t used = 0;
+ECSM_NOINLINE bool DrawNonces(const Context& context, std::span<Signing* const> signings,
+                              int attempt, Batch<Product>& products) {
+  Batch<NonceRequest> hedged;
+  Batch<NonceRequest> derived;
   for (const Signing* signing : signings) {
-    const SignOp& op = *signing->op;
-    ReducedDigest digest;
-    const NonceInput input = InputFor(context, op, signing->e, digest);
-    if (op.deterministic) {
-      products.Add().k = DeterministicNonce(input, op.data.hash, attempt);
-    } else {
-      products.Add().k =
-          HedgedNonce(input, first_counter + used, fresh.subspan(used * kHedgeBytes, kHedgeBytes));
-      ++used;
-    }
+    (signing->op->deterministic ? derived : hedged).Add() = {signing->op, &signing->e, attempt,
+                                                             &products.Add().k};
   }
-  Wipe(fresh.data(), fresh.size());
+  if (!DrawHedgedNonces(context, hedged.all())) return false;
+  DeriveNonces(context, derived.all());
   return true;
 }
 
@@ -124,31 +101,33 @@ bool Attempt(const Context& context, std::span<Signing> signings, int attempt) {
   return true;
 }
 
-// Takes the digest, the key and the nonce again, sees that s k = +-(e + r d), and leaves the points
-// to the check. A nonce that changed before both of its uses gives a signature that verifies, and
-// beside the good one still gives the key away. So does a digest or a key that changed after the
-// nonce was drawn.
-ECSM_WIPED_BY_CALLER bool FitsItsInputs(const Context& context, const Signing& signing,
+// A signing's digest and nonce, made a second time.
+struct Again {
+  const Signing* signing;
+  Words e, k;
+};
+
+// Sees that s k = +-(e + r d) with the digest, the key and the nonce taken again, and leaves the
+// points to the check. A nonce that changed before both of its uses gives a signature that
+// verifies, and beside the good one still gives the key away. So does a digest or a key that
+// changed after the nonce was drawn.
+ECSM_WIPED_BY_CALLER bool FitsItsInputs(const Context& context, const Again& again,
                                         ReleaseCheck& check) {
+  const Signing& signing = *again.signing;
   SignOp& op = *signing.op;
   const auto& [r, s] = signing.signature;
   const PlainPoint& point = signing.nonce.point;
   const Number order{context.functions.order};
   if (!context.functions.validate(point.x, point.y).empty()) return false;
   if (DivideVartime(point.x, order).first.words != r) return false;
-
-  const Words e = *DigestScalar(context, op.data);
-  ReducedDigest digest;
-  const Wiped<Words> k =
-      DeterministicNonce(InputFor(context, op, e, digest), op.data.hash, signing.attempt);
-  if (!AgreeBarringFaults(k, signing.nonce.k)) return false;
+  if (!AgreeBarringFaults(again.k, signing.nonce.k)) return false;
 
   Wiped<Words> d;
   LoadScalar(*op.key, d);
   Number left;
   Number right;
-  context.functions.mul_add(k, s, {}, left.words);
-  context.functions.mul_add(d, r, e, right.words);
+  context.functions.mul_add(again.k, s, {}, left.words);
+  context.functions.mul_add(d, r, again.e, right.words);
   // Public: it is false only after a fault.
   if (!Declassify((left ^ right).IsZero() | (left ^ (order - right)).IsZero())) return false;
 
@@ -162,17 +141,22 @@ ECSM_WIPED_BY_CALLER bool FitsItsInputs(const Context& context, const Signing& s
 }
 
 ECSM_NOINLINE void CheckBeforeRelease(const Context& context, std::span<const Signing> signings) {
-  const auto wanted = [&](const Signing& signing) {
-    const SignOp& op = *signing.op;
-    return op.status.ok() && op.deterministic && WantsCheck(context, op);
-  };
-  const auto count = static_cast<size_t>(std::ranges::count_if(signings, wanted));
-  if (count == 0) return;
-  const CalleeWiper wiper;
-  ReleaseCheck check(context, ReleaseCheck::Combines(context, count));
+  Batch<Again> agains;
+  Batch<NonceRequest> requests;
   for (const Signing& signing : signings) {
-    if (wanted(signing) && !FitsItsInputs(context, signing, check))
-      signing.op->status = kFailedCheck;
+    const SignOp& op = *signing.op;
+    if (!op.status.ok() || !op.deterministic || !WantsCheck(context, op)) continue;
+    Again& again = agains.Add();
+    again.signing = &signing;
+    again.e = *DigestScalar(context, op.data);
+    requests.Add() = {&op, &again.e, signing.attempt, &again.k};
+  }
+  if (agains.size() == 0) return;
+  const CalleeWiper wiper;
+  DeriveNonces(context, requests.all());
+  ReleaseCheck check(context, ReleaseCheck::Combines(context, agains.size()));
+  for (const Again& again : agains.all()) {
+    if (!FitsItsInputs(context, again, check)) again.signing->op->status = kFailedCheck;
   }
   check.Finish();
 }

@@ -8,6 +8,7 @@
 #include "scheme/key_maker.h"
 #include "scheme/numbers.h"
 #include "scheme/release_check.h"
+#include "scheme/sha512_batch.h"
 
 namespace ecsm::curve25519 {
 namespace {
@@ -25,32 +26,55 @@ Status CheckInputs(const SignedData& data, SignatureFormat format) {
   return {};
 }
 
-Words HashToScalar(const Context& context, std::initializer_list<ByteView> parts) {
-  Wiped<Digest512> digest;
-  Digest(Hash::kSha512, parts, digest.data());
-  return Reduced(context, digest);
-}
+// Hashes messages together, and reduces each digest by the order. For secrets, its owner needs a
+// CalleeWiper.
+class ScalarHashes {
+ public:
+  explicit ScalarHashes(const Context& context) : context_(context), hashes_(context) {}
+
+  void Add(const std::array<ByteView, 4>& parts, Words& scalar) {
+    Item& item = items_.Add();
+    item.scalar = &scalar;
+    hashes_.Add({parts, item.digest.data()});
+  }
+
+  // Sets the scalars, and starts afresh.
+  ECSM_WIPED_BY_CALLER void Finish() {
+    hashes_.Finish();
+    for (const Item& item : items_.all()) *item.scalar = Reduced(context_, item.digest);
+    items_.Clear();
+  }
+
+ private:
+  struct Item {
+    Digest512 digest;
+    Words* scalar;
+  };
+
+  const Context& context_;
+  Sha512Batch hashes_;
+  Batch<Item> items_;
+};
+
+// The hash of a seed.
+struct Expansion {
+  Digest512 bytes;
+
+  ByteView prefix() const { return ByteView(bytes).last(kBytes); }  // What nonces come from.
+  ECSM_WIPED_BY_CALLER void LoadScalar(const Context& context, Words& a) {
+    Clamp(std::span(bytes).first<kBytes>());
+    a = Reduced(context, ByteView(bytes).first(kBytes));
+  }
+};
 
 struct Signing {
   SignOp* op;
+  Expansion seed;
   Words a;  // The secret scalar.
   Words nonce;
+  Encoding r;
+  Words h;
 };
-
-// The secret scalar, and the half of the seed's hash that nonces come from.
-ECSM_WIPED_BY_CALLER void Expand(const Context& context, const PrivateKey& key, Words& a,
-                                 Encoding& prefix) {
-  Wiped<Digest512> expanded;
-  ExpandSeed(key.Reveal(), expanded);
-  a = Reduced(context, ByteView(expanded).first(kBytes));
-  std::ranges::copy(ByteView(expanded).last(kBytes), prefix.begin());
-}
-
-ECSM_WIPED_BY_CALLER void DeriveSecrets(const Context& context, Signing& signing) {
-  Wiped<Encoding> prefix;
-  Expand(context, *signing.op->key, signing.a, prefix);
-  signing.nonce = HashToScalar(context, {prefix, signing.op->data.bytes});
-}
 
 // Makes each R as 8 times another point, and returns those that are seen to be so, which puts them
 // in the subgroup. No other test for that is as quick.
@@ -70,44 +94,39 @@ ECSM_NOINLINE ColumnSet MultiplyIntoSubgroup(const Context& context, std::span<P
   return context.sums().are_eight_times({{rows, 2 * count}, count});
 }
 
-ECSM_WIPED_BY_CALLER void Respond(const Context& context, const Signing& signing,
-                                  const Product& nonce) {
+ECSM_WIPED_BY_CALLER void Respond(const Context& context, const Signing& signing) {
   SignOp& op = *signing.op;
-  const Encoding r = EncodeEdwards(nonce);
-  const Words h = HashToScalar(context, {r, KeyMaker::PublicHalf(*op.key), op.data.bytes});
   Wiped<Words> s;
-  context.functions.mul_add(h, signing.a, signing.nonce, s);
+  context.functions.mul_add(signing.h, signing.a, signing.nonce, s);
   MarkPublic(s.data(), sizeof(Words));
-  op.signature.Append(r);
+  op.signature.Append(signing.r);
   ToLittleEndian(s, op.signature.Extend(kBytes));
 }
 
-// Takes the secrets and h again, sees that S - h a is the nonce, and leaves the two points to the
-// check. That fails if a nonce, a key, a public half or a message changed on the way.
-ECSM_WIPED_BY_CALLER bool FitsItsInputs(const Context& context, SignOp& op, const PlainPoint& r,
-                                        ReleaseCheck& check, Batch<Encoding>& prefixes) {
-  const auto [key, place] = check.KeyOf(op, [&](ReleaseCheck::Claim& claim) {
-    Expand(context, *op.key, claim.k, prefixes.Add());
-    claim.point =
-        op.check_against != nullptr
-            ? ecsm::PointOf(*op.check_against)
-            : PointOf(context.curve, KeyMaker::PublicHalf(*op.key), KeyMaker::EdwardsX(*op.key));
-  });
-  const ByteView signature = op.signature.view();
-  const Encoding encoded = EncodeEdwards(r);
+// A signature's numbers, made a second time.
+struct Again {
+  SignOp* op;
+  const ReleaseCheck::Claim* key;
+  ReleaseCheck::Claim nonce;
+  Encoding r, public_half;
+  Words h;
+};
+
+// Sees that S - h a is the nonce, and leaves the two points to the check. That fails if a nonce, a
+// key, a public half or a message changed on the way.
+ECSM_WIPED_BY_CALLER bool FitsItsInputs(const Context& context, const Again& again,
+                                        ReleaseCheck& check) {
+  const ByteView signature = again.op->signature.view();
   const Number order{context.functions.order};
   const Number s{FromLittleEndian(signature.last(kBytes))};
-  if (!std::ranges::equal(encoded, signature.first(kBytes)) || !IsSetVartime(s.IsBelow(order))) {
+  if (!std::ranges::equal(again.r, signature.first(kBytes)) || !IsSetVartime(s.IsBelow(order))) {
     return false;
   }
-  const Number h{HashToScalar(context, {encoded, EncodeEdwards(key.point), op.data.bytes})};
-  Wiped<ReleaseCheck::Claim> nonce;
-  nonce.point = r;
-  context.functions.mul_add(key.k, (order - h).ReducedOnce(order).words, s.words, nonce.k);
-  if (!AgreeBarringFaults(nonce.k, HashToScalar(context, {prefixes[place], op.data.bytes}))) {
-    return false;
-  }
-  check.Add(op, nonce, &key);
+  const Number minus_h = (order - Number{again.h}).ReducedOnce(order);
+  Wiped<Words> nonce;
+  context.functions.mul_add(again.key->k, minus_h.words, s.words, nonce);
+  if (!AgreeBarringFaults(nonce, again.nonce.k)) return false;
+  check.Add(*again.op, again.nonce, again.key);
   return true;
 }
 
@@ -115,13 +134,36 @@ ECSM_NOINLINE void CheckBeforeRelease(const Context& context, std::span<const Si
                                       std::span<Product> nonces, bool combined) {
   const CalleeWiper wiper;
   ReleaseCheck check(context, combined);
-  Batch<Encoding> prefixes;  // One to a key.
+  ScalarHashes hashes(context);
+  Batch<Expansion> seeds;  // One to a key.
+  Batch<Again> agains;
   for (size_t i = 0; i < signings.size(); ++i) {
     SignOp& op = *signings[i].op;
     if (!op.status.ok() || !WantsCheck(context, op)) continue;
-    if (!FitsItsInputs(context, op, RevealPoint(nonces[i]), check, prefixes)) {
-      op.status = kFailedCheck;
-    }
+    const auto [key, place] = check.KeyOf(op, [&](ReleaseCheck::Claim& claim) {
+      Expansion& seed = seeds.Add();
+      Digest(Hash::kSha512, {op.key->Reveal()}, seed.bytes.data());
+      seed.LoadScalar(context, claim.k);
+      claim.point =
+          op.check_against != nullptr
+              ? ecsm::PointOf(*op.check_against)
+              : PointOf(context.curve, KeyMaker::PublicHalf(*op.key), KeyMaker::EdwardsX(*op.key));
+    });
+    Again& again = agains.Add();
+    again.op = &op;
+    again.key = &key;
+    again.nonce.point = RevealPoint(nonces[i]);
+    again.r = EncodeEdwards(again.nonce.point);
+    again.public_half = EncodeEdwards(key.point);
+    hashes.Add({seeds[place].prefix(), op.data.bytes}, again.nonce.k);
+  }
+  hashes.Finish();
+  for (Again& again : agains.all()) {
+    hashes.Add({again.r, again.public_half, again.op->data.bytes}, again.h);
+  }
+  hashes.Finish();
+  for (const Again& again : agains.all()) {
+    if (!FitsItsInputs(context, again, check)) again.op->status = kFailedCheck;
   }
   check.Finish();
 }
@@ -131,7 +173,7 @@ ECSM_NOINLINE void CheckBeforeRelease(const Context& context, std::span<const Si
 void RunBatch(const Context& context, std::span<SignOp* const> ops) {
   const CalleeWiper wiper;
   Batch<Signing> signings;
-  Batch<Product> nonces;
+  Sha512Batch seeds(context);
   size_t checked = 0;
   for (SignOp* op : ops) {
     op->status = CheckInputs(op->data, op->format);
@@ -139,10 +181,19 @@ void RunBatch(const Context& context, std::span<SignOp* const> ops) {
     if (!op->status.ok()) continue;
     Signing& signing = signings.Add();
     signing.op = op;
-    DeriveSecrets(context, signing);
-    nonces.Add().k = signing.nonce;
+    seeds.Add({{op->key->Reveal()}, signing.seed.bytes.data()});
     if (WantsCheck(context, *op)) ++checked;
   }
+  seeds.Finish();
+
+  ScalarHashes hashes(context);
+  for (Signing& signing : signings.all()) {
+    signing.seed.LoadScalar(context, signing.a);
+    hashes.Add({signing.seed.prefix(), signing.op->data.bytes}, signing.nonce);
+  }
+  hashes.Finish();
+  Batch<Product> nonces;
+  for (const Signing& signing : signings.all()) nonces.Add().k = signing.nonce;
 
   const bool combined = ReleaseCheck::Combines(context, checked);
   ColumnSet admitted = ~ColumnSet{0};
@@ -152,11 +203,18 @@ void RunBatch(const Context& context, std::span<SignOp* const> ops) {
     context.Multiply(ProductKind::kGenerator, nonces.all());
   }
   for (size_t i = 0; i < signings.size(); ++i) {
+    Signing& signing = signings[i];
+    SignOp& op = *signing.op;
     if (nonces[i].ok && (admitted >> i & 1) != 0) {
-      Respond(context, signings[i], nonces[i]);
+      signing.r = EncodeEdwards(nonces[i]);
+      hashes.Add({signing.r, KeyMaker::PublicHalf(*op.key), op.data.bytes}, signing.h);
     } else {
-      signings[i].op->status = nonces[i].ok ? kFailedCheck : kOffCurveResult;
+      op.status = nonces[i].ok ? kFailedCheck : kOffCurveResult;
     }
+  }
+  hashes.Finish();
+  for (const Signing& signing : signings.all()) {
+    if (signing.op->status.ok()) Respond(context, signing);
   }
 
   if (checked > 0) CheckBeforeRelease(context, signings.all(), nonces.all(), combined);
@@ -180,6 +238,7 @@ std::string_view LoadClaim(const Context& context, const PublicKey& key, ByteVie
 
 void RunBatch(const Context& context, std::span<VerifyOp* const> ops) {
   Batch<Product> products;
+  ScalarHashes hashes(context);
   VerifyOp* claimants[kMaxProducts];
   for (VerifyOp* op : ops) {
     op->status = CheckInputs(op->data, op->format);
@@ -188,11 +247,11 @@ void RunBatch(const Context& context, std::span<VerifyOp* const> ops) {
     Product product{};
     op->reason = LoadClaim(context, *op->key, op->signature, product);
     if (!op->reason.empty()) continue;
-    product.k =
-        HashToScalar(context, {op->signature.first(kBytes), op->key->point(), op->data.bytes});
     claimants[products.size()] = op;
-    products.Add() = product;
+    hashes.Add({op->signature.first(kBytes), op->key->point(), op->data.bytes},
+               (products.Add() = product).k);
   }
+  hashes.Finish();
   context.Multiply(ProductKind::kVerify, products.all());
   for (size_t i = 0; i < products.size(); ++i) {
     claimants[i]->valid = products[i].ok;

@@ -1,6 +1,7 @@
 #include "scheme/release_check.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "scheme/nonce.h"
@@ -8,14 +9,29 @@
 namespace ecsm {
 namespace {
 
-// A random coefficient is a sum of kDigits powers of two, each with one of two signs and one of
-// kPlaces places: 32 bits for 8 additions, with the doublings shared by all. The place between two
-// digits stays empty, so each choice is a non-adjacent form: none is 0, and no two are the same
-// number. Nor are they congruent, being far below any order.
-constexpr int kDigits = 8;
-constexpr int kPlaces = 8;
-constexpr int kRandomBits = kDigits * (kPlaces + 1) - 1;
-using Draw = std::array<uint8_t, kDigits>;
+// A random coefficient is a sum of kDigits powers of two below 2^kRandomBits, each with one of two
+// signs, of which no two are neighbours. So each choice is a non-adjacent form: none is 0, and no
+// two are the same number. Nor are they congruent, being far below any order. There are
+// (44 choose 7) 2^7 = 1.14 * 2^32 choices, for 7 additions and doublings that all rows share.
+constexpr int kDigits = 7;
+constexpr int kPlaces = 44;
+constexpr int kRandomBits = kPlaces + kDigits - 1;
+using Draw = std::array<uint32_t, kDigits>;
+
+// Floyd's sampling. Its remainders favour no choice by more than 1 in 10^6.
+std::array<Addend, kDigits> DigitsOf(const Draw& draw) {
+  uint64_t places = 0;
+  for (int i = 0; i < kDigits; ++i) {
+    const int last = kPlaces - kDigits + i;
+    const uint64_t place = uint64_t{1} << draw[i] / 2 % (last + 1);
+    places |= (places & place) == 0 ? place : uint64_t{1} << last;
+  }
+  std::array<Addend, kDigits> digits;
+  for (int i = 0; i < kDigits; ++i, places &= places - 1) {
+    digits[i] = {0, static_cast<uint8_t>(std::countr_zero(places) + i), draw[i] % 2 == 1};
+  }
+  return digits;
+}
 
 // t, where the coefficients are fixed. A broken table entry or selection spoils the same digit of R
 // and of W, by amounts within a factor of 2^9 of each other. The left side scales that by 11 at
@@ -161,12 +177,7 @@ ECSM_NOINLINE bool ReleaseCheck::AllHold() {
 
   Equation together(context_, lanes, kRandomBits);
   for (size_t row = 0; row < rows; ++row) {
-    Addend digits[kDigits];
-    for (int i = 0; i < kDigits; ++i) {
-      digits[i] = {0, static_cast<uint8_t>(i * (kPlaces + 1) + draws[row][i] % kPlaces),
-                   (draws[row][i] & kPlaces) != 0};
-    }
-    together.AddRow(digits, [&](size_t lane) -> const Claim& {
+    together.AddRow(DigitsOf(draws[row]), [&](size_t lane) -> const Claim& {
       return items_[std::min(row * lanes + lane, items_.size() - 1)].nonce;
     });
   }
