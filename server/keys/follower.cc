@@ -62,7 +62,7 @@ absl::Status Follower::Follow() {
 }
 
 absl::Status Follower::Poll(Moment start) {
-  std::set<std::string> ahead;
+  std::map<std::string, std::string> ahead;
   {
     const Lock lock(mu_);
     ahead = ahead_;
@@ -70,7 +70,7 @@ absl::Status Follower::Poll(Moment start) {
   ECSM_ASSIGN_OR_RETURN(Store::News news, keys_.store().Poll(seen_));
   {
     const Lock lock(mu_);
-    for (const std::string& name : ahead) ahead_.erase(name);
+    for (const auto& [name, seal] : ahead) ahead_.erase(name);
     store_master_key_id_ = std::move(news.header.master_key_id);
   }
   if (news.changed) {
@@ -78,13 +78,21 @@ absl::Status Follower::Poll(Moment start) {
       cache_.Forget(row.name, row.seal);
       ahead.erase(row.name);
     }
-    for (const std::string& name : ahead) cache_.Forget(name);
+    for (const auto& [name, seal] : ahead) cache_.Forget(name);
   } else {
     cache_.ForgetAll();
   }
   if (seen_ != news.header.commit) busy_until_ = start + kBusyFor;
   seen_ = news.header.commit;
+
+  const Lock lock(mu_);
   confirmed_ = news.header.commit.revision;
+  if (!news.changed) return absl::OkStatus();
+  // These were cached during this poll, which has seen their commits after all.
+  for (const StoreReader::Written& row : *news.changed) {
+    const auto found = ahead_.find(row.name);
+    if (found != ahead_.end() && found->second == row.seal) ahead_.erase(found);
+  }
   return absl::OkStatus();
 }
 
@@ -119,9 +127,10 @@ std::string Follower::store_master_key_id() const {
 }
 
 void Follower::Cached(const StoredKey& key) {
-  if (key.revision <= confirmed_) return;
   const Lock lock(mu_);
-  ahead_.insert(key.name);
+  if (key.revision <= confirmed_) return;
+  std::string& seal = ahead_.try_emplace(key.name, key.seal).first->second;
+  if (seal != key.seal) seal.clear();
 }
 
 void Follower::SetMasterKeyIds(std::vector<std::string> ids) {

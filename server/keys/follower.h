@@ -3,8 +3,8 @@
 
 #include <atomic>
 #include <chrono>
+#include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -72,7 +72,8 @@ class Follower {
   std::string store_master_key_id_ ABSL_GUARDED_BY(mu_);
   std::vector<std::string> master_key_ids_ ABSL_GUARDED_BY(mu_);
   // Cached from commits that no poll has seen, and that could be undone before one does.
-  std::set<std::string> ahead_ ABSL_GUARDED_BY(mu_);
+  // Each name has the seal of its row, or none if it was read in two states.
+  std::map<std::string, std::string> ahead_ ABSL_GUARDED_BY(mu_);
 };
 
 }  // namespace ecsm::server

@@ -51,13 +51,13 @@ uint64_t KeyCache::Generation(std::string_view name) {
   return shard.generation;
 }
 
-void KeyCache::Insert(uint64_t generation, const SharedKey& key) {
+bool KeyCache::Insert(uint64_t generation, const SharedKey& key) {
   const std::string_view name = key->name;
   const size_t hash = HashOf(name);
   {
     Shard& shard = shards_[hash % kShards];
     const Lock lock(shard.mu);
-    if (generation != shard.generation) return;
+    if (generation != shard.generation) return false;
     shard.Erase(name);
     // One that was used goes round again, but at most once for each call.
     size_t reprieves = shard.by_age.size();
@@ -75,6 +75,7 @@ void KeyCache::Insert(uint64_t generation, const SharedKey& key) {
     shard.by_name.emplace(name, shard.by_age.begin());
   }
   TakeFromHands(hash, key->seal);
+  return true;
 }
 
 void KeyCache::Forget(std::string_view name, std::string_view current_seal) {

@@ -27,9 +27,9 @@ class KeyCache {
   SharedKey Find(std::string_view name);
 
   // Take the generation before reading a key from the store. If the name is forgotten meanwhile,
-  // what was read may be out of date, and Insert drops it.
+  // what was read may be out of date, and Insert drops it and gives false.
   uint64_t Generation(std::string_view name);
-  void Insert(uint64_t generation, const SharedKey& key);
+  bool Insert(uint64_t generation, const SharedKey& key);
 
   // A key that was read from the row with `current_seal` stays.
   void Forget(std::string_view name, std::string_view current_seal = {});

@@ -12,6 +12,7 @@ namespace ecsm::server {
 namespace {
 
 constexpr int kLoaderThreads = 4;
+constexpr int kReadsOfOneKey = 3;
 constexpr size_t kMaxWaitingLoads = 65536;
 constexpr absl::Duration kMasterKeyPause = absl::Milliseconds(500);
 constexpr absl::Duration kSweepPause = absl::Seconds(1);
@@ -165,10 +166,15 @@ absl::StatusOr<SharedKey> Keyring::Fetch(std::string_view name,
                                          absl::FunctionRef<absl::StatusOr<StoredKey>()> read) {
   ECSM_RETURN_IF_ERROR(CheckReachable());
   ++loads_;
-  const uint64_t generation = cache_.Generation(name);
-  ECSM_ASSIGN_OR_RETURN(StoredKey loaded, read());
-  SharedKey key = std::make_shared<const StoredKey>(std::move(loaded));
-  cache_.Insert(generation, key);
+  // A key is often used just as the follower hears of its making. Unless it is read again, it would
+  // be missing from the cache in an outage.
+  SharedKey key;
+  for (int tries = 0; tries < kReadsOfOneKey; ++tries) {
+    const uint64_t generation = cache_.Generation(name);
+    ECSM_ASSIGN_OR_RETURN(StoredKey loaded, read());
+    key = std::make_shared<const StoredKey>(std::move(loaded));
+    if (cache_.Insert(generation, key)) break;
+  }
   follower_.Cached(*key);
   return key;
 }

@@ -124,6 +124,24 @@ TEST_F(KeyringTest, AnswersEveryCallerOfLoad) {
   }
 }
 
+TEST_F(FollowerTest, KeepsAKeyThatIsCachedWhileItsCommitIsPolled) {
+  Follower follower(*keys_, cache_, std::chrono::hours(1));
+  Prime(follower);
+  for (int i = 0; i < 300; ++i) {
+    const std::string name = std::to_string(i);
+    ASSERT_SUCCESS(Update(name, CreateSigningKey));
+    const auto key = std::make_shared<const StoredKey>(keys_->Get(name).value());
+    {
+      const std::jthread polling([&] { EXPECT_SUCCESS(follower.Follow()); });
+      std::this_thread::sleep_for(std::chrono::microseconds(i / 2));
+      while (!cache_.Insert(cache_.Generation(name), key)) std::this_thread::yield();
+      follower.Cached(*key);
+    }
+    ASSERT_SUCCESS(follower.Follow());
+    ASSERT_NE(cache_.Find(name), nullptr) << name;
+  }
+}
+
 TEST_F(KeyringTest, ReadsNothingForACallerWhoHasGone) {
   std::promise<absl::Status> answer;
   keyring_->Load(
