@@ -5,6 +5,7 @@ package ecsm
 import (
 	"context"
 	"iter"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -30,6 +31,16 @@ type ChangeOption func(*change)
 type change struct {
 	publish, promote bool
 	id               string
+	description      *string
+	labels           map[string]string
+	removedLabels    []string
+}
+
+func (c change) text() string {
+	if c.description == nil {
+		return ""
+	}
+	return *c.description
 }
 
 func changeOf(options []ChangeOption) (c change) {
@@ -45,6 +56,15 @@ func Published() ChangeOption { return func(c *change) { c.publish = true } }
 // Promoted makes RotateKey promote the new version at once.
 func Promoted() ChangeOption { return func(c *change) { c.promote = true } }
 
+// Description gives CreateKey, ImportKey or UpdateKey the key's description.
+func Description(text string) ChangeOption { return func(c *change) { c.description = &text } }
+
+// Labels gives CreateKey, ImportKey or UpdateKey labels to set.
+func Labels(labels map[string]string) ChangeOption { return func(c *change) { c.labels = labels } }
+
+// WithoutLabels gives UpdateKey the names of labels to remove.
+func WithoutLabels(names ...string) ChangeOption { return func(c *change) { c.removedLabels = names } }
+
 // RequestID names a change, so that it is made once however often it is sent. Without it, each call
 // gets a random id, which covers the client's own retries and which an uncertain failure quotes.
 func RequestID(id string) ChangeOption { return func(c *change) { c.id = id } }
@@ -56,7 +76,7 @@ func keyOf(response interface{ GetKey() *ecsmv1.Key }, err error) (*ecsmv1.Key, 
 // CreateKey generates a key on the server.
 func (c *Client) CreateKey(ctx context.Context, name string, curve ecsmv1.Curve, purpose ecsmv1.KeyPurpose, options ...ChangeOption) (*ecsmv1.Key, error) {
 	how := changeOf(options)
-	return keyOf(c.keys.CreateKey(ctx, &ecsmv1.CreateKeyRequest{Name: name, Curve: curve, Purpose: purpose, Publish: how.publish, RequestId: how.id}))
+	return keyOf(c.keys.CreateKey(ctx, &ecsmv1.CreateKeyRequest{Name: name, Curve: curve, Purpose: purpose, Publish: how.publish, Description: how.text(), Labels: how.labels, RequestId: how.id}))
 }
 
 // ImportKey stores a Private key.
@@ -65,7 +85,7 @@ func (c *Client) ImportKey(ctx context.Context, name string, key Key, purpose ec
 		return nil, err
 	}
 	how := changeOf(options)
-	return keyOf(c.keys.ImportKey(ctx, &ecsmv1.ImportKeyRequest{Name: name, PrivateKey: key.private, Purpose: purpose, Publish: how.publish, RequestId: how.id}))
+	return keyOf(c.keys.ImportKey(ctx, &ecsmv1.ImportKeyRequest{Name: name, PrivateKey: key.private, Purpose: purpose, Publish: how.publish, Description: how.text(), Labels: how.labels, RequestId: how.id}))
 }
 
 // GetKey returns a key's state and public halves.
@@ -133,11 +153,54 @@ func (c *Client) RemoveKeyCertificate(ctx context.Context, name string, version 
 	return keyOf(c.keys.RemoveKeyCertificate(ctx, &ecsmv1.RemoveKeyCertificateRequest{Name: name, Version: version, RequestId: changeOf(options).id}))
 }
 
+// UpdateKey applies the options Description, Labels and WithoutLabels.
+func (c *Client) UpdateKey(ctx context.Context, name string, options ...ChangeOption) (*ecsmv1.Key, error) {
+	how := changeOf(options)
+	return keyOf(c.keys.UpdateKey(ctx, &ecsmv1.UpdateKeyRequest{Name: name, Description: how.description, Labels: how.labels, RemoveLabels: how.removedLabels, RequestId: how.id}))
+}
+
+// ProtectKey keeps a key and its versions from being deleted.
+func (c *Client) ProtectKey(ctx context.Context, name string, options ...ChangeOption) (*ecsmv1.Key, error) {
+	return keyOf(c.keys.ProtectKey(ctx, &ecsmv1.ProtectKeyRequest{Name: name, RequestId: changeOf(options).id}))
+}
+
+// UnprotectKey undoes ProtectKey.
+func (c *Client) UnprotectKey(ctx context.Context, name string, options ...ChangeOption) (*ecsmv1.Key, error) {
+	return keyOf(c.keys.UnprotectKey(ctx, &ecsmv1.UnprotectKeyRequest{Name: name, RequestId: changeOf(options).id}))
+}
+
+// SetKeySchedule has the servers rotate a key by themselves. A nil schedule ends that.
+func (c *Client) SetKeySchedule(ctx context.Context, name string, schedule *ecsmv1.RotationSchedule, options ...ChangeOption) (*ecsmv1.Key, error) {
+	return keyOf(c.keys.SetKeySchedule(ctx, &ecsmv1.SetKeyScheduleRequest{Name: name, Schedule: schedule, RequestId: changeOf(options).id}))
+}
+
+// GetKeyUsage returns who last used each version, and when.
+func (c *Client) GetKeyUsage(ctx context.Context, name string) (*ecsmv1.GetKeyUsageResponse, error) {
+	return c.keys.GetKeyUsage(ctx, &ecsmv1.GetKeyUsageRequest{Name: name})
+}
+
+// A ListOption narrows ListKeys.
+type ListOption func(*ecsmv1.ListKeysRequest)
+
+// Labelled keeps the keys that have all of these labels.
+func Labelled(labels map[string]string) ListOption {
+	return func(r *ecsmv1.ListKeysRequest) { r.Labels = labels }
+}
+
+// UnusedFor keeps the keys that are older than this, and have not been used for as long.
+func UnusedFor(length time.Duration) ListOption {
+	return func(r *ecsmv1.ListKeysRequest) { r.UnusedForSeconds = int64((length + time.Second - 1) / time.Second) }
+}
+
 // ListKeys yields the keys whose names start with prefix. A key that is damaged in the store is a
 // DataLoss error, and the rest follow. Any other error is the last item.
-func (c *Client) ListKeys(ctx context.Context, prefix string) iter.Seq2[*ecsmv1.Key, error] {
+func (c *Client) ListKeys(ctx context.Context, prefix string, options ...ListOption) iter.Seq2[*ecsmv1.Key, error] {
 	return pages(func(token string) (page[*ecsmv1.Key], error) {
-		r, err := c.keys.ListKeys(ctx, &ecsmv1.ListKeysRequest{Prefix: prefix, PageToken: token})
+		request := &ecsmv1.ListKeysRequest{Prefix: prefix, PageToken: token}
+		for _, option := range options {
+			option(request)
+		}
+		r, err := c.keys.ListKeys(ctx, request)
 		return page[*ecsmv1.Key]{r.GetKeys(), r.GetUnreadable(), r.GetNextPageToken()}, err
 	})
 }

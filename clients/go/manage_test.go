@@ -10,6 +10,7 @@ import (
 	"iter"
 	"slices"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -27,6 +28,40 @@ func collect[Item any](t *testing.T, items iter.Seq2[Item, error], describe func
 		all = append(all, describe(item))
 	}
 	return all
+}
+
+func TestAKeyIsDescribedScheduledAndFound(t *testing.T) {
+	client, ctx := newClient(t), t.Context()
+	billing := map[string]string{"team": "billing"}
+	for name, labels := range map[string]map[string]string{"a": billing, "b": {"old": ""}, "c": nil} {
+		_, err := client.CreateKey(ctx, name, ecsm.P256, ecsm.ForSigning, ecsm.Labels(labels), ecsm.Description("first"))
+		must(t, err)
+	}
+	key, err := client.UpdateKey(ctx, "b", ecsm.Labels(billing), ecsm.WithoutLabels("old"))
+	if err != nil || len(key.Labels) != 1 || key.Description != "first" {
+		t.Fatal(key, err)
+	}
+	if found := collect(t, client.ListKeys(ctx, "", ecsm.Labelled(billing)), (*ecsmv1.Key).GetName); !slices.Equal(found, []string{"a", "b"}) {
+		t.Fatal(found)
+	}
+	if found := collect(t, client.ListKeys(ctx, "", ecsm.UnusedFor(time.Hour)), (*ecsmv1.Key).GetName); found != nil {
+		t.Fatal(found)
+	}
+
+	if key, err = client.SetKeySchedule(ctx, "a", &ecsmv1.RotationSchedule{PeriodSeconds: 86400}); len(key.GetNextSteps()) != 1 {
+		t.Fatal(key, err)
+	}
+	if key, err = client.ProtectKey(ctx, "a"); !key.GetDeletionProtected() {
+		t.Fatal(key, err)
+	}
+	if key, err = client.UnprotectKey(ctx, "a"); err != nil || key.DeletionProtected {
+		t.Fatal(key, err)
+	}
+	_, err = client.Sign(ctx, ecsm.Stored("a"), message)
+	must(t, err)
+	if usage, err := client.GetKeyUsage(ctx, "a"); err != nil || len(usage.Versions[0].Users) != 1 {
+		t.Fatal(usage, err)
+	}
 }
 
 func TestAKeyIsRotatedPublishedAndDisabled(t *testing.T) {

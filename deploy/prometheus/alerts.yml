@@ -111,6 +111,13 @@ groups:
         annotations:
           summary: "A key change on {{ $labels.instance }} was not confirmed by every server"
 
+      # Every replica reports the same store.
+      - alert: EcsmRotationOverdue
+        expr: max by (job) (ecsm_rotation_overdue_seconds) > 900
+        labels: {severity: warning}
+        annotations:
+          summary: "A scheduled step is {{ $value | humanizeDuration }} late; run ecsm keys list --overdue"
+
       - alert: EcsmAccessFilesBroken
         expr: ecsm_access_files_ok == 0
         for: 2m

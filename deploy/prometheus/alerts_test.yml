@@ -189,3 +189,16 @@ tests:
             exp_annotations: {summary: "lasting cannot write its audit log, or has lost lines"}
           - exp_labels: {severity: warning, instance: lossy}
             exp_annotations: {summary: "lossy cannot write its audit log, or has lost lines"}
+
+  - name: an overdue step alerts once for all replicas, and a slow one does not
+    interval: 1m
+    input_series:
+      - {series: 'ecsm_rotation_overdue_seconds{job="stuck", instance="a"}', values: 0+60x20}
+      - {series: 'ecsm_rotation_overdue_seconds{job="stuck", instance="b"}', values: 0+60x20}
+      - {series: 'ecsm_rotation_overdue_seconds{job="slow", instance="c"}', values: 0+30x20}
+    alert_rule_test:
+      - alertname: EcsmRotationOverdue
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: stuck}
+            exp_annotations: {summary: A scheduled step is 20m 0s late; run ecsm keys list --overdue}

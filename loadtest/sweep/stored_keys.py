@@ -18,6 +18,7 @@ from .rounds import Goal, Rounds, server_rate
 
 OTHER_IDENTITIES = 100
 GRANTS = 10
+TEAMS = 100
 BATCH_SIZE = 4096
 
 
@@ -30,8 +31,21 @@ def _write_crowded_policy(file: Path) -> str:
 
 def create_keys(server: Server, names: Sequence[str], token: str | None = None) -> None:
     with ecsm.Client(server.target, token=token) as client, ThreadPoolExecutor(4) as pool:
-        for _ in pool.map(lambda name: client.create_key(name, "P-256"), names):
+
+        def create(number: int, name: str) -> None:
+            client.create_key(name, "P-256", labels={"env": "load", "team": str(number % TEAMS)})
+
+        for _ in pool.map(create, range(len(names)), names):
             pass
+
+
+def _list_one_team(server: Server, title: str) -> Goal:
+    """The label that every key has comes first, so the store has to look at them all."""
+    with ecsm.Client(server.target) as client:
+        start = time.monotonic()
+        count = sum(1 for _ in client.list_keys(labels={"env": "load", "team": "0"}))
+        seconds = time.monotonic() - start
+    return Goal(f"{title}: listing the {count:,} that have two labels", seconds, " s", at_most=1)
 
 
 def sign_with_each(server: Server, names: Sequence[str]) -> None:
@@ -91,3 +105,4 @@ def many_keys(server: Server, scale: float) -> Iterator[Goal]:
                 " MiB",
                 at_most=256,
             )
+            yield _list_one_team(full, name)

@@ -18,10 +18,10 @@ Actions Span(Action first, Action last) {
 
 std::string_view Name(Action action) {
   static constexpr std::array<std::string_view, kActionCount> kNames = {
-      "generate_key",    "pin_strategy", "see_execution", "sign",    "verify",   "ecdh",
-      "create",          "import",       "get",           "list",    "rotate",   "promote",
-      "disable",         "enable",       "delete",        "publish", "undelete", "purge",
-      "set_certificate", "history"};
+      "generate_key",    "pin_strategy", "see_execution", "sign",      "verify",   "ecdh",
+      "create",          "import",       "get",           "list",      "rotate",   "promote",
+      "disable",         "enable",       "delete",        "publish",   "undelete", "purge",
+      "set_certificate", "update",       "protect",       "unprotect", "schedule", "history"};
   return kNames[static_cast<size_t>(action)];
 }
 

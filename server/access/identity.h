@@ -37,6 +37,10 @@ enum class Action : uint8_t {
   kUndelete,
   kPurge,
   kSetCertificate,
+  kUpdate,
+  kProtect,
+  kUnprotect,
+  kSchedule,
   kHistory,
 };
 inline constexpr size_t kActionCount = static_cast<size_t>(Action::kHistory) + 1;

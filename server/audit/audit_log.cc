@@ -12,9 +12,12 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+std::string TimeText(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", time, absl::UTCTimeZone());
+}
+
 Json StartLine(std::string_view event) {
-  return {{"time", absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", absl::Now(), absl::UTCTimeZone())},
-          {"event", event}};
+  return {{"time", TimeText(absl::Now())}, {"event", event}};
 }
 
 // Pure ASCII on one line, whatever the texts hold.
@@ -42,6 +45,10 @@ void AuditLog::Record(const AuditEvent& event) {
   if (event.version != 0) line["version"] = event.version;
   add("code", absl::StatusCodeToString(event.outcome.code()));
   add("reason", Std(event.outcome.message()));
+  if (event.count != 0) {
+    line["count"] = event.count;
+    line["since"] = TimeText(event.since);
+  }
   const std::string text = Finish(line);
 
   // A flood of denials must not crowd out the changes, so those have room of their own.

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "support/appender.h"
 #include "support/lock.h"
 
@@ -16,7 +17,7 @@ namespace ecsm::server {
 
 // Empty and zero fields are left out of the line.
 struct AuditEvent {
-  std::string_view event;  // "change", "use", "denied" or "reload"
+  std::string_view event;  // "change", "use", "uses", "denied" or "reload"
   std::string_view operation = {};
   std::string_view identity = {};
   std::string_view peer = {};
@@ -24,6 +25,8 @@ struct AuditEvent {
   uint32_t version = 0;
   absl::Status outcome = {};
   std::string_view subject = {};  // Of an issuer's token.
+  uint64_t count = 0;             // Of the uses that began at `since`.
+  absl::Time since = {};
 };
 
 // Safe to share between threads.

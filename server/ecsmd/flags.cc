@@ -70,6 +70,8 @@ ABSL_FLAG(std::string, jwks_listen, "",
           "--metrics_listen serves them too, while it is on loopback");
 ABSL_FLAG(std::string, audit_file, "", "Appends the audit log here instead of to standard error");
 ABSL_FLAG(bool, audit_key_use, false, "Also audits every Sign, Verify and Ecdh with a stored key");
+ABSL_FLAG(absl::Duration, audit_key_counts, absl::ZeroDuration(),
+          "Also audits how often each identity used each stored key, in intervals of this length");
 ABSL_FLAG(int64_t, key_cache_size, 100'000, "Key versions held in memory");
 ABSL_FLAG(absl::Duration, key_cache_grace, absl::Seconds(60),
           "How long cached keys keep working while the key store is unreachable");
@@ -220,7 +222,9 @@ absl::StatusOr<Flags> ReadFlags() {
   CheckExposure(read, flags.access, "http_listen", flags.http_listen, /*uses_keys=*/true);
   CheckExposure(read, flags.access, "jwks_listen", flags.jwks_listen, /*uses_keys=*/false);
   flags.audit_file = absl::GetFlag(FLAGS_audit_file);
-  flags.audit_key_use = absl::GetFlag(FLAGS_audit_key_use);
+  flags.uses.audit_each = absl::GetFlag(FLAGS_audit_key_use);
+  flags.uses.audit_counts_every = absl::FromChrono(
+      read.Duration(FLAGS_audit_key_counts, absl::ZeroDuration(), absl::Hours(24)));
   flags.keyring.cache_versions = read.Number<int64_t>(FLAGS_key_cache_size, 1, kMaxQueueFlag);
   flags.keyring.grace = read.Duration(FLAGS_key_cache_grace, absl::Seconds(1), absl::Hours(24));
   flags.keyring.retention =

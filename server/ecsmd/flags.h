@@ -11,6 +11,7 @@
 #include "access/tls_identity.h"
 #include "ecsm/backend.h"
 #include "keys/keyring.h"
+#include "service/key_uses.h"
 #include "support/address.h"
 
 namespace ecsm::server {
@@ -55,7 +56,7 @@ struct Flags {
 
   AccessFlags access;
   std::filesystem::path audit_file;
-  bool audit_key_use = false;
+  KeyUses::Options uses;
 
   StoreLocation store;
   Keyring::Options keyring;

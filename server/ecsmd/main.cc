@@ -16,6 +16,7 @@
 #include "ecsmd/unwrapper.h"
 #include "hsm/helper.h"
 #include "scheduler/cpu_budget.h"
+#include "service/rotator.h"
 #include "service/service.h"
 #include "support/allocator.h"
 #include "support/core_dumps.h"
@@ -102,20 +103,25 @@ absl::Status Serve(const Flags& flags) {
   ECSM_ASSIGN_OR_RETURN(const auto unwrapper, Unwrapper::Start(flags.store));
   ECSM_ASSIGN_OR_RETURN(const auto keyring, Keyring::Open(*engine, flags.store, flags.keyring));
   ECSM_RETURN_IF_ERROR(audit.log().Check());
-  KeyAdmin key_admin(capabilities, *keyring, [&audit] { audit.Flush(); });
+  KeyUses uses(*keyring, audit.log(), flags.uses);
+  KeyAdmin key_admin(capabilities, *keyring, uses, [&audit] { audit.Flush(); });
+  Rotator rotator(*engine, *keyring, audit.log());
   Calibrate(scheduler, capabilities);
 
   for (const prometheus::Collectable* part : std::initializer_list<const prometheus::Collectable*>{
-           &admission, &authenticator.accounts(), &audit, files.get(), keyring.get()}) {
+           &admission, &authenticator.accounts(), &audit, files.get(), keyring.get(), &rotator}) {
     metrics.Include(*part);
   }
   const Service service({capabilities, authenticator, admission, *keyring, key_admin, tables,
-                         scheduler, metrics, flags.audit_key_use});
+                         scheduler, metrics, uses});
   ECSM_ASSIGN_OR_RETURN(const auto doors, Doors::Open(flags, service, *files, network_threads));
   spdlog::info("ecsmd {}: {} workers, {} back end", ECSM_VERSION, workers, Name(flags.backend));
   doors->Announce();
 
-  AwaitStop(signals, *files, audit);
+  {
+    const Repeater rotating = rotator.Start();
+    AwaitStop(signals, *files, audit);
+  }
   spdlog::info("stopping: finishing the accepted calls");
   doors->BeginStopping();
   std::this_thread::sleep_for(flags.shutdown_delay);

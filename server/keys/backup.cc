@@ -10,6 +10,7 @@
 #include "keys/migration.h"
 #include "keys/twin_scalars.h"
 #include "store/schema.h"
+#include "store/uses.h"
 #include "support/files.h"
 #include "support/status_macros.h"
 
@@ -129,6 +130,9 @@ absl::StatusOr<StoredKey> BringBack(KeyTransaction& transaction, SavedKey saved,
   }
   ECSM_RETURN_IF_ERROR(GuardRestored(transaction, key, saved.first));
   ECSM_RETURN_IF_ERROR(transaction.Put(key));
+  if (!is_of_this_store) {
+    ECSM_RETURN_IF_ERROR(MarkUsesUnknown(writer.connection(), name, transaction.now()));
+  }
   ECSM_RETURN_IF_ERROR(writer.Append(name, {.time = transaction.now(), .operation = "restore"}));
   return std::move(key);
 }

@@ -8,6 +8,18 @@ namespace {
 
 // Tags are never reused. Odd ones suit what only describes a key, such as labels or certificates.
 enum class KeyTag : uint8_t {
+  kCreated = 1,
+  kDescription = 3,
+  kLabel = 5,  // Once for each, as NAME=VALUE.
+  kPeriod = 7,
+  kLead = 9,
+  kRetention = 11,
+  kDeleteAfter = 13,
+  kScheduledSince = 15,
+  kStaged = 17,
+  kLeadServed = 19,
+  kLeadCountedTo = 21,
+
   kCurve = 2,
   kPurpose = 4,
   kEnabled = 6,
@@ -20,10 +32,13 @@ enum class KeyTag : uint8_t {
   kPurgeTime = 20,
   kDeletedVersion = 22,
   kVersion = 24,  // Once for each.
+  kDeletionProtected = 26,
 };
 
 enum class VersionTag : uint8_t {
   kCertificate = 1,  // Once for each, in the chain's order.
+  kRetired = 3,
+
   kNumber = 2,
   kEnabled = 4,
   kCreated = 6,
@@ -37,8 +52,8 @@ enum class VersionTag : uint8_t {
 constexpr uint8_t kRecordFormat = 2;
 constexpr uint8_t kLongLength = 255;
 constexpr size_t kMaxHeadBytes = 6;  // A field's tag and length.
-// For the known fields of a key or of a version, certificates apart.
-constexpr size_t kMaxKnownBytes = 128 + 3 * kMaxElementBytes;
+// For the known fields of a key or of a version, certificates and details apart.
+constexpr size_t kMaxKnownBytes = 192 + 3 * kMaxElementBytes;
 
 void PutBigEndian(std::string& out, uint64_t value, size_t size) {
   while (size-- > 0) out.push_back(static_cast<char>(value >> (8 * size)));
@@ -92,14 +107,14 @@ class RecordReader {
 template <typename Tag>
 class Fields {
  public:
-  Fields(ByteView bytes, Tag last_even, uint8_t last_odd = 0) {
+  Fields(ByteView bytes, Tag last_even, Tag last_odd) {
     RecordReader in(bytes);
     while (!in.at_end()) {
       const auto tag = static_cast<uint8_t>(in.Number(1));
       const size_t size = in.Number(1);
       const ByteView value = in.Next(size == kLongLength ? in.Number(4) : size);
       const bool odd = tag % 2 == 1;
-      if (tag != 0 && tag <= (odd ? last_odd : static_cast<uint8_t>(last_even))) {
+      if (tag != 0 && tag <= static_cast<uint8_t>(odd ? last_odd : last_even)) {
         known_.emplace_back(static_cast<Tag>(tag), value);
       } else if (odd) {
         PutField(unknown, tag, AsText(value));
@@ -159,12 +174,13 @@ std::optional<StoredKey> ReadFormat1(const Engine& engine, ByteView bytes) {
   }
   if (in.overran()) return std::nullopt;
   key.first_number = key.exists() ? key.versions.front().number : key.last_number;
+  key.created = key.exists() ? key.versions.front().created : 0;
   return key;
 }
 
 std::optional<KeyVersion> ReadVersion(const Engine& engine, Curve curve, ByteView bytes) {
   using enum VersionTag;
-  Fields fields(bytes, kCurveInNonce, static_cast<uint8_t>(kCertificate));
+  Fields fields(bytes, kCurveInNonce, kRetired);
   std::optional<KeyPair> pair =
       ReadPair(engine, curve, fields.Bytes(kScalar), fields.Bytes(kPoint));
   if (!fields.understood || !pair) return std::nullopt;
@@ -180,12 +196,50 @@ std::optional<KeyVersion> ReadVersion(const Engine& engine, Curve curve, ByteVie
                     fields.Get<int64_t>(kPendingSince),
                     fields.Get<bool>(kPromoteWhenConfirmed),
                     std::move(certificates),
+                    fields.Get<Millis>(kRetired),
                     std::move(fields.unknown)};
+}
+
+void ReadSettings(const Fields<KeyTag>& fields, StoredKey& key) {
+  using enum KeyTag;
+  key.details.description = AsText(fields.Bytes(kDescription));
+  for (const auto& [tag, value] : fields.known()) {
+    if (tag != kLabel) continue;
+    const std::string_view text = AsText(value);
+    const size_t cut = text.find('=');
+    key.details.labels.emplace(text.substr(0, cut), text.substr(cut + 1));
+  }
+  key.deletion_protected = fields.Get<bool>(kDeletionProtected);
+  if (const auto period = fields.Get<int64_t>(kPeriod); period != 0) {
+    key.schedule = {period, fields.Get<int64_t>(kLead), fields.Get<int64_t>(kRetention),
+                    fields.Get<int64_t>(kDeleteAfter), fields.Get<Millis>(kScheduledSince)};
+  }
+  key.staged = {fields.Get<uint32_t>(kStaged), fields.Get<Millis>(kLeadServed),
+                fields.Get<Millis>(kLeadCountedTo)};
+}
+
+void WriteSettings(const StoredKey& key, std::string& out) {
+  using enum KeyTag;
+  if (!key.details.description.empty()) PutField(out, kDescription, key.details.description);
+  for (const auto& [name, value] : key.details.labels) {
+    PutField(out, kLabel, LabelText(name, value));
+  }
+  PutNumber(out, kDeletionProtected, key.deletion_protected);
+  if (key.schedule) {
+    PutNumber(out, kPeriod, key.schedule->period);
+    PutNumber(out, kLead, key.schedule->lead);
+    PutNumber(out, kRetention, key.schedule->retention);
+    PutNumber(out, kDeleteAfter, key.schedule->delete_after);
+    PutNumber(out, kScheduledSince, key.schedule->since);
+  }
+  PutNumber(out, kStaged, key.staged.number);
+  PutNumber(out, kLeadServed, key.staged.served);
+  PutNumber(out, kLeadCountedTo, key.staged.counted_to);
 }
 
 std::optional<StoredKey> ReadFormat2(const Engine& engine, ByteView bytes) {
   using enum KeyTag;
-  Fields fields(bytes, kVersion);
+  Fields fields(bytes, kDeletionProtected, kLeadCountedTo);
   if (!fields.understood || !IsCurve(fields.Get<uint64_t>(kCurve))) return std::nullopt;
   StoredKey key;
   key.curve = fields.Get<Curve>(kCurve);
@@ -195,6 +249,8 @@ std::optional<StoredKey> ReadFormat2(const Engine& engine, ByteView bytes) {
   key.primary = fields.Get<uint32_t>(kPrimary);
   key.last_number = fields.Get<uint32_t>(kLastNumber);
   key.first_number = fields.Get<uint32_t>(kFirstNumber);
+  key.created = fields.Get<int64_t>(kCreated);
+  ReadSettings(fields, key);
   if (const auto revision = fields.Get<int64_t>(kDeletedAtRevision); revision != 0) {
     key.deletion = {revision, fields.Get<int64_t>(kDeleteTime), fields.Get<int64_t>(kPurgeTime),
                     fields.Get<uint32_t>(kDeletedVersion)};
@@ -227,6 +283,7 @@ SecretString WriteVersion(const KeyVersion& version) {
   PutField(out, kPoint, AsText(version.pair.public_key.point()));
   PutNumber(out, kPendingSince, version.pending_since);
   PutNumber(out, kPromoteWhenConfirmed, version.promote_when_confirmed);
+  PutNumber(out, kRetired, version.retired);
   PutNumber(out, kCurveInNonce, version.pair.private_key->curve_in_nonce());
   for (const std::string& certificate : version.certificates) {
     PutField(out, kCertificate, certificate);
@@ -239,7 +296,8 @@ SecretString WriteVersion(const KeyVersion& version) {
 
 SecretString WriteKeyRecord(const StoredKey& key) {
   using enum KeyTag;
-  size_t room = kMaxKnownBytes + key.unknown_fields.size();
+  size_t room = kMaxKnownBytes + key.unknown_fields.size() + key.details.bytes() +
+                kMaxHeadBytes * key.details.labels.size();
   for (const KeyVersion& version : key.versions) room += RoomFor(version);
   SecretString record;
   std::string& out = record.Reveal();
@@ -252,6 +310,8 @@ SecretString WriteKeyRecord(const StoredKey& key) {
   PutNumber(out, kPrimary, key.primary);
   PutNumber(out, kLastNumber, key.last_number);
   PutNumber(out, kFirstNumber, key.first_number);
+  PutNumber(out, kCreated, key.created);
+  WriteSettings(key, out);
   if (key.deletion) {
     PutNumber(out, kDeletedAtRevision, key.deletion->revision);
     PutNumber(out, kDeleteTime, key.deletion->time);
@@ -270,6 +330,7 @@ std::optional<StoredKey> ReadKeyRecord(const Engine& engine, std::string_view re
   std::optional<StoredKey> key =
       (record[0] == 1 ? ReadFormat1 : ReadFormat2)(engine, AsBytes(record.substr(1)));
   if (key && key->exists() && key->Find(key->primary) == nullptr) return std::nullopt;
+  if (key && key->staged.number != 0 && key->Find(key->staged.number) == nullptr) key->staged = {};
   return key;
 }
 

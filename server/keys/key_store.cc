@@ -152,7 +152,8 @@ absl::StatusOr<StoredKey> KeyStore::Get(std::string_view name) {
 absl::StatusOr<StoredKey> KeyStore::GetPublished(const std::string& name) {
   std::vector<KeyRow> rows;
   ECSM_RETURN_IF_ERROR(store_->Read([&](StoreReader& reader) -> absl::Status {
-    ECSM_ASSIGN_OR_RETURN(rows, reader.ListIndexed(kPublishedTag, NameRange::Only(name), 1));
+    ECSM_ASSIGN_OR_RETURN(
+        rows, reader.ListIndexed({std::string(kPublishedTag)}, NameRange::Only(name), 1));
     return absl::OkStatus();
   }));
   if (rows.empty()) return NoSuchKey(name);
@@ -161,21 +162,24 @@ absl::StatusOr<StoredKey> KeyStore::GetPublished(const std::string& name) {
   return withheld ? NoSuchKey(name) : std::move(key);
 }
 
-absl::StatusOr<KeyPage> KeyStore::List(Which which, std::vector<NameRange> ranges,
-                                       std::string after, size_t limit) {
+absl::StatusOr<KeyPage> KeyStore::List(KeyQuery query) {
+  const size_t limit = query.limit;
+  const bool deleted = query.which == KeyQuery::Which::kDeleted;
+  const std::vector<std::string> tags =
+      deleted ? std::vector{std::string(kDeletedTag)} : TagsOf(query.labels);
   // One row beyond the limit tells whether there is another page.
   std::vector<KeyRow> rows;
-  std::ranges::sort(ranges, {}, &NameRange::first);
+  std::ranges::sort(query.ranges, {}, &NameRange::first);
   ECSM_RETURN_IF_ERROR(store_->Read([&](StoreReader& reader) -> absl::Status {
-    for (const NameRange& range : ranges) {
+    for (const NameRange& range : query.ranges) {
       if (rows.size() > limit) break;
       const size_t room = limit + 1 - rows.size();
-      ECSM_ASSIGN_OR_RETURN(std::vector<KeyRow> more,
-                            which == Which::kLive
-                                ? reader.ListLive(range.After(after), room)
-                                : reader.ListIndexed(kDeletedTag, range.After(after), room));
+      const NameRange rest = range.After(query.after);
+      ECSM_ASSIGN_OR_RETURN(std::vector<KeyRow> more, tags.empty()
+                                                          ? reader.ListLive(rest, room)
+                                                          : reader.ListIndexed(tags, rest, room));
       std::ranges::move(more, std::back_inserter(rows));
-      if (!rows.empty()) after = rows.back().name;
+      if (!rows.empty()) query.after = rows.back().name;
     }
     return absl::OkStatus();
   }));
@@ -190,7 +194,8 @@ absl::StatusOr<KeyPage> KeyStore::List(Which which, std::vector<NameRange> range
     absl::StatusOr<StoredKey> key = sealer_.Open(rows[i]);
     if (!key.ok()) {
       page.unreadable.push_back(absl::CHexEscape(KeyNameIn(rows[i].name)));
-    } else if (key->deletion.has_value() == (which == Which::kDeleted)) {
+    } else if (key->deletion.has_value() == deleted && key->exists() &&
+               std::ranges::includes(key->details.labels, query.labels)) {
       versions += key->weight();
       page.keys.push_back(*std::move(key));
     }

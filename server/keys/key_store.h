@@ -19,6 +19,17 @@ struct KeyPage {
   std::vector<StoredKey> keys;
   std::vector<std::string> unreadable;  // The names of rows that could not be opened.
   std::string continue_after;           // Empty on the last page.
+  std::vector<int64_t> last_uses = {};  // Of each key, if someone has looked them up.
+};
+
+struct KeyQuery {
+  enum class Which : uint8_t { kLive, kDeleted };
+
+  Which which = Which::kLive;
+  std::vector<NameRange> ranges;  // Keys in any of them. They may overlap.
+  Labels labels = {};             // Of live keys, only those with all of these.
+  std::string after = {};         // Rows that follow this name.
+  size_t limit = 0;
 };
 
 struct HistoryPage {
@@ -82,11 +93,8 @@ class KeyStore {
   // It neither reads nor opens the row of a key that is not published.
   absl::StatusOr<StoredKey> GetPublished(const std::string& name);
 
-  // Keys in any of the ranges, which may overlap, whose rows follow `after`. A page ends early
-  // when its keys have many versions.
-  enum class Which : uint8_t { kLive, kDeleted };
-  absl::StatusOr<KeyPage> List(Which which, std::vector<NameRange> ranges, std::string after,
-                               size_t limit);
+  // A page ends early when its keys have many versions.
+  absl::StatusOr<KeyPage> List(KeyQuery query);
   absl::StatusOr<HistoryPage> History(std::string_view name, int64_t after, size_t limit);
 
   absl::Status Transact(absl::FunctionRef<absl::Status(KeyTransaction&)> body);

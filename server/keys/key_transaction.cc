@@ -3,24 +3,40 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
+#include "keys/rotation.h"
+#include "store/uses.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
-namespace {
+
+std::vector<std::string> TagsOf(const Labels& labels) {
+  std::vector<std::string> tags;
+  tags.reserve(labels.size());
+  for (const auto& [name, value] : labels) tags.push_back("label " + LabelText(name, value));
+  return tags;
+}
 
 std::vector<IndexEntry> IndexOf(const StoredKey& key) {
-  if (key.deletion) return {{kDeletedTag, key.deletion->purge_time}};
   std::vector<IndexEntry> index;
-  if (key.exists() && key.published) index.push_back({kPublishedTag});
+  const auto add = [&index](std::string_view tag, int64_t value = 0) {
+    index.push_back({std::string(tag), value});
+  };
+  if (key.deletion) {
+    add(kDeletedTag, key.deletion->purge_time);
+    return index;
+  }
+  if (key.exists() && key.published) add(kPublishedTag);
   int64_t earliest = kThisRevision;
   for (const KeyVersion& version : key.versions) {
     if (version.pending()) earliest = std::min(earliest, version.pending_since);
   }
-  if (key.has_pending()) index.push_back({kPendingTag, earliest});
+  if (key.has_pending()) add(kPendingTag, earliest);
+  for (const bool held : {false, true}) {
+    if (const auto step = FirstStep(key, held)) add(held ? kHeldStepTag : kStepTag, step->due);
+  }
+  for (const std::string& tag : TagsOf(key.details.labels)) add(tag);
   return index;
 }
-
-}  // namespace
 
 uint32_t VersionClock(absl::Time time) {
   constexpr absl::Time kStart = absl::FromUnixSeconds(1'735'689'600);  // 2025. It lasts to 2055.
@@ -36,7 +52,7 @@ absl::Status Disagreement(const std::string& row_name, bool has_row) {
 KeyTransaction::KeyTransaction(StoreWriter& writer, const Sealer& sealer)
     : writer_(writer),
       sealer_(sealer),
-      now_(absl::ToUnixSeconds(absl::Now())),
+      now_(absl::ToUnixMillis(absl::Now())),
       tally_(Tally::Open(sealer, writer.header())) {}
 
 absl::Status KeyTransaction::Run(StoreWriter& writer, const Sealer& sealer,
@@ -44,6 +60,8 @@ absl::Status KeyTransaction::Run(StoreWriter& writer, const Sealer& sealer,
   KeyTransaction self(writer, sealer);
   if (writer.went_back) self.AllowForLostChanges();
   ECSM_RETURN_IF_ERROR(body(self));
+  if (self.lost_changes_)
+    ECSM_RETURN_IF_ERROR(MarkUsesUnknown(writer.connection(), "", self.now()));
   if (self.destroyed_keys) writer.header().unwiped = writer.header().commit.revision;
   return self.tally_.ok() ? self.tally_->SealInto(sealer, writer.header()) : absl::OkStatus();
 }
@@ -72,7 +90,9 @@ absl::Status KeyTransaction::PutUnlisted(StoredKey& key) {
   key.revision = writer_.header().commit.revision;
   for (KeyVersion& version : key.versions) {
     version.pending_since = std::min(version.pending_since, key.revision);
+    if (version.retired == kThisMoment) version.retired = now_;
   }
+  if (key.schedule && key.schedule->since == kThisMoment) key.schedule->since = now_;
   if (key.deletion && key.deletion->revision == kThisRevision) {
     key.deletion->revision = key.revision;
   }
@@ -109,6 +129,7 @@ absl::Status KeyTransaction::ListEveryRow() {
 void KeyTransaction::AllowForLostChanges() {
   constexpr uint32_t kLeapWithoutClock = 100'000;
   StoreHeader& header = writer_.header();
+  lost_changes_ = true;
   header.scalars_known = false;
   header.unconfirmed_setback = header.commit.revision;
   const uint32_t clock = VersionClock(absl::Now());

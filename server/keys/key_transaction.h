@@ -18,6 +18,11 @@ namespace ecsm::server {
 inline constexpr std::string_view kPublishedTag = "published";
 inline constexpr std::string_view kPendingTag = "pending";  // The earliest revision awaited.
 inline constexpr std::string_view kDeletedTag = "deleted";  // When to purge.
+// When the first of a schedule's steps that can be taken is due, and the first that cannot.
+inline constexpr std::string_view kStepTag = "step";
+inline constexpr std::string_view kHeldStepTag = "held step";
+std::vector<std::string> TagsOf(const Labels& labels);
+std::vector<IndexEntry> IndexOf(const StoredKey& key);
 
 // Nobody knows which version numbers a store gave out after the backup that it was restored from.
 // So it goes on from this clock, which ticks four times a second and which no number outruns.
@@ -31,7 +36,8 @@ class KeyTransaction {
 
   StoreWriter& writer() { return writer_; }
   const Sealer& sealer() const { return sealer_; }
-  int64_t now() const { return now_; }  // Seconds since 1970.
+  int64_t now() const { return now_ / 1000; }  // Seconds since 1970.
+  Millis now_in_millis() const { return now_; }
 
   struct Found {
     StoredKey key;            // Without versions if the name is unused.
@@ -61,7 +67,8 @@ class KeyTransaction {
 
   StoreWriter& writer_;
   const Sealer& sealer_;
-  const int64_t now_;
+  const Millis now_;
+  bool lost_changes_ = false;
   absl::StatusOr<Tally> tally_;  // A damaged one stays as it is, for check-store to report.
 };
 

@@ -188,10 +188,9 @@ absl::StatusOr<SharedKey> Keyring::GetPublished(std::string_view name) {
   return Fetch(name, [&] { return keys_->GetPublished(std::string(name)); });
 }
 
-absl::StatusOr<KeyPage> Keyring::List(KeyStore::Which which, std::vector<NameRange> ranges,
-                                      std::string after, size_t limit) {
+absl::StatusOr<KeyPage> Keyring::List(KeyQuery query) {
   ECSM_RETURN_IF_ERROR(CheckReachable());
-  return keys_->List(which, std::move(ranges), std::move(after), limit);
+  return keys_->List(std::move(query));
 }
 
 absl::StatusOr<HistoryPage> Keyring::History(std::string_view name, int64_t after, size_t limit) {

@@ -41,6 +41,9 @@ class Keyring final : public prometheus::Collectable {
   ~Keyring() override;
 
   const Options& options() const { return options_; }
+  // For what the cache has no part in. Ask CheckReachable first, or a call may wait for seconds.
+  KeyStore& keys() { return *keys_; }
+  absl::Status CheckReachable() const;
 
   // Why this server should get no calls: its store or master key is lost, or the store has been out
   // of reach for longer than the grace. Never blocks.
@@ -58,8 +61,7 @@ class Keyring final : public prometheus::Collectable {
   // NOT_FOUND for a key that is not published, exactly as for a missing one. A cached key is
   // answered without the store.
   absl::StatusOr<SharedKey> GetPublished(std::string_view name);
-  absl::StatusOr<KeyPage> List(KeyStore::Which which, std::vector<NameRange> ranges,
-                               std::string after, size_t limit);
+  absl::StatusOr<KeyPage> List(KeyQuery query);
   absl::StatusOr<HistoryPage> History(std::string_view name, int64_t after, size_t limit);
   // The change is in force on this server. It is not to be acknowledged before Confirm is done.
   absl::StatusOr<Committed> Apply(const KeyChange& change);
@@ -78,7 +80,6 @@ class Keyring final : public prometheus::Collectable {
 
   Keyring(std::unique_ptr<KeyStore> keys, Options options);
 
-  absl::Status CheckReachable() const;
   absl::StatusOr<SharedKey> Fetch(std::string_view name,
                                   absl::FunctionRef<absl::StatusOr<StoredKey>()> read);
   void Answer(const std::string& name, bool admitted);

@@ -27,13 +27,21 @@ absl::Status CheckLists(StoreReader& reader, Faults& faults) {
   return absl::OkStatus();
 }
 
-absl::Status CheckIndex(StoreReader& reader, std::set<std::string> published, Faults& faults) {
-  ECSM_ASSIGN_OR_RETURN(const std::vector<std::string> indexed,
-                        reader.Due(kPublishedTag, 0, std::numeric_limits<int64_t>::max()));
-  for (const std::string& name : indexed) published.erase(name);
-  for (const std::string& name : published) {
-    faults.try_emplace(name, absl::DataLossError(absl::StrCat(
-                                 "key \"", name, "\" has lost its JWKS; publish it again")));
+using NamesByTag = std::map<std::string, std::set<std::string>>;
+
+absl::Status CheckIndex(StoreReader& reader, NamesByTag expected, Faults& faults) {
+  constexpr int64_t kAll = std::numeric_limits<int64_t>::max();
+  for (auto& [tag, names] : expected) {
+    ECSM_ASSIGN_OR_RETURN(const std::vector<std::string> indexed, reader.Due(tag, kAll, kAll));
+    for (const std::string& name : indexed) names.erase(name);
+    for (const std::string& name : names) {
+      const std::string lost =
+          tag == kPublishedTag
+              ? "its JWKS; publish it again"
+              : absl::StrCat("its place in the index under \"", tag, "\"; any change restores it");
+      faults.try_emplace(name,
+                         absl::DataLossError(absl::StrCat("key \"", name, "\" has lost ", lost)));
+    }
   }
   return absl::OkStatus();
 }
@@ -127,7 +135,7 @@ absl::StatusOr<Survey> SurveyStore(StoreReader& reader, const Sealer* sealer) {
   ECSM_ASSIGN_OR_RETURN(const StoreHeader header, reader.Header());
   Survey survey;
   Faults faults;
-  std::set<std::string> published;
+  NamesByTag indexed;
   ECSM_RETURN_IF_ERROR(reader.ForEachRow([&](const KeyRow& row) {
     if (sealer != nullptr) {
       const absl::StatusOr<StoredKey> key = sealer->Open(row);
@@ -135,14 +143,16 @@ absl::StatusOr<Survey> SurveyStore(StoreReader& reader, const Sealer* sealer) {
         faults.emplace(row.name, key.status());
         return absl::OkStatus();
       }
-      if (!row.deleted && key->published) published.insert(row.name);
+      if (!row.deleted) {
+        for (const IndexEntry& entry : IndexOf(*key)) indexed[entry.tag].insert(row.name);
+      }
     }
     if (!row.deleted) ++survey.keys;
     return absl::OkStatus();
   }));
   if (header.format > 1) {
     ECSM_RETURN_IF_ERROR(CheckLists(reader, faults));
-    ECSM_RETURN_IF_ERROR(CheckIndex(reader, std::move(published), faults));
+    ECSM_RETURN_IF_ERROR(CheckIndex(reader, std::move(indexed), faults));
   }
   for (auto& [name, fault] : faults) survey.faults.push_back(std::move(fault));
   if (header.format == 1 || sealer == nullptr) return survey;

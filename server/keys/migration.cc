@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 
+#include "store/uses.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -92,6 +93,7 @@ absl::Status AdoptFormat1Keys(KeyTransaction& transaction) {
   ECSM_ASSIGN_OR_RETURN(Inventory inventory, TakeInventory(writer, transaction.sealer()));
   ECSM_RETURN_IF_ERROR(transaction.ListEveryRow());
   if (!inventory.complete) writer.header().scalars_known = false;
+  ECSM_RETURN_IF_ERROR(MarkUsesUnknown(writer.connection(), "", transaction.now()));
 
   BulkInsert index = writer.AddIndexEntries();
   for (std::string& name : inventory.published) {

@@ -18,7 +18,7 @@ absl::Status NameInUse(const std::string& name) {
 }
 
 absl::Status CheckRoomToEnable(const StoredKey& key) {
-  const size_t count = std::ranges::count(key.versions, true, &KeyVersion::enabled);
+  const size_t count = key.enabled_versions();
   if (count < kMaxEnabledVersions) return absl::OkStatus();
   return Refusal(key, "has ", count, " enabled versions, the most allowed; disable one first");
 }
@@ -37,7 +37,31 @@ absl::StatusOr<std::vector<KeyVersion>::iterator> Locate(StoredKey& key, uint32_
   return found;
 }
 
+void Retire(StoredKey& key, uint32_t number) {
+  if (key.schedule && number != 0) Locate(key, number).value()->retired = kThisMoment;
+}
+
+void MakePrimary(StoredKey& key, KeyVersion& version) {
+  Retire(key, key.primary);
+  version.retired = 0;
+  key.primary = version.number;
+  if (key.staged.number == version.number) key.staged = {};
+}
+
+// For a key that verifiers may not have been able to fetch until now.
+void RestartSchedule(StoredKey& key) {
+  if (key.schedule) key.schedule->since = kThisMoment;
+  key.staged = {key.staged.number};
+}
+
 }  // namespace
+
+absl::StatusOr<KeyPair> KeyPair::Generate(const Engine& engine, Curve curve) {
+  GenerateKeyOp op;
+  engine.Run(curve, op);
+  if (!op.status.ok()) return absl::InternalError(Absl(op.status.cause));
+  return KeyPair(std::move(op.private_key).value(), op.public_key.value());
+}
 
 absl::Status NoSuchKey(std::string_view name) {
   return absl::NotFoundError(absl::StrCat("key \"", Absl(name), "\" does not exist"));
@@ -52,6 +76,10 @@ bool StoredKey::has_pending() const { return std::ranges::any_of(versions, &KeyV
 const KeyVersion* StoredKey::Find(uint32_t number) const {
   const auto found = std::ranges::find(versions, number, &KeyVersion::number);
   return found == versions.end() ? nullptr : &*found;
+}
+
+size_t StoredKey::enabled_versions() const {
+  return std::ranges::count(versions, true, &KeyVersion::enabled);
 }
 
 size_t StoredKey::certificate_bytes() const {
@@ -89,6 +117,7 @@ absl::Status StoredKey::Create(Purpose new_purpose, KeyPair pair, int64_t now) {
   purpose = new_purpose;
   enabled = true;
   published = false;
+  created = now;
   unknown_fields.clear();
   ECSM_RETURN_IF_ERROR(AddVersion(std::move(pair), now));
   // No server can have an older idea of a name that was never used.
@@ -104,6 +133,8 @@ absl::Status StoredKey::AddVersion(KeyPair pair, int64_t now) {
   }
   ECSM_RETURN_IF_ERROR(CheckRoomToEnable(*this));
   versions.push_back({++last_number, true, now, std::move(pair), kThisRevision});
+  Retire(*this, staged.number);
+  if (schedule) staged = {last_number};
   return absl::OkStatus();
 }
 
@@ -116,20 +147,22 @@ absl::Status StoredKey::Promote(uint32_t number) {
     if (other.pending_since >= version->pending_since) other.promote_when_confirmed = false;
   }
   version->promote_when_confirmed = version->pending();
-  if (!version->pending()) primary = version->number;
+  if (!version->pending()) MakePrimary(*this, *version);
   return absl::OkStatus();
 }
 
 absl::Status StoredKey::Enable(uint32_t number) {
   if (number == 0) {
-    enabled = true;
+    if (!std::exchange(enabled, true)) RestartSchedule(*this);
     return absl::OkStatus();
   }
   ECSM_ASSIGN_OR_RETURN(const auto version, Locate(*this, number));
-  if (version->enabled) return absl::OkStatus();
-  ECSM_RETURN_IF_ERROR(CheckRoomToEnable(*this));
-  version->enabled = true;
-  version->pending_since = kThisRevision;
+  if (!version->enabled) {
+    ECSM_RETURN_IF_ERROR(CheckRoomToEnable(*this));
+    version->enabled = true;
+    version->pending_since = kThisRevision;
+  }
+  version->retired = 0;  // Someone wants it, so the schedule leaves it alone.
   return absl::OkStatus();
 }
 
@@ -145,6 +178,7 @@ absl::Status StoredKey::Disable(uint32_t number) {
   }
   version->enabled = version->promote_when_confirmed = false;
   version->pending_since = 0;
+  if (staged.number == number) staged = {};
   return absl::OkStatus();
 }
 
@@ -157,19 +191,24 @@ bool StoredKey::Confirm(int64_t confirmed) {
     const int64_t since = std::exchange(version.pending_since, 0);
     if (std::exchange(version.promote_when_confirmed, false) && since >= latest_promotion) {
       latest_promotion = since;
-      primary = version.number;
+      MakePrimary(*this, version);
     }
   }
   return any;
 }
 
 absl::StatusOr<StoredKey> StoredKey::Delete(uint32_t number) {
+  if (deletion_protected)
+    return Refusal(*this, "is protected against deletion; unprotect it first");
   StoredKey taken;
   if (number == 0) {
     if (enabled) return Refusal(*this, "is enabled; disable it first");
     taken.versions = std::exchange(versions, {});
     taken.primary = primary;
     taken.published = std::exchange(published, false);
+    taken.details = std::exchange(details, {});
+    taken.schedule = std::exchange(schedule, {});
+    taken.staged = std::exchange(staged, {});
     taken.unknown_fields = std::exchange(unknown_fields, {});
   } else {
     ECSM_ASSIGN_OR_RETURN(const auto version, Locate(*this, number));
@@ -183,6 +222,7 @@ absl::StatusOr<StoredKey> StoredKey::Delete(uint32_t number) {
   taken.name = name;
   taken.curve = curve;
   taken.purpose = purpose;
+  taken.created = created;
   taken.first_number = first_number;
   taken.last_number = last_number;
   taken.deletion.emplace().version = number;
@@ -193,6 +233,7 @@ absl::Status StoredKey::Revive(StoredKey earlier) {
   if (exists()) return NameInUse(name);
   earlier.last_number = std::max(earlier.last_number, last_number);
   earlier.deletion.reset();
+  RestartSchedule(earlier);
   // A server that is behind may have another key under this name.
   for (KeyVersion& version : earlier.versions) {
     if (version.enabled) version.pending_since = kThisRevision;
@@ -221,7 +262,7 @@ absl::StatusOr<size_t> StoredKey::TakeVersionsOf(StoredKey other) {
   ECSM_RETURN_IF_ERROR(CheckRoomForCertificates(*this, other.certificate_bytes(), 0));
   for (KeyVersion& version : other.versions) {
     version.enabled = version.promote_when_confirmed = false;
-    version.pending_since = 0;
+    version.pending_since = version.retired = 0;
     versions.push_back(std::move(version));
   }
   std::ranges::sort(versions, {}, &KeyVersion::number);
@@ -236,8 +277,15 @@ absl::Status StoredKey::SetPublished(bool publish) {
   if (publish && !HasJwk(curve)) {
     return Refusal(*this, "cannot be published: JOSE has no name for ", Absl(Info(curve).name));
   }
-  published = publish;
+  if (!std::exchange(published, publish) && publish) RestartSchedule(*this);
   return absl::OkStatus();
+}
+
+void StoredKey::SetSchedule(std::optional<RotationSchedule> wanted) {
+  schedule = wanted;
+  if (schedule) return;
+  staged = {};
+  for (KeyVersion& version : versions) version.retired = 0;
 }
 
 absl::Status StoredKey::SetCertificates(uint32_t number, CertificateChain chain) {

@@ -11,8 +11,9 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
-#include "ecsm/keys.h"
+#include "ecsm/engine.h"
 #include "key_formats/certificate_chain.h"
+#include "keys/key_details.h"
 #include "support/locked_memory.h"
 
 namespace ecsm::server {
@@ -27,6 +28,7 @@ enum class Purpose : uint8_t { kSign = 1, kEcdh };
 struct KeyPair {
   KeyPair(PrivateKey own, PublicKey shown)
       : private_key(MakeLocked<PrivateKey>(std::move(own))), public_key(std::move(shown)) {}
+  static absl::StatusOr<KeyPair> Generate(const Engine& engine, Curve curve);
 
   Locked<PrivateKey> private_key;
   PublicKey public_key;
@@ -34,6 +36,27 @@ struct KeyPair {
 
 // Stands for the revision of the commit that is being made.
 inline constexpr int64_t kThisRevision = std::numeric_limits<int64_t>::max();
+
+// A length of time, or a time since 1970, in milliseconds.
+using Millis = int64_t;
+// Stands for the time of the commit that is being made.
+inline constexpr Millis kThisMoment = std::numeric_limits<Millis>::max();
+
+// Its lengths are in seconds. keys/rotation.h says what follows from them.
+struct RotationSchedule {
+  int64_t period = 0;
+  int64_t lead = 0;
+  int64_t retention = 0;
+  int64_t delete_after = 0;    // 0 is never.
+  Millis since = kThisMoment;  // No step was due before.
+};
+
+// The version that the schedule is to promote.
+struct StagedVersion {
+  uint32_t number = 0;  // 0 is none. Otherwise it is enabled.
+  Millis served = 0;    // For how long verifiers have been able to fetch it.
+  Millis counted_to = 0;
+};
 
 struct KeyVersion {
   bool pending() const { return pending_since != 0; }
@@ -47,6 +70,7 @@ struct KeyVersion {
   int64_t pending_since = 0;
   bool promote_when_confirmed = false;
   CertificateChain certificates = {};
+  Millis retired = 0;               // When another took its place, if that was under the schedule.
   std::string unknown_fields = {};  // From a later ecsm. They are written back as they are.
 };
 
@@ -66,9 +90,12 @@ struct StoredKey {
   bool has_pending() const;
   const KeyVersion* Find(uint32_t number) const;
   const KeyVersion& primary_version() const { return *Find(primary); }
+  size_t enabled_versions() const;
   size_t certificate_bytes() const;
-  // The room that it takes, counted in versions. Each KiB of certificates counts as one more.
-  size_t weight() const { return versions.size() + (certificate_bytes() + 1023) / 1024; }
+  // The room that it takes, counted in versions. Each KiB of certificates or details is one more.
+  size_t weight() const {
+    return versions.size() + (certificate_bytes() + 1023) / 1024 + details.bytes() / 1024;
+  }
 
   // The versions that a request may use, the primary first. For `verifying`, version 0 selects
   // all that are enabled.
@@ -80,6 +107,7 @@ struct StoredKey {
   absl::Status Enable(uint32_t number);
   absl::Status Disable(uint32_t number);
   absl::Status SetPublished(bool publish);
+  void SetSchedule(std::optional<RotationSchedule> wanted);
   // The caller has seen that the chain is for this version's public key. An empty one removes it.
   absl::Status SetCertificates(uint32_t number, CertificateChain chain);
   // Ends the wait of the versions that are pending since that revision or earlier, if there are
@@ -102,6 +130,11 @@ struct StoredKey {
   uint32_t last_number = 0;          // The highest that this name has ever had.
   uint32_t first_number = 0;         // Tells this key from the others that have had its name.
   std::vector<KeyVersion> versions;  // By number.
+  int64_t created = 0;               // Seconds since 1970. It outlasts the first version.
+  KeyDetails details;
+  bool deletion_protected = false;
+  std::optional<RotationSchedule> schedule;
+  StagedVersion staged;
   std::optional<Deletion> deletion;  // Set in what was deleted and can be brought back.
   std::string unknown_fields;
 

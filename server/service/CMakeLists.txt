@@ -10,7 +10,8 @@ add_library(ecsm_requests STATIC capabilities.cc sent_key.cc)
 target_link_libraries(ecsm_requests PUBLIC ecsm_key_formats ecsm_scheduler)
 ecsm_compile_as_one(ecsm_requests)
 
-add_library(ecsm_key_admin STATIC fair_queue.cc key_admin.cc key_admin_changes.cc)
+add_library(ecsm_key_admin STATIC fair_queue.cc key_admin.cc key_admin_changes.cc
+  key_admin_settings.cc key_uses.cc rotator.cc)
 target_link_libraries(ecsm_key_admin PUBLIC ecsm_access ecsm_keys ecsm_requests)
 ecsm_compile_as_one(ecsm_key_admin)
 
@@ -19,6 +20,7 @@ target_link_libraries(ecsm_service PUBLIC ecsm_key_admin ecsm_metrics)
 ecsm_compile_as_one(ecsm_service)
 
 if(ECSM_BUILD_TESTS)
-  ecsm_add_test(service_test SOURCES tests/batch_test.cc tests/fair_queue_test.cc tests/pending_test.cc
+  ecsm_add_test(service_test SOURCES tests/batch_test.cc tests/fair_queue_test.cc
+    tests/key_uses_test.cc tests/pending_test.cc
     LIBRARIES ecsm_service)
 endif()

@@ -8,8 +8,10 @@
 #include "absl/status/statusor.h"
 #include "access/caller.h"
 #include "keys/keyring.h"
+#include "keys/wrapped_import.h"
 #include "service/capabilities.h"
 #include "service/fair_queue.h"
+#include "service/key_uses.h"
 #include "service/requests.h"
 
 namespace ecsm::server {
@@ -22,14 +24,18 @@ struct CreateKeyRequest {
   int purpose = 0;
   bool publish = false;
   std::string request_id = {};
+  KeyDetails details = {};
 };
 
 struct ImportKeyRequest {
   std::string name;
-  SentKey private_key;  // Its bytes must stay until the answer.
+  // The bytes of both must stay until the answer.
+  std::optional<SentKey> private_key;
+  std::optional<WrappedKey> wrapped_key;
   int purpose = 0;
   bool publish = false;
   std::string request_id = {};
+  KeyDetails details = {};
 };
 
 struct RotateKeyRequest {
@@ -52,10 +58,26 @@ struct SetKeyCertificateRequest {
   std::string_view pem = {};
 };
 
+struct UpdateKeyRequest {
+  ChangeKeyRequest change;
+  std::optional<std::string> description;
+  Labels labels;
+  std::vector<std::string> remove_labels;
+};
+
+struct SetKeyScheduleRequest {
+  ChangeKeyRequest change;
+  std::optional<RotationSchedule> schedule;
+};
+
 struct PageRequest {
   std::string prefix;  // For a history, the whole name.
   uint32_t page_size = 0;
   std::string page_token = {};
+  // Of ListKeys only.
+  Labels labels = {};
+  int64_t unused_for_seconds = 0;
+  bool with_last_use = false;
 };
 
 struct ChangedKey {
@@ -77,7 +99,8 @@ class KeyAdmin {
 
   // `flush_audit` runs before each change is answered. Changes that are committed when this is
   // destroyed are answered by the time that the keyring is.
-  KeyAdmin(const Capabilities& capabilities, Keyring& keyring, std::function<void()> flush_audit);
+  KeyAdmin(const Capabilities& capabilities, Keyring& keyring, KeyUses& uses,
+           std::function<void()> flush_audit);
 
   void GetKey(const Caller& caller, std::string name, Wanted wanted, const Done<SharedKey>& done);
   void ListKeys(const Caller& caller, PageRequest request, Wanted wanted,
@@ -86,6 +109,10 @@ class KeyAdmin {
                        const Done<KeyPage>& done);
   void GetKeyHistory(const Caller& caller, PageRequest request, Wanted wanted,
                      const Done<HistoryPage>& done);
+  void GetKeyUsage(const Caller& caller, std::string name, Wanted wanted,
+                   const Done<KeyUsage>& done);
+  void GetWrappingKey(const Caller& caller, std::string name, Wanted wanted,
+                      const Done<WrappingKey>& done);
 
   void CreateKey(const Caller& caller, CreateKeyRequest request, Wanted wanted,
                  const Done<ChangedKey>& done);
@@ -114,6 +141,15 @@ class KeyAdmin {
   void RemoveKeyCertificate(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
                             const Done<ChangedKey>& done);
 
+  void UpdateKey(const Caller& caller, UpdateKeyRequest request, Wanted wanted,
+                 const Done<ChangedKey>& done);
+  void ProtectKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
+                  const Done<ChangedKey>& done);
+  void UnprotectKey(const Caller& caller, ChangeKeyRequest request, Wanted wanted,
+                    const Done<ChangedKey>& done);
+  void SetKeySchedule(const Caller& caller, SetKeyScheduleRequest request, Wanted wanted,
+                      const Done<ChangedKey>& done);
+
  private:
   struct Step;
   struct Plan;
@@ -126,10 +162,14 @@ class KeyAdmin {
   static absl::Status QueueIsFull();
 
   template <typename Result>
-  void Read(const Caller& caller, Wanted wanted, const Done<Result>& done,
-            std::function<absl::StatusOr<Result>()> work);
-  void List(KeyStore::Which which, const Caller& caller, PageRequest request, Wanted wanted,
+  static void Read(FairQueue& queue, const Caller& caller, Wanted wanted, const Done<Result>& done,
+                   std::function<absl::StatusOr<Result>()> work);
+  void List(KeyQuery::Which which, const Caller& caller, PageRequest request, Wanted wanted,
             const Done<KeyPage>& done);
+  absl::Status AddLastUses(KeyPage& page, int64_t unused_for_seconds);
+
+  absl::Status CheckMayGenerate(const StoredKey& key) const;
+  absl::StatusOr<PrivateKey> ReadImported(const ImportKeyRequest& request) const;
 
   void Change(const Caller& caller, ChangeKeyRequest request, std::vector<Step> steps,
               Planner planner, Wanted wanted, const Done<ChangedKey>& done);
@@ -141,8 +181,10 @@ class KeyAdmin {
 
   const Capabilities& capabilities_;
   Keyring& keyring_;
+  KeyUses& uses_;
   const std::function<void()> flush_audit_;
   FairQueue reads_;
+  FairQueue wrapping_keys_;  // They are slow to make.
   FairQueue changes_;
 };
 

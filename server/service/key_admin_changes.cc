@@ -5,27 +5,16 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
 #include "key_formats/key_formats.h"
 #include "keys/deleted_keys.h"
 #include "keys/sha256.h"
 #include "keys/twin_scalars.h"
-#include "service/key_admin.h"
+#include "service/key_admin_plan.h"
 #include "service/sent_key.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
-
-struct KeyAdmin::Step {
-  Action permission;
-  KeyOperation operation = {Name(permission), permission != Action::kPublish};
-};
-
-struct KeyAdmin::Plan {
-  // With the steps, it tells a repeated request from another under the same id. Nothing secret.
-  std::string arguments;
-  std::function<absl::StatusOr<uint32_t>(KeyTransaction&, StoredKey&)> edit;
-};
-
 namespace {
 
 constexpr size_t kMaxRequestIdBytes = 128;
@@ -49,13 +38,6 @@ absl::StatusOr<Purpose> ReadPurpose(int number, Curve curve) {
     return BadField("purpose", "is ECDH, which Ed25519 cannot do; use X25519");
   }
   return purpose;
-}
-
-absl::StatusOr<KeyPair> GeneratePair(const Engine& engine, Curve curve) {
-  GenerateKeyOp op;
-  engine.Run(curve, op);
-  if (!op.status.ok()) return absl::InternalError(Absl(op.status.cause));
-  return KeyPair(std::move(op.private_key).value(), op.public_key.value());
 }
 
 absl::StatusOr<CertificateChain> ReadSentChain(const SetKeyCertificateRequest& request) {
@@ -175,14 +157,18 @@ void KeyAdmin::CreateKey(const Caller& caller, CreateKeyRequest request, Wanted 
   std::vector<Step> steps = {{Action::kCreate}};
   if (request.publish) steps.push_back({Action::kPublish});
   const auto planner = [this, curve_number = request.curve, purpose_number = request.purpose,
-                        publish = request.publish]() -> absl::StatusOr<Plan> {
+                        publish = request.publish,
+                        details = std::move(request.details)]() -> absl::StatusOr<Plan> {
+    ECSM_RETURN_IF_ERROR(CheckDetails(details));
     ECSM_ASSIGN_OR_RETURN(const Curve curve, capabilities_.ReadCurve(curve_number));
     ECSM_ASSIGN_OR_RETURN(const Purpose purpose, ReadPurpose(purpose_number, curve));
-    return Plan{absl::StrCat(curve_number, " ", purpose_number),
+    return Plan{absl::StrCat(curve_number, " ", purpose_number, " ", ArgumentsOf(details)),
                 [=, this](KeyTransaction& transaction, StoredKey& key) -> absl::StatusOr<uint32_t> {
-                  ECSM_ASSIGN_OR_RETURN(KeyPair pair, GeneratePair(capabilities_.engine(), curve));
+                  ECSM_ASSIGN_OR_RETURN(KeyPair pair,
+                                        KeyPair::Generate(capabilities_.engine(), curve));
                   ECSM_RETURN_IF_ERROR(key.Create(purpose, std::move(pair), transaction.now()));
                   ECSM_RETURN_IF_ERROR(key.SetPublished(publish));
+                  key.details = details;
                   return key.primary;
                 }};
   };
@@ -194,23 +180,39 @@ void KeyAdmin::ImportKey(const Caller& caller, ImportKeyRequest request, Wanted 
                          const Done<ChangedKey>& done) {
   std::vector<Step> steps = {{Action::kImport}};
   if (request.publish) steps.push_back({Action::kPublish});
-  const auto planner = [this, sent = request.private_key, purpose_number = request.purpose,
-                        publish = request.publish]() -> absl::StatusOr<Plan> {
-    ECSM_ASSIGN_OR_RETURN(PrivateKey own, ReadPrivateKey(capabilities_, sent, "private_key"));
-    ECSM_ASSIGN_OR_RETURN(const Purpose purpose, ReadPurpose(purpose_number, own.curve()));
+  ChangeKeyRequest change = {request.name, 0, request.request_id};
+  const auto planner = [this, asked = std::move(request)]() -> absl::StatusOr<Plan> {
+    ECSM_RETURN_IF_ERROR(CheckDetails(asked.details));
+    ECSM_ASSIGN_OR_RETURN(PrivateKey own, ReadImported(asked));
+    ECSM_ASSIGN_OR_RETURN(const Purpose purpose, ReadPurpose(asked.purpose, own.curve()));
     const Result<PublicKey> derived = capabilities_.engine().DerivePublicKey(own);
     if (!derived) return absl::InternalError(Absl(derived.error().cause));
     const auto pair = std::make_shared<KeyPair>(std::move(own), *derived);
-    return Plan{absl::StrCat(purpose_number, " ", Absl(AsText(derived->point()))),
+    return Plan{absl::StrCat(asked.purpose, " ", Absl(AsText(derived->point())),
+                             ArgumentsOf(asked.details)),
                 [=](KeyTransaction& transaction, StoredKey& key) -> absl::StatusOr<uint32_t> {
                   ECSM_RETURN_IF_ERROR(key.Create(purpose, std::move(*pair), transaction.now()));
-                  ECSM_RETURN_IF_ERROR(key.SetPublished(publish));
+                  ECSM_RETURN_IF_ERROR(key.SetPublished(asked.publish));
+                  key.details = asked.details;
                   ECSM_RETURN_IF_ERROR(GuardImported(transaction, key));
                   return key.primary;
                 }};
   };
-  Change(caller, {std::move(request.name), 0, std::move(request.request_id)}, steps, planner,
-         std::move(wanted), done);
+  Change(caller, std::move(change), steps, planner, std::move(wanted), done);
+}
+
+absl::StatusOr<PrivateKey> KeyAdmin::ReadImported(const ImportKeyRequest& request) const {
+  if (!request.wrapped_key) {
+    return ReadPrivateKey(capabilities_, request.private_key.value_or(SentKey()), "private_key");
+  }
+  if (request.private_key) return BadField("wrapped_key", "and private_key are both set; send one");
+  ECSM_ASSIGN_OR_RETURN(const SecretString file, Unwrap(keyring_.keys().sealer(), request.name,
+                                                        *request.wrapped_key, absl::Now()));
+  return ReadPrivateKeyFile(capabilities_, file.Reveal(), "wrapped_key");
+}
+
+absl::Status KeyAdmin::CheckMayGenerate(const StoredKey& key) const {
+  return capabilities_.ReadCurve(static_cast<int>(key.curve), "key").status();
 }
 
 void KeyAdmin::RotateKey(const Caller& caller, RotateKeyRequest request, Wanted wanted,
@@ -219,8 +221,8 @@ void KeyAdmin::RotateKey(const Caller& caller, RotateKeyRequest request, Wanted 
   if (request.promote) steps.push_back({Action::kPromote});
   const auto edit = [this, promote = request.promote](KeyTransaction& transaction,
                                                       StoredKey& key) -> absl::StatusOr<uint32_t> {
-    ECSM_RETURN_IF_ERROR(capabilities_.ReadCurve(static_cast<int>(key.curve), "key").status());
-    ECSM_ASSIGN_OR_RETURN(KeyPair pair, GeneratePair(capabilities_.engine(), key.curve));
+    ECSM_RETURN_IF_ERROR(CheckMayGenerate(key));
+    ECSM_ASSIGN_OR_RETURN(KeyPair pair, KeyPair::Generate(capabilities_.engine(), key.curve));
     ECSM_RETURN_IF_ERROR(key.AddVersion(std::move(pair), transaction.now()));
     if (promote) ECSM_RETURN_IF_ERROR(key.Promote(key.last_number));
     return key.last_number;

@@ -158,10 +158,10 @@ absl::Status LargeMessage::Select(SharedKey key) {
 }
 
 void LargeMessage::RecordUse(const absl::Status& look_up) const {
-  if (!service_.parts().audit_key_use) return;
   const bool is_one_version = look_up.ok() && usable_.size() == 1;
-  caller_.Record("use", Name(operation_), *key_name_,
-                 is_one_version ? usable_[0]->number : key_version_, look_up);
+  service_.parts().uses.LookedUp(caller_, operation_,
+                                 {*key_name_, is_one_version ? usable_[0]->number : key_version_},
+                                 look_up);
 }
 
 absl::Status LargeMessage::StartHashes(const Start& start) {
@@ -251,6 +251,11 @@ void LargeMessage::Finish(const absl::StatusOr<Conclusion>& conclusion) {
     const Execution execution = {
         .mode = Mode::kThroughput, .start = step_arrival_, .end = Clock::now()};
     metrics.Answered(labels, execution, step_arrival_, absl::StatusCode::kOk);
+    if (key_name_) {
+      const uint32_t used =
+          conclusion->key_version != 0 ? conclusion->key_version : usable_[0]->number;
+      service_.parts().uses.Used(caller_, operation_, {*key_name_, used});
+    }
   } else {
     metrics.Failed(labels, step_arrival_, conclusion.status().code());
   }

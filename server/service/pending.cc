@@ -140,11 +140,11 @@ Pending::Fate Pending::TakeStoredKey(SharedKey key, SliceEnd slice_end) {
 }
 
 void Pending::RecordUse(const absl::Status& look_up) const {
-  if (!service_->parts().audit_key_use) return;
   const KeyRef& ref = *key_ref();
   const bool is_one_version = look_up.ok() && versions_.size() == 1;
-  caller().Record("use", Name(*labels_.operation), ref.name,
-                  is_one_version ? version().number : ref.version, look_up);
+  service_->parts().uses.LookedUp(caller(), *labels_.operation,
+                                  {ref.name, is_one_version ? version().number : ref.version},
+                                  look_up);
 }
 
 // A worker reads any key until its slice ends, and another thread only a quick one. Otherwise the

@@ -14,7 +14,13 @@ void Pending::Done(const Execution& execution) {
       std::visit([](const auto& done) -> const Status& { return done.status; }, op);
   if (status.ok()) {
     metrics.Answered(labels_, execution, call_.arrival, absl::StatusCode::kOk);
-    return Finished(AnswerOf(execution));
+    const Answer answer = AnswerOf(execution);
+    if (stored_) {
+      // A signature that no version accepts is counted under the one that was tried first.
+      const uint32_t used = answer.key_version != 0 ? answer.key_version : versions_[0]->number;
+      service_->parts().uses.Used(caller(), operation(), {stored_->name, used});
+    }
+    return Finished(answer);
   }
   const bool is_fault = status.code != Status::Code::kInvalidArgument;
   if (is_fault) {

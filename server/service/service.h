@@ -37,7 +37,7 @@ class Service {
     KeyTables& tables;
     Scheduler& scheduler;
     Metrics& metrics;
-    bool audit_key_use = false;
+    KeyUses& uses;
   };
 
   explicit Service(Parts parts) : parts_(parts) {}

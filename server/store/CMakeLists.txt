@@ -8,7 +8,8 @@ add_library(ecsm_store STATIC
   sqlite_file.cc
   store.cc
   table_leases.cc
-  tables.cc)
+  tables.cc
+  uses.cc)
 target_link_libraries(ecsm_store
   PUBLIC ecsm_support absl::function_ref absl::span PRIVATE PkgConfig::libpq PkgConfig::sqlite3)
 ecsm_compile_as_one(ecsm_store)

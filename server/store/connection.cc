@@ -27,10 +27,11 @@ absl::StatusOr<SqlRows> Connection::Query(const std::string& sql, SqlArguments a
 }
 
 BulkInsert::BulkInsert(Connection& connection, std::string_view table, std::string_view columns,
-                       std::string_view types)
+                       std::string_view types, std::string_view tail)
     : connection_(connection),
       head_(absl::StrCat("INSERT INTO ", Absl(table), " (", Absl(columns), ") VALUES ")),
-      types_(types) {}
+      types_(types),
+      tail_(tail) {}
 
 absl::Status BulkInsert::Add(SqlRow row) {
   waiting_.push_back(std::move(row));
@@ -51,7 +52,7 @@ absl::Status BulkInsert::Finish() {
       absl::StrAppend(&sql, i == 0 ? "$" : ", $", arguments.size());
     }
   }
-  return connection_.Execute(sql + ")", arguments);
+  return connection_.Execute(sql + ")" + tail_, arguments);
 }
 
 }  // namespace ecsm::server

@@ -71,8 +71,9 @@ class Connection {
 class BulkInsert {
  public:
   // `types` has a letter for each of `columns`: n for a number, t for text, b for bytes.
+  // `tail` ends each statement.
   BulkInsert(Connection& connection, std::string_view table, std::string_view columns,
-             std::string_view types);
+             std::string_view types, std::string_view tail = {});
 
   absl::Status Add(SqlRow row);
   absl::Status Finish();
@@ -81,6 +82,7 @@ class BulkInsert {
   Connection& connection_;
   const std::string head_;
   const std::string types_;
+  const std::string tail_;
   SqlRows waiting_;
 };
 

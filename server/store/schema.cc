@@ -52,6 +52,10 @@ constexpr auto kSteps = std::to_array<Step>({
      "CREATE TABLE ecsm_scalars (digest BYTEA NOT NULL, curve BIGINT NOT NULL, "
      "PRIMARY KEY (digest, curve)){keyed}"},
     {2,
+     "CREATE TABLE ecsm_uses (name {name} NOT NULL, version BIGINT NOT NULL, "
+     "identity BYTEA NOT NULL, time BIGINT NOT NULL, PRIMARY KEY (name, version, "
+     "identity)){keyed}"},
+    {2,
      "CREATE TABLE ecsm_servers (server TEXT PRIMARY KEY, confirmed BIGINT NOT NULL, "
      "expires BIGINT NOT NULL, length BIGINT NOT NULL, master_keys TEXT NOT NULL, "
      "home TEXT NOT NULL){keyed}"},
@@ -71,6 +75,7 @@ constexpr auto kCopiedTables = std::to_array<CopiedTable>({
     {2, true, "ecsm_history",
      "name, number, time, operation, version, identity, peer, request_id, request", "tnntntttt"},
     {2, true, "ecsm_scalars", "digest, curve", "bn"},
+    {2, true, "ecsm_uses", "name, version, identity, time", "tnbn"},
     {2, false, "ecsm_seals", "name, seal", "tb"},
     {2, false, "ecsm_commits", "revision, stamp", "nn"},
 });

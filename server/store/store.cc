@@ -97,6 +97,14 @@ absl::Status Store::Write(Writing body) {
   return database_->CheckInPlace();
 }
 
+absl::Status Store::WriteAside(absl::FunctionRef<absl::Status(Connection&)> body) {
+  return WithConnection([&](Connection& connection) {
+    ECSM_RETURN_IF_ERROR(connection.BeginWrite(Connection::Wait::kShort));
+    ECSM_RETURN_IF_ERROR(body(connection));
+    return connection.Execute("COMMIT");
+  });
+}
+
 absl::Status Store::Transact(Connection& connection, Writing body, absl::Status& refusal) {
   ECSM_RETURN_IF_ERROR(connection.BeginWrite(Connection::Wait::kShort));
   StoreReader reader(connection);

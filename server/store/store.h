@@ -38,6 +38,9 @@ class Store {
   // Runs alone among all writers, in any process. OK means durable. If `body` fails,
   // nothing changed.
   absl::Status Write(Writing body);
+  // The same for what no cache holds. It is no commit in the sense of the header, so servers have
+  // nothing to confirm.
+  absl::Status WriteAside(absl::FunctionRef<absl::Status(Connection&)> body);
 
   struct News {
     StoreHeader header;

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "absl/strings/str_cat.h"
 #include "store/schema.h"
 #include "support/status_macros.h"
 
@@ -119,13 +120,27 @@ absl::Status StoreReader::ForEachRow(absl::FunctionRef<absl::Status(const KeyRow
                           [&](SqlRow& cells) { return visit(ToKeyRow(cells)); });
 }
 
-StoreReader::Rows StoreReader::ListIndexed(std::string_view tag, const NameRange& range,
-                                           size_t limit) {
+StoreReader::Rows StoreReader::ListIndexed(const std::vector<std::string>& tags,
+                                           const NameRange& range, size_t limit) {
   // The index is read first, so the time says nothing of the rows that are not in it.
-  const std::string sql = SelectKeys(
-      "ecsm_keys WHERE name IN (SELECT name FROM ecsm_index WHERE tag = $1 AND name >= $2 AND "
-      "name < $3 ORDER BY name LIMIT $4) ORDER BY name");
-  return Each(connection_.Query(sql, {tag, range.first, range.end, Limit(limit)}), ToKeyRow);
+  std::string sql = SelectKeys(
+      "ecsm_keys WHERE name IN (SELECT name FROM ecsm_index i WHERE name >= $1 AND name < $2 AND "
+      "tag = $4");
+  std::vector<SqlArgument> arguments = {range.first, range.end, Limit(limit), tags.front()};
+  for (const std::string& tag : std::span(tags).subspan(1)) {
+    arguments.emplace_back(tag);
+    absl::StrAppend(&sql, " AND EXISTS (SELECT 1 FROM ecsm_index WHERE name = i.name AND tag = $",
+                    arguments.size(), ")");
+  }
+  sql += " ORDER BY name LIMIT $3) ORDER BY name";
+  return Each(connection_.Query(sql, arguments), ToKeyRow);
+}
+
+absl::StatusOr<std::optional<int64_t>> StoreReader::Lowest(std::string_view tag) {
+  return First(
+      Each(connection_.Query("SELECT value FROM ecsm_index WHERE tag = $1 ORDER BY value LIMIT 1",
+                             {tag}),
+           [](SqlRow& cells) { return NumberIn(cells[0]); }));
 }
 
 absl::StatusOr<std::vector<std::string>> StoreReader::Due(std::string_view tag, int64_t value,

@@ -63,7 +63,7 @@ struct NameRange {
 
 // Lets rows be found without opening them. The sealed key has the last word.
 struct IndexEntry {
-  std::string_view tag;
+  std::string tag;
   int64_t value = 0;
 };
 
@@ -96,7 +96,9 @@ class StoreReader {
   // In no order. `visit` must not use the store.
   absl::Status ForEachRow(absl::FunctionRef<absl::Status(const KeyRow&)> visit);
 
-  Rows ListIndexed(std::string_view tag, const NameRange& range, size_t limit);
+  // The rows that have all of one or more tags.
+  Rows ListIndexed(const std::vector<std::string>& tags, const NameRange& range, size_t limit);
+  absl::StatusOr<std::optional<int64_t>> Lowest(std::string_view tag);
   // The names of rows whose entry has at most this value, the lowest first.
   absl::StatusOr<std::vector<std::string>> Due(std::string_view tag, int64_t value, size_t limit);
 

@@ -16,7 +16,7 @@ from harness.policy import EVERYTHING, as_, write_policy
 from harness.server_load import metric, wait_until
 
 ON_KEYS = "sign verify ecdh create import get list rotate promote disable enable delete publish"
-ON_KEYS += " undelete purge history set_certificate"
+ON_KEYS += " undelete purge history set_certificate update protect unprotect schedule"
 WITHOUT_KEYS = "generate_key sign verify ecdh pin_strategy see_execution"
 # Each permission, as the fields of an identity would grant it.
 PERMISSIONS = [*ON_KEYS.split(), *(f"allow:{name}" for name in WITHOUT_KEYS.split())]
@@ -78,6 +78,13 @@ def calls(name):
         ("UnpublishKey", key, ["publish"]),
         ("SetKeyCertificate", key | {"pem": AUTHORITY.pem}, ["set_certificate"]),
         ("RemoveKeyCertificate", key, ["set_certificate"]),
+        ("UpdateKey", key, ["update"]),
+        ("ProtectKey", key, ["protect"]),
+        ("UnprotectKey", key, ["unprotect"]),
+        ("SetKeySchedule", key, ["schedule"]),
+        ("SetKeySchedule", key | {"schedule": {"delete_after_seconds": 1}}, ["schedule", "delete"]),
+        ("GetKeyUsage", key, ["history"]),
+        ("GetWrappingKey", key, ["import"]),
     ]
 
 

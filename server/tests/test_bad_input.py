@@ -134,9 +134,9 @@ def test_a_newer_clients_fields_are_passed_over_up_to_the_limit(server):
     get_key = server.channel.unary_unary("/ecsm.v1.KeyService/GetKey")
     name, group = nested(1, b"no-such-key"), b"\x73\x08\x01\x74"
     with refused("NOT_FOUND"):
-        get_key(name + group + UNKNOWN_FIELD * 61)
-    with refused("INVALID_ARGUMENT", "64 fields"):
-        get_key(name + group + UNKNOWN_FIELD * 62)
+        get_key(name + group + UNKNOWN_FIELD * 253)
+    with refused("INVALID_ARGUMENT", "256 fields"):
+        get_key(name + group + UNKNOWN_FIELD * 254)
 
 
 def test_grpc_refuses_a_request_over_4_mib(crypto):

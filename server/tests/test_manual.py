@@ -22,6 +22,7 @@ from harness.openssh import need_program
 PAGES = ["README.md", "docs/how-to.md", "docs/python.md", "docs/api.md", "docs/conformance.md"]
 PAGES += ["docs/keys.md", "docs/security.md", "docs/certificates.md", "docs/ssh.md"]
 PAGES += ["docs/workload-identity.md"]
+PAGES += ["docs/rotation.md", "docs/inventory.md"]
 NEEDED = {"docs/ssh.md": ["ssh-keygen", "git"]}
 # `make test` has done these already, and test_packaging.py covers pip.
 SET_UP = re.compile(r"^(make|pip) .*", re.M)

@@ -20,8 +20,9 @@ from cryptography.hazmat.primitives.serialization import (
 )
 from google.protobuf import json_format
 
+from ecsm import PrivateKey, WrappingKey
 from ecsm.v1 import crypto_service_pb2 as pb
-from ecsm.v1 import key_service_pb2
+from ecsm.v1 import key_service_pb2, types_pb2
 from harness.certificates import AUTHORITY, install
 from harness.ecsmd import PATIENCE_SECONDS, Server
 from harness.http_api import HTTP_FLAG, HttpApi, b64, trusting
@@ -242,6 +243,17 @@ def test_a_stored_key_is_only_in_locked_memory(searched, api, secrets, name):
     import_and_use(searched, api, secrets, name)
     api.ListKeys(prefix=name)
     assert_gone(searched, secrets, but_locked=True)
+
+
+def test_a_wrapped_import_leaves_no_copy(searched, api, secrets, name):
+    answer = api.GetWrappingKey(name=name)
+    wrapping = WrappingKey(answer.public_key_pem, answer.token)
+    for form in FORMS:
+        sent = wrapping.wrap(PrivateKey(types_pb2.PrivateKey(**new_key(secrets, form=form))))
+        wrapped = {"token": sent.token, "ciphertext": sent.ciphertext}
+        code = code_of(api.ImportKey, name=name, wrapped_key=wrapped, purpose="KEY_PURPOSE_SIGN")
+        assert code == ("OK" if form == FORMS[0] else "ALREADY_EXISTS")
+    assert_gone(searched, secrets)
 
 
 def test_a_deleted_import_is_gone(searched, api, secrets, name):

@@ -30,6 +30,15 @@ constexpr size_t kMaxJsonValues = 1 << 17;  // 32 for each operation of the larg
 constexpr std::array<std::string_view, 5> kSecretFields = {"scalar", "der", "pem", "jwk",
                                                            "sharedSecret"};
 
+// JSON spells a map's entry as a member, so a label can have the name of a secret field.
+bool IsSpelledAsSecret(const Message& message, const FieldDescriptor& field) {
+  const FieldDescriptor* key = message.GetDescriptor()->map_key();
+  const std::string name = key == nullptr || key == &field
+                               ? std::string(field.json_name())
+                               : message.GetReflection()->GetString(message, key);
+  return std::ranges::count(kSecretFields, name) > 0;
+}
+
 absl::Status EditSecrets(Message& message, SecretEdit edit) {
   const google::protobuf::Reflection& access = *message.GetReflection();
   std::vector<const FieldDescriptor*> fields;
@@ -43,7 +52,7 @@ absl::Status EditSecrets(Message& message, SecretEdit edit) {
     } else if (is_message) {
       ECSM_RETURN_IF_ERROR(EditSecrets(*access.MutableMessage(&message, field), edit));
     } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING && !field->is_repeated() &&
-               std::ranges::count(kSecretFields, Std(field->json_name())) > 0) {
+               IsSpelledAsSecret(message, *field)) {
       std::string value = access.GetString(message, field);
       ECSM_RETURN_IF_ERROR(edit(*field, value));
       access.SetString(&message, field, std::move(value));

@@ -11,9 +11,10 @@ namespace {
 // A request up to this size needs no part of the queue's share for the store, so a key can be
 // disabled while that is full. KeyAdmin bounds how many such requests wait.
 constexpr int64_t kSmallRequestBytes = 1024;
-// Only a page of a listing is larger. It needs room until its caller has taken it, and may be
-// refused, since nothing has changed.
-constexpr int64_t kLargestKeyBytes = (100 << 10) + kMaxCertificateBytes;
+// Only a page of a listing or a key's usage is larger. It needs room until its caller has taken it,
+// and may be refused, since nothing has changed.
+constexpr int64_t kLargestKeyBytes = (116 << 10) + kMaxCertificateBytes;
+constexpr int kMaxKeyFields = 256;  // A label takes three.
 
 class KeyExchange final : public Exchange {
  public:
@@ -38,7 +39,7 @@ class KeyExchange final : public Exchange {
     ECSM_RETURN_IF_ERROR(service_.Reauthenticate(call_.caller, Clock::now()));
     ECSM_RETURN_IF_ERROR(service_.Admit(call_, {.bytes = std::ssize(bytes)}));
     request_.reset(method_.prototype->New());
-    ECSM_RETURN_IF_ERROR(Parse(bytes, *request_, "request"));
+    ECSM_RETURN_IF_ERROR(Parse(bytes, *request_, "request", kMaxKeyFields));
     if (std::ssize(bytes) <= kSmallRequestBytes) return absl::OkStatus();
     ECSM_RETURN_IF_ERROR(call_.room.Park());
     parked_ = true;

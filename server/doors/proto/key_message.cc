@@ -2,6 +2,7 @@
 
 #include "key_formats/asn1_keys.h"
 #include "key_formats/jwk.h"
+#include "keys/rotation.h"
 
 namespace ecsm::server {
 namespace {
@@ -29,6 +30,23 @@ void DescribeVersion(const KeyVersion& version, v1::KeyVersion& message) {
   }
 }
 
+void DescribeSchedule(const StoredKey& key, v1::Key& message) {
+  if (!key.schedule) return;
+  v1::RotationSchedule& schedule = *message.mutable_schedule();
+  schedule.set_period_seconds(key.schedule->period);
+  schedule.set_lead_seconds(key.schedule->lead);
+  schedule.set_retention_seconds(key.schedule->retention);
+  schedule.set_delete_after_seconds(key.schedule->delete_after);
+  for (const ScheduledStep& step : StepsAhead(key)) {
+    if (step.kind == ScheduledStep::Kind::kCountLead) continue;
+    v1::ScheduledStep& described = *message.add_next_steps();
+    described.mutable_operation()->assign(Name(step.kind));
+    described.set_version(step.version);
+    described.set_due_time_unix(step.due / 1000);
+    described.mutable_waits_for()->assign(step.waits_for);
+  }
+}
+
 }  // namespace
 
 void Describe(const StoredKey& key, v1::Key& message) {
@@ -38,6 +56,10 @@ void Describe(const StoredKey& key, v1::Key& message) {
   message.set_state(StateOf(key.enabled));
   message.set_published(key.published);
   message.set_primary_version(key.primary);
+  message.set_description(key.details.description);
+  for (const auto& [name, value] : key.details.labels) (*message.mutable_labels())[name] = value;
+  message.set_deletion_protected(key.deletion_protected);
+  DescribeSchedule(key, message);
   for (const KeyVersion& version : key.versions) {
     v1::KeyVersion& described = *message.add_versions();
     DescribeVersion(version, described);
@@ -67,6 +89,15 @@ void Describe(const HistoryEntry& entry, v1::KeyChange& message) {
   message.set_identity(entry.identity);
   message.set_peer(entry.peer);
   message.set_request_id(entry.request_id);
+}
+
+void Describe(const VersionUsage& usage, v1::VersionUsage& message) {
+  message.set_version(usage.version);
+  for (const UseRow& use : usage.users) {
+    v1::KeyUser& user = *message.add_users();
+    user.set_identity(use.identity);
+    user.set_last_use_time_unix(use.time);
+  }
 }
 
 }  // namespace ecsm::server

@@ -11,16 +11,46 @@ namespace {
 
 // From each request's message to KeyAdmin's plain type.
 
+Labels LabelsIn(const auto& request) { return {request.labels().begin(), request.labels().end()}; }
+
 std::string Plain(const v1::GetKeyRequest& request) { return request.name(); }
+std::string Plain(const v1::GetKeyUsageRequest& request) { return request.name(); }
+std::string Plain(const v1::GetWrappingKeyRequest& request) { return request.name(); }
 
 CreateKeyRequest Plain(const v1::CreateKeyRequest& request) {
-  return {request.name(), request.curve(), request.purpose(), request.publish(),
-          request.request_id()};
+  return {request.name(),    request.curve(),      request.purpose(),
+          request.publish(), request.request_id(), {request.description(), LabelsIn(request)}};
 }
 
 ImportKeyRequest Plain(const v1::ImportKeyRequest& request) {
-  return {request.name(), FromMessage(request.private_key()), request.purpose(), request.publish(),
-          request.request_id()};
+  ImportKeyRequest plain = {request.name(),
+                            {},
+                            {},
+                            request.purpose(),
+                            request.publish(),
+                            request.request_id(),
+                            {request.description(), LabelsIn(request)}};
+  if (request.has_private_key()) plain.private_key = FromMessage(request.private_key());
+  if (request.has_wrapped_key()) {
+    plain.wrapped_key = {request.wrapped_key().token(), request.wrapped_key().ciphertext()};
+  }
+  return plain;
+}
+
+UpdateKeyRequest Plain(const v1::UpdateKeyRequest& request) {
+  return {{request.name(), 0, request.request_id()},
+          request.has_description() ? std::optional(request.description()) : std::nullopt,
+          LabelsIn(request),
+          {request.remove_labels().begin(), request.remove_labels().end()}};
+}
+
+SetKeyScheduleRequest Plain(const v1::SetKeyScheduleRequest& request) {
+  SetKeyScheduleRequest plain = {{request.name(), 0, request.request_id()}, {}};
+  if (const v1::RotationSchedule& asked = request.schedule(); request.has_schedule()) {
+    plain.schedule = {asked.period_seconds(), asked.lead_seconds(), asked.retention_seconds(),
+                      asked.delete_after_seconds()};
+  }
+  return plain;
 }
 
 RotateKeyRequest Plain(const v1::RotateKeyRequest& request) {
@@ -41,9 +71,12 @@ SetKeyCertificateRequest Plain(const v1::SetKeyCertificateRequest& request) {
           request.pem()};
 }
 
-template <typename Message>
-  requires requires(Message request) { request.prefix(); }
-PageRequest Plain(const Message& request) {
+PageRequest Plain(const v1::ListKeysRequest& request) {
+  return {request.prefix(),  request.page_size(),          request.page_token(),
+          LabelsIn(request), request.unused_for_seconds(), request.with_last_use()};
+}
+
+PageRequest Plain(const v1::ListDeletedKeysRequest& request) {
   return {request.prefix(), request.page_size(), request.page_token()};
 }
 
@@ -66,6 +99,11 @@ void Fill(const ChangedKey& changed, Response& response) {
 template <typename Response>
 void Fill(const KeyPage& page, Response& response) {
   for (const StoredKey& key : page.keys) Describe(key, *response.add_keys());
+  if constexpr (std::is_same_v<Response, v1::ListKeysResponse>) {
+    for (int i = 0; const int64_t time : page.last_uses) {
+      response.mutable_keys(i++)->set_last_use_time_unix(time);
+    }
+  }
   for (const std::string& name : page.unreadable) response.add_unreadable(name);
   response.set_next_page_token(page.continue_after);
 }
@@ -73,6 +111,17 @@ void Fill(const KeyPage& page, Response& response) {
 void Fill(const HistoryPage& page, v1::GetKeyHistoryResponse& response) {
   for (const HistoryEntry& entry : page.entries) Describe(entry, *response.add_changes());
   response.set_next_page_token(page.continue_after);
+}
+
+void Fill(const KeyUsage& usage, v1::GetKeyUsageResponse& response) {
+  for (const VersionUsage& version : usage.versions) Describe(version, *response.add_versions());
+  response.set_known_since_unix(usage.known_since);
+}
+
+void Fill(const WrappingKey& key, v1::GetWrappingKeyResponse& response) {
+  response.set_public_key_pem(key.public_key_pem);
+  response.set_token(key.token);
+  response.set_expire_time_unix(key.expires);
 }
 
 template <typename Message, typename Response, auto kMethod>
@@ -114,6 +163,12 @@ std::span<const KeyMethod> KeyMethods() {
       ECSM_KEY_METHOD(GetKeyHistory),
       ECSM_KEY_METHOD(SetKeyCertificate),
       ECSM_KEY_METHOD(RemoveKeyCertificate),
+      ECSM_KEY_METHOD(UpdateKey),
+      ECSM_KEY_METHOD(ProtectKey),
+      ECSM_KEY_METHOD(UnprotectKey),
+      ECSM_KEY_METHOD(SetKeySchedule),
+      ECSM_KEY_METHOD(GetKeyUsage),
+      ECSM_KEY_METHOD(GetWrappingKey),
   };
   return methods;
 }

@@ -13,9 +13,8 @@ namespace {
 enum WireType : uint8_t { kVarint, kFixed64, kDelimited, kStartGroup, kEndGroup, kFixed32 };
 
 // The queue charges a request for its bytes, yet a field of two bytes can take fifty once parsed:
-// an unknown one is kept, and so is each message that a oneof has held. No request needs more than
-// 20.
-constexpr int kMaxFields = 64;
+// an unknown one is kept, and so is each message that a oneof has held. No operation needs more
+// than 20.
 constexpr size_t kMinFieldBytes = 2;
 
 // Takes one from `allowance` for each field, at any depth. False if it falls below zero, or the
@@ -84,14 +83,16 @@ std::string_view FieldWalker::Take(uint64_t size) {
 }
 
 absl::Status Parse(std::string_view bytes, google::protobuf::Message& message,
-                   std::string_view field) {
-  int allowance = kMaxFields;
-  const bool bounded = bytes.size() <= kMaxFields * kMinFieldBytes ||
+                   std::string_view field, int max_fields) {
+  int allowance = max_fields;
+  const bool bounded = std::cmp_less_equal(bytes.size() / kMinFieldBytes, max_fields - 1) ||
                        CountFields(bytes, *message.GetDescriptor(), allowance);
   if (bounded && message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     return absl::OkStatus();
   }
-  if (allowance < 0) return BadField(field, "has more than the limit of 64 fields");
+  if (allowance < 0) {
+    return BadField(field, "has more than the limit of " + std::to_string(max_fields) + " fields");
+  }
   return BadField(field, "is not a well-formed protocol buffer, or has text that is not UTF-8");
 }
 

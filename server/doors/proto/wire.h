@@ -41,7 +41,7 @@ class FieldWalker {
 // INVALID_ARGUMENT naming `field` if the bytes are not such a message, or hold so many fields that
 // the message would take much more memory than they do.
 absl::Status Parse(std::string_view bytes, google::protobuf::Message& message,
-                   std::string_view field);
+                   std::string_view field, int max_fields = 64);
 
 // An arena whose first block is part of it, so that small messages need no allocation.
 template <size_t kBytes>

@@ -51,8 +51,7 @@ TEST_F(KeyStoreTest, ADamagedRowIsNeverOverwrittenAndSparesTheOthers) {
   for (const char* name : {"a", "b"}) ASSERT_SUCCESS(Update(name, CreateSigningKey));
   Sql("UPDATE ecsm_keys SET sealed = $1 WHERE name = 'a'", {Blob{"rubbish"}});
   EXPECT_ERROR(Update("a", CreateSigningKey), kDataLoss, "key \"a\" is damaged");
-  const KeyPage page =
-      keys_->List(KeyStore::Which::kLive, {NameRange::WithPrefix("")}, "", 10).value();
+  const KeyPage page = keys_->List({.ranges = {NameRange::WithPrefix("")}, .limit = 10}).value();
   EXPECT_EQ(page.keys.size(), 1U);
   EXPECT_THAT(page.unreadable, testing::ElementsAre("a"));
   EXPECT_EQ(CheckStore(keys_->store(), keys_->sealer()).value().faults.size(), 1U);
@@ -85,7 +84,7 @@ TEST_F(KeyStoreTest, PagesThroughOverlappingRangesWithoutRepeats) {
     std::vector<std::string> names;
     KeyPage page;
     do {
-      page = keys_->List(KeyStore::Which::kLive, ranges, page.continue_after, limit).value();
+      page = keys_->List({.ranges = ranges, .after = page.continue_after, .limit = limit}).value();
       EXPECT_FALSE(page.keys.empty());
       for (const StoredKey& key : page.keys) names.push_back(key.name);
     } while (!page.continue_after.empty());

@@ -195,13 +195,14 @@ void Run(const std::filesystem::path& folder, CpuMicros cpu) {
   const Authenticator authenticator(audit, {.policy = &policy});
   Admission admission({65536, 64 << 20, 1024});
   const std::unique_ptr<Keyring> keyring = Keyring::Open(engine, {folder, "", ""}, {}).value();
-  KeyAdmin key_admin(capabilities, *keyring, [] {});
+  KeyUses uses(*keyring, audit, {});
+  KeyAdmin key_admin(capabilities, *keyring, uses, [] {});
   KeyTables tables(engine, 0);
   Metrics metrics({}, kThreads, tables);
   Scheduler scheduler(engine, {.workers = kThreads, .observer = &metrics});
   scheduler.Calibrate(std::array{Curve::kP256}, Clock::time_point::max());
-  const Service service(
-      {capabilities, authenticator, admission, *keyring, key_admin, tables, scheduler, metrics});
+  const Service service({capabilities, authenticator, admission, *keyring, key_admin, tables,
+                         scheduler, metrics, uses});
 
   std::promise<bool> created;
   key_admin.CreateKey(

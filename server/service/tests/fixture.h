@@ -125,9 +125,10 @@ class ServiceTest : public testing::Test {
   Metrics metrics_{{}, 2, tables_};
   Scheduler scheduler_{capabilities_.engine(), {.workers = 2}};
   const std::unique_ptr<Keyring> keyring_ = OpenKeyring();
-  KeyAdmin key_admin_{capabilities_, *keyring_, [] {}};
+  KeyUses uses_{*keyring_, audit_, {.audit_each = true}};
+  KeyAdmin key_admin_{capabilities_, *keyring_, uses_, [] {}};
   const Service service_{{capabilities_, authenticator_, admission_, *keyring_, key_admin_, tables_,
-                          scheduler_, metrics_, /*audit_key_use=*/true}};
+                          scheduler_, metrics_, uses_}};
 
  private:
   std::unique_ptr<Keyring> OpenKeyring() {

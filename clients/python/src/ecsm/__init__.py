@@ -34,14 +34,18 @@ from ecsm.results import (
     Execution,
     Failure,
     KeyChange,
+    KeyUsage,
     KeyVersion,
+    RotationSchedule,
     Schedule,
+    ScheduledStep,
     SharedSecret,
     Signature,
     StoredKey,
     Verdict,
 )
 from ecsm.tls import Tls
+from ecsm.wrapping import WrappedKey, WrappingKey
 
 __all__ = [
     "AlreadyExistsError",
@@ -63,6 +67,7 @@ __all__ = [
     "KeyChange",
     "KeyPair",
     "KeyRef",
+    "KeyUsage",
     "KeyVersion",
     "MessageTooLargeError",
     "NotFoundError",
@@ -70,7 +75,9 @@ __all__ = [
     "PermissionDeniedError",
     "PrivateKey",
     "PublicKey",
+    "RotationSchedule",
     "Schedule",
+    "ScheduledStep",
     "SharedSecret",
     "Signature",
     "StoredKey",
@@ -79,6 +86,8 @@ __all__ = [
     "UnavailableError",
     "UnconfirmedError",
     "Verdict",
+    "WrappedKey",
+    "WrappingKey",
     "derive_key",
     "hkdf",
     "remote_key",

@@ -1,8 +1,10 @@
 """The calls that manage stored keys, written once for the blocking and asyncio clients."""
 
+import math
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any, Generic, TypeVar, cast
 
 from ecsm import _text
@@ -11,8 +13,9 @@ from ecsm._certificate_files import certificates_in
 from ecsm.curves import Curve
 from ecsm.errors import DamagedKeysError, InvalidArgumentError
 from ecsm.keys import PrivateKey
-from ecsm.results import PURPOSES, DeletedKey, KeyChange, Purpose, StoredKey, enum_value
+from ecsm.results import PURPOSES, DeletedKey, KeyChange, KeyUsage, Purpose, StoredKey, enum_value
 from ecsm.v1 import key_service_pb2 as pb
+from ecsm.wrapping import WrappedKey, WrappingKey
 
 T = TypeVar("T")
 
@@ -51,7 +54,7 @@ def _change(
     request_id = request_id or str(uuid.uuid4())
     kind = getattr(pb, f"{method}Request")
     request = kind(name=checked_name(name), request_id=request_id, **fields)
-    secret = PRIVATE_KEY if "private_key" in fields else None
+    secret = PRIVATE_KEY if fields.keys() & {"private_key", "wrapped_key"} else None
     return Call(method, request, read, secret, request_id)
 
 
@@ -60,33 +63,65 @@ def _purpose(purpose: Purpose | None, curve: Curve | None) -> pb.KeyPurpose:
     return cast(pb.KeyPurpose, enum_value("purpose", PURPOSES, purpose or default))
 
 
+def _seconds(what: str, time: timedelta | None) -> int:
+    """0 stands for None, so a time of zero cannot be sent."""
+    if time is None:
+        return 0
+    if not isinstance(time, timedelta) or time <= timedelta():
+        raise InvalidArgumentError(f"{what} must be a timedelta above zero")
+    return math.ceil(time.total_seconds())
+
+
 def create_key(
     name: str,
     curve: Curve | str = Curve.P256,
     *,
     purpose: Purpose | None = None,
     publish: bool = False,
+    description: str = "",
+    labels: Mapping[str, str] | None = None,
     request_id: str | None = None,
 ) -> Call[StoredKey]:
     """Makes a key that never leaves the server. The purpose is `sign`, but `ecdh` on X25519."""
     curve = Curve.parse(curve)
-    fields = {"curve": curve.proto, "purpose": _purpose(purpose, curve), "publish": publish}
+    fields: dict[str, object] = {
+        "curve": curve.proto,
+        "purpose": _purpose(purpose, curve),
+        "publish": publish,
+    }
+    fields |= {"description": description, "labels": labels}
     return _change("CreateKey", _read_key, name, request_id, **fields)
 
 
 def import_key(
     name: str,
-    key: PrivateKey,
+    key: PrivateKey | WrappedKey,
     *,
     purpose: Purpose | None = None,
     publish: bool = False,
+    description: str = "",
+    labels: Mapping[str, str] | None = None,
     request_id: str | None = None,
 ) -> Call[StoredKey]:
     """Stores a key that the caller has. The purpose is `sign`, but `ecdh` on X25519."""
-    if not isinstance(key, PrivateKey):
+    fields: dict[str, object] = {"publish": publish, "description": description, "labels": labels}
+    if isinstance(key, WrappedKey):
+        fields["wrapped_key"] = pb.WrappedKey(token=key.token, ciphertext=key.ciphertext)
+    elif isinstance(key, PrivateKey):
+        fields["private_key"] = key.proto
+    else:
         raise InvalidArgumentError(f"the key must be an ecsm.PrivateKey, not {type(key).__name__}")
-    fields = {"private_key": key.proto, "purpose": _purpose(purpose, key.curve), "publish": publish}
+    fields["purpose"] = _purpose(purpose, key.curve)
     return _change("ImportKey", _read_key, name, request_id, **fields)
+
+
+def wrapping_key(name: str) -> Call[WrappingKey]:
+    """Returns a new key whose `wrap` hides a private key on its way to `import_key(name, ...)`."""
+    request = pb.GetWrappingKeyRequest(name=checked_name(name))
+    # Whoever could replace it on the way could read what is wrapped with it.
+    return Call(
+        "GetWrappingKey", request, lambda r: WrappingKey(r.public_key_pem, r.token), PRIVATE_KEY
+    )
 
 
 def get_key(name: str) -> Call[StoredKey]:
@@ -94,12 +129,24 @@ def get_key(name: str) -> Call[StoredKey]:
     return Call("GetKey", pb.GetKeyRequest(name=checked_name(name)), _read_key)
 
 
-def list_keys(prefix: str = "") -> Listing[StoredKey]:
-    """Yields the keys whose names start with `prefix`, fetching a page at a time.
+def list_keys(
+    prefix: str = "",
+    *,
+    labels: Mapping[str, str] | None = None,
+    unused_for: timedelta | None = None,
+) -> Listing[StoredKey]:
+    """Yields the keys whose names start with `prefix`, fetching a page at a time. Each has all of
+    `labels`, and is older than `unused_for` and has not been used for as long.
 
     If some are damaged in the store, `DamagedKeysError` follows the last of the others.
     """
-    request = pb.ListKeysRequest(prefix=prefix)
+    request = pb.ListKeysRequest(
+        prefix=prefix,
+        page_size=1000 if labels or unused_for else 0,
+        labels=labels,
+        unused_for_seconds=_seconds("unused_for", unused_for),
+        with_last_use=True,
+    )
     return Listing("ListKeys", request, lambda page: list(map(StoredKey.from_proto, page.keys)))
 
 
@@ -194,3 +241,53 @@ def remove_certificate(
 ) -> Call[StoredKey]:
     """Removes a version's certificates; by default, the primary's."""
     return _change("RemoveKeyCertificate", _read_key, name, request_id, version=version)
+
+
+def update_key(
+    name: str,
+    *,
+    description: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    remove_labels: Sequence[str] = (),
+    request_id: str | None = None,
+) -> Call[StoredKey]:
+    """Sets the description, and adds or removes labels. What is not named stays."""
+    removed = [remove_labels] if isinstance(remove_labels, str) else remove_labels
+    fields = {"description": description, "labels": labels, "remove_labels": removed}
+    return _change("UpdateKey", _read_key, name, request_id, **fields)
+
+
+def protect_key(name: str, *, request_id: str | None = None) -> Call[StoredKey]:
+    """Keeps the key and its versions from being deleted."""
+    return _change("ProtectKey", _read_key, name, request_id)
+
+
+def unprotect_key(name: str, *, request_id: str | None = None) -> Call[StoredKey]:
+    """Undoes `protect_key`."""
+    return _change("UnprotectKey", _read_key, name, request_id)
+
+
+def schedule_key(
+    name: str,
+    period: timedelta,
+    *,
+    lead: timedelta | None = None,
+    retention: timedelta | None = None,
+    delete_after: timedelta | None = None,
+    request_id: str | None = None,
+) -> Call[StoredKey]:
+    """Has the servers add a version each `period`, promote it after `lead`, and disable the one
+    that it replaces after `retention`. That one is deleted only if `delete_after` is given."""
+    times = {"period": period, "lead": lead, "retention": retention, "delete_after": delete_after}
+    schedule = {f"{what}_seconds": _seconds(what, time) for what, time in times.items()}
+    return _change("SetKeySchedule", _read_key, name, request_id, schedule=schedule)
+
+
+def unschedule_key(name: str, *, request_id: str | None = None) -> Call[StoredKey]:
+    """Undoes `schedule_key`. The versions stay as they are."""
+    return _change("SetKeySchedule", _read_key, name, request_id)
+
+
+def key_usage(name: str) -> Call[KeyUsage]:
+    """Returns who last used each version, and when."""
+    return Call("GetKeyUsage", pb.GetKeyUsageRequest(name=checked_name(name)), KeyUsage.from_proto)

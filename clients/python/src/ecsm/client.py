@@ -107,6 +107,13 @@ class Client(Caller):
     unpublish_key = _unary(_key_calls.unpublish_key)
     set_certificate = _unary(_key_calls.set_certificate)
     remove_certificate = _unary(_key_calls.remove_certificate)
+    update_key = _unary(_key_calls.update_key)
+    protect_key = _unary(_key_calls.protect_key)
+    unprotect_key = _unary(_key_calls.unprotect_key)
+    schedule_key = _unary(_key_calls.schedule_key)
+    unschedule_key = _unary(_key_calls.unschedule_key)
+    key_usage = _unary(_key_calls.key_usage)
+    wrapping_key = _unary(_key_calls.wrapping_key)
 
     list_keys = _listed(_key_calls.list_keys)
     list_deleted_keys = _listed(_key_calls.list_deleted_keys)

@@ -1,7 +1,7 @@
 """What calls return, and the schedule that they take."""
 
-from dataclasses import dataclass
-from datetime import datetime, timezone
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
 from typing import Literal, cast
 
 from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
@@ -198,6 +198,33 @@ class KeyVersion:
 
 
 @dataclass(frozen=True)
+class RotationSchedule:
+    """How a key rotates by itself."""
+
+    period: timedelta
+    lead: timedelta
+    retention: timedelta
+    delete_after: timedelta | None
+
+    @classmethod
+    def from_proto(cls, proto: key_pb.RotationSchedule) -> "RotationSchedule":
+        return cls(
+            timedelta(seconds=proto.period_seconds),
+            timedelta(seconds=proto.lead_seconds),
+            timedelta(seconds=proto.retention_seconds),
+            timedelta(seconds=proto.delete_after_seconds) or None,
+        )
+
+
+@dataclass(frozen=True)
+class ScheduledStep:
+    operation: str  # rotate, promote, disable or delete.
+    version: int  # 0 for rotate.
+    due: datetime
+    waits_for: str  # What it needs first, if anything.
+
+
+@dataclass(frozen=True)
 class StoredKey:
     """What is public about a key that the server holds."""
 
@@ -209,6 +236,13 @@ class StoredKey:
     primary_version: int
     versions: dict[int, KeyVersion]
     public_key_jwk: str  # The primary version's; empty on curves that JOSE has no name for.
+    description: str = ""
+    labels: dict[str, str] = field(default_factory=dict)
+    protected: bool = False  # Against deletion.
+    schedule: RotationSchedule | None = None
+    next_steps: tuple[ScheduledStep, ...] = ()
+    # Only from `list_keys`, and only if a use is known.
+    last_use: datetime | None = field(default=None, compare=False)
 
     @property
     def public_key(self) -> PublicKey:
@@ -239,6 +273,15 @@ class StoredKey:
             key.primary_version,
             versions,
             key.public_key_jwk,
+            key.description,
+            dict(sorted(key.labels.items())),
+            key.deletion_protected,
+            RotationSchedule.from_proto(key.schedule) if key.HasField("schedule") else None,
+            tuple(
+                ScheduledStep(s.operation, s.version, _time(s.due_time_unix), s.waits_for)
+                for s in key.next_steps
+            ),
+            _time(key.last_use_time_unix) if key.last_use_time_unix else None,
         )
 
 
@@ -272,3 +315,19 @@ class KeyChange:
     def from_proto(cls, proto: key_pb.KeyChange) -> "KeyChange":
         by = proto.identity, proto.peer, proto.request_id
         return cls(_time(proto.time_unix), proto.operation, proto.version, *by)
+
+
+@dataclass(frozen=True)
+class KeyUsage:
+    """For each version, the last use by each of its 100 latest identities, the latest first."""
+
+    versions: dict[int, dict[str, datetime]]
+    known_since: datetime  # Earlier uses may be missing.
+
+    @classmethod
+    def from_proto(cls, proto: key_pb.GetKeyUsageResponse) -> "KeyUsage":
+        versions = {
+            usage.version: {user.identity: _time(user.last_use_time_unix) for user in usage.users}
+            for usage in proto.versions
+        }
+        return cls(versions, _time(proto.known_since_unix))

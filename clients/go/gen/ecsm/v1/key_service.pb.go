@@ -242,6 +242,154 @@ func (x *KeyVersion) GetCertificateChain() [][]byte {
 	return nil
 }
 
+// How a key rotates by itself. Each time is at most ten years.
+type RotationSchedule struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A version is added once the newest is this old.
+	PeriodSeconds int64 `protobuf:"varint,1,opt,name=period_seconds,json=periodSeconds,proto3" json:"period_seconds,omitempty"`
+	// A new version is promoted after it has been served for this long, which must be less than the
+	// period. 0 is half of the period, but from an hour to a day.
+	LeadSeconds int64 `protobuf:"varint,2,opt,name=lead_seconds,json=leadSeconds,proto3" json:"lead_seconds,omitempty"`
+	// The version that it replaces is disabled after this long, at most 12 periods. 0 is one period.
+	RetentionSeconds int64 `protobuf:"varint,3,opt,name=retention_seconds,json=retentionSeconds,proto3" json:"retention_seconds,omitempty"`
+	// That version is deleted this much later still, unless the key is protected. 0 is never. It
+	// needs the permission to delete too.
+	DeleteAfterSeconds int64 `protobuf:"varint,4,opt,name=delete_after_seconds,json=deleteAfterSeconds,proto3" json:"delete_after_seconds,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *RotationSchedule) Reset() {
+	*x = RotationSchedule{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RotationSchedule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RotationSchedule) ProtoMessage() {}
+
+func (x *RotationSchedule) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RotationSchedule.ProtoReflect.Descriptor instead.
+func (*RotationSchedule) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *RotationSchedule) GetPeriodSeconds() int64 {
+	if x != nil {
+		return x.PeriodSeconds
+	}
+	return 0
+}
+
+func (x *RotationSchedule) GetLeadSeconds() int64 {
+	if x != nil {
+		return x.LeadSeconds
+	}
+	return 0
+}
+
+func (x *RotationSchedule) GetRetentionSeconds() int64 {
+	if x != nil {
+		return x.RetentionSeconds
+	}
+	return 0
+}
+
+func (x *RotationSchedule) GetDeleteAfterSeconds() int64 {
+	if x != nil {
+		return x.DeleteAfterSeconds
+	}
+	return 0
+}
+
+// What a schedule will do.
+type ScheduledStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// rotate, promote, disable or delete.
+	Operation string `protobuf:"bytes,1,opt,name=operation,proto3" json:"operation,omitempty"`
+	// 0 for rotate.
+	Version uint32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// Seconds since 1970-01-01 UTC. A promotion moves back by the time that no server is running.
+	DueTimeUnix int64 `protobuf:"varint,3,opt,name=due_time_unix,json=dueTimeUnix,proto3" json:"due_time_unix,omitempty"`
+	// What it needs first, if anything, such as "a certificate". It is for people and may change.
+	WaitsFor      string `protobuf:"bytes,4,opt,name=waits_for,json=waitsFor,proto3" json:"waits_for,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScheduledStep) Reset() {
+	*x = ScheduledStep{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScheduledStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScheduledStep) ProtoMessage() {}
+
+func (x *ScheduledStep) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScheduledStep.ProtoReflect.Descriptor instead.
+func (*ScheduledStep) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ScheduledStep) GetOperation() string {
+	if x != nil {
+		return x.Operation
+	}
+	return ""
+}
+
+func (x *ScheduledStep) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *ScheduledStep) GetDueTimeUnix() int64 {
+	if x != nil {
+		return x.DueTimeUnix
+	}
+	return 0
+}
+
+func (x *ScheduledStep) GetWaitsFor() string {
+	if x != nil {
+		return x.WaitsFor
+	}
+	return ""
+}
+
 // What is public about a stored key. The three public keys are the primary version's.
 type Key struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -259,14 +407,24 @@ type Key struct {
 	Versions []*KeyVersion `protobuf:"bytes,8,rep,name=versions,proto3" json:"versions,omitempty"`
 	State    KeyState      `protobuf:"varint,9,opt,name=state,proto3,enum=ecsm.v1.KeyState" json:"state,omitempty"`
 	// Whether it has a JWKS.
-	Published     bool `protobuf:"varint,10,opt,name=published,proto3" json:"published,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Published         bool              `protobuf:"varint,10,opt,name=published,proto3" json:"published,omitempty"`
+	Description       string            `protobuf:"bytes,11,opt,name=description,proto3" json:"description,omitempty"`
+	Labels            map[string]string `protobuf:"bytes,12,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	DeletionProtected bool              `protobuf:"varint,13,opt,name=deletion_protected,json=deletionProtected,proto3" json:"deletion_protected,omitempty"`
+	// With its defaults filled in. Unset if the key has none.
+	Schedule *RotationSchedule `protobuf:"bytes,14,opt,name=schedule,proto3" json:"schedule,omitempty"`
+	// The earliest first. None while the key is disabled.
+	NextSteps []*ScheduledStep `protobuf:"bytes,15,rep,name=next_steps,json=nextSteps,proto3" json:"next_steps,omitempty"`
+	// Set only by ListKeys, when asked: the last Sign, Verify or Ecdh with any version, in seconds
+	// since 1970-01-01 UTC, or 0 if none is known.
+	LastUseTimeUnix *int64 `protobuf:"varint,16,opt,name=last_use_time_unix,json=lastUseTimeUnix,proto3,oneof" json:"last_use_time_unix,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[1]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -278,7 +436,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[1]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -291,7 +449,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{1}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Key) GetName() string {
@@ -364,6 +522,48 @@ func (x *Key) GetPublished() bool {
 	return false
 }
 
+func (x *Key) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Key) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Key) GetDeletionProtected() bool {
+	if x != nil {
+		return x.DeletionProtected
+	}
+	return false
+}
+
+func (x *Key) GetSchedule() *RotationSchedule {
+	if x != nil {
+		return x.Schedule
+	}
+	return nil
+}
+
+func (x *Key) GetNextSteps() []*ScheduledStep {
+	if x != nil {
+		return x.NextSteps
+	}
+	return nil
+}
+
+func (x *Key) GetLastUseTimeUnix() int64 {
+	if x != nil && x.LastUseTimeUnix != nil {
+		return *x.LastUseTimeUnix
+	}
+	return 0
+}
+
 type CreateKeyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// 1 to 128 characters: letters, digits, '.', '_' and '-', in parts that '/' separates. Each part
@@ -373,6 +573,12 @@ type CreateKeyRequest struct {
 	Purpose KeyPurpose `protobuf:"varint,3,opt,name=purpose,proto3,enum=ecsm.v1.KeyPurpose" json:"purpose,omitempty"`
 	// Does PublishKey too, and needs its permission.
 	Publish bool `protobuf:"varint,4,opt,name=publish,proto3" json:"publish,omitempty"`
+	// At most 1,024 bytes.
+	Description string `protobuf:"bytes,5,opt,name=description,proto3" json:"description,omitempty"`
+	// At most 32. A name has 1 to 128 letters, digits, '.', '_', '-' and '/', with a letter or digit
+	// first. A value has up to 128 printable ASCII characters. Letter case matters. The store holds
+	// labels in the clear.
+	Labels map[string]string `protobuf:"bytes,6,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Optional: up to 128 printable ASCII characters, new for each change, such as a UUID. If this
 	// caller's same change to this name was made under it before, the answer gives the key as it now
 	// is. A different change under it is INVALID_ARGUMENT.
@@ -383,7 +589,7 @@ type CreateKeyRequest struct {
 
 func (x *CreateKeyRequest) Reset() {
 	*x = CreateKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[2]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -395,7 +601,7 @@ func (x *CreateKeyRequest) String() string {
 func (*CreateKeyRequest) ProtoMessage() {}
 
 func (x *CreateKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[2]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -408,7 +614,7 @@ func (x *CreateKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateKeyRequest.ProtoReflect.Descriptor instead.
 func (*CreateKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{2}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CreateKeyRequest) GetName() string {
@@ -439,6 +645,20 @@ func (x *CreateKeyRequest) GetPublish() bool {
 	return false
 }
 
+func (x *CreateKeyRequest) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *CreateKeyRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
 func (x *CreateKeyRequest) GetRequestId() string {
 	if x != nil {
 		return x.RequestId
@@ -455,7 +675,7 @@ type CreateKeyResponse struct {
 
 func (x *CreateKeyResponse) Reset() {
 	*x = CreateKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[3]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -467,7 +687,7 @@ func (x *CreateKeyResponse) String() string {
 func (*CreateKeyResponse) ProtoMessage() {}
 
 func (x *CreateKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[3]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -480,12 +700,176 @@ func (x *CreateKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateKeyResponse.ProtoReflect.Descriptor instead.
 func (*CreateKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{3}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CreateKeyResponse) GetKey() *Key {
 	if x != nil {
 		return x.Key
+	}
+	return nil
+}
+
+type GetWrappingKeyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name that the key will be imported under. The wrapping key is good for no other.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetWrappingKeyRequest) Reset() {
+	*x = GetWrappingKeyRequest{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWrappingKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWrappingKeyRequest) ProtoMessage() {}
+
+func (x *GetWrappingKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWrappingKeyRequest.ProtoReflect.Descriptor instead.
+func (*GetWrappingKeyRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *GetWrappingKeyRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type GetWrappingKeyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// RSA with 3,072 bits, as a SubjectPublicKeyInfo.
+	PublicKeyPem string `protobuf:"bytes,1,opt,name=public_key_pem,json=publicKeyPem,proto3" json:"public_key_pem,omitempty"`
+	// Goes back in WrappedKey, to any server of the same store.
+	Token []byte `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	// Seconds since 1970-01-01 UTC. It is a day away.
+	ExpireTimeUnix int64 `protobuf:"varint,3,opt,name=expire_time_unix,json=expireTimeUnix,proto3" json:"expire_time_unix,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *GetWrappingKeyResponse) Reset() {
+	*x = GetWrappingKeyResponse{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWrappingKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWrappingKeyResponse) ProtoMessage() {}
+
+func (x *GetWrappingKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWrappingKeyResponse.ProtoReflect.Descriptor instead.
+func (*GetWrappingKeyResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GetWrappingKeyResponse) GetPublicKeyPem() string {
+	if x != nil {
+		return x.PublicKeyPem
+	}
+	return ""
+}
+
+func (x *GetWrappingKeyResponse) GetToken() []byte {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+func (x *GetWrappingKeyResponse) GetExpireTimeUnix() int64 {
+	if x != nil {
+		return x.ExpireTimeUnix
+	}
+	return 0
+}
+
+// A private key under PKCS#11's CKM_RSA_AES_KEY_WRAP.
+type WrappedKey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From GetWrappingKeyResponse.
+	Token []byte `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	// A new AES-256 key under RSA-OAEP, with SHA-256 for the hash and for MGF1, and no label. Then the
+	// private key, as DER, PEM or a JWK, under that AES key by RFC 5649. At most 64 KiB.
+	Ciphertext    []byte `protobuf:"bytes,2,opt,name=ciphertext,proto3" json:"ciphertext,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WrappedKey) Reset() {
+	*x = WrappedKey{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WrappedKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WrappedKey) ProtoMessage() {}
+
+func (x *WrappedKey) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WrappedKey.ProtoReflect.Descriptor instead.
+func (*WrappedKey) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *WrappedKey) GetToken() []byte {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+func (x *WrappedKey) GetCiphertext() []byte {
+	if x != nil {
+		return x.Ciphertext
 	}
 	return nil
 }
@@ -498,15 +882,19 @@ type ImportKeyRequest struct {
 	Purpose    KeyPurpose  `protobuf:"varint,3,opt,name=purpose,proto3,enum=ecsm.v1.KeyPurpose" json:"purpose,omitempty"`
 	// Does PublishKey too, and needs its permission.
 	Publish bool `protobuf:"varint,4,opt,name=publish,proto3" json:"publish,omitempty"`
-	// As in CreateKeyRequest.
-	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Instead of `private_key`.
+	WrappedKey *WrappedKey `protobuf:"bytes,7,opt,name=wrapped_key,json=wrappedKey,proto3" json:"wrapped_key,omitempty"`
+	// These three are as in CreateKeyRequest.
+	Description   string            `protobuf:"bytes,5,opt,name=description,proto3" json:"description,omitempty"`
+	Labels        map[string]string `protobuf:"bytes,6,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	RequestId     string            `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportKeyRequest) Reset() {
 	*x = ImportKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[4]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +906,7 @@ func (x *ImportKeyRequest) String() string {
 func (*ImportKeyRequest) ProtoMessage() {}
 
 func (x *ImportKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[4]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -531,7 +919,7 @@ func (x *ImportKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportKeyRequest.ProtoReflect.Descriptor instead.
 func (*ImportKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{4}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ImportKeyRequest) GetName() string {
@@ -562,6 +950,27 @@ func (x *ImportKeyRequest) GetPublish() bool {
 	return false
 }
 
+func (x *ImportKeyRequest) GetWrappedKey() *WrappedKey {
+	if x != nil {
+		return x.WrappedKey
+	}
+	return nil
+}
+
+func (x *ImportKeyRequest) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *ImportKeyRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
 func (x *ImportKeyRequest) GetRequestId() string {
 	if x != nil {
 		return x.RequestId
@@ -578,7 +987,7 @@ type ImportKeyResponse struct {
 
 func (x *ImportKeyResponse) Reset() {
 	*x = ImportKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[5]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -590,7 +999,7 @@ func (x *ImportKeyResponse) String() string {
 func (*ImportKeyResponse) ProtoMessage() {}
 
 func (x *ImportKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[5]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -603,7 +1012,7 @@ func (x *ImportKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportKeyResponse.ProtoReflect.Descriptor instead.
 func (*ImportKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{5}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ImportKeyResponse) GetKey() *Key {
@@ -622,7 +1031,7 @@ type GetKeyRequest struct {
 
 func (x *GetKeyRequest) Reset() {
 	*x = GetKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[6]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -634,7 +1043,7 @@ func (x *GetKeyRequest) String() string {
 func (*GetKeyRequest) ProtoMessage() {}
 
 func (x *GetKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[6]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -647,7 +1056,7 @@ func (x *GetKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetKeyRequest.ProtoReflect.Descriptor instead.
 func (*GetKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{6}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetKeyRequest) GetName() string {
@@ -666,7 +1075,7 @@ type GetKeyResponse struct {
 
 func (x *GetKeyResponse) Reset() {
 	*x = GetKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[7]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -678,7 +1087,7 @@ func (x *GetKeyResponse) String() string {
 func (*GetKeyResponse) ProtoMessage() {}
 
 func (x *GetKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[7]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -691,7 +1100,7 @@ func (x *GetKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetKeyResponse.ProtoReflect.Descriptor instead.
 func (*GetKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{7}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetKeyResponse) GetKey() *Key {
@@ -708,14 +1117,21 @@ type ListKeysRequest struct {
 	// 0 is 100, and more than 1,000 is 1,000.
 	PageSize uint32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The `next_page_token` of the page before.
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only keys that have all of these.
+	Labels map[string]string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Only keys that are older than this, and have not been used for as long. FAILED_PRECONDITION if
+	// the store was upgraded or restored since, because uses may then be missing.
+	UnusedForSeconds int64 `protobuf:"varint,5,opt,name=unused_for_seconds,json=unusedForSeconds,proto3" json:"unused_for_seconds,omitempty"`
+	// Sets each key's `last_use_time_unix`, as `unused_for_seconds` also does.
+	WithLastUse   bool `protobuf:"varint,6,opt,name=with_last_use,json=withLastUse,proto3" json:"with_last_use,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListKeysRequest) Reset() {
 	*x = ListKeysRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[8]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -727,7 +1143,7 @@ func (x *ListKeysRequest) String() string {
 func (*ListKeysRequest) ProtoMessage() {}
 
 func (x *ListKeysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[8]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -740,7 +1156,7 @@ func (x *ListKeysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListKeysRequest.ProtoReflect.Descriptor instead.
 func (*ListKeysRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{8}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListKeysRequest) GetPrefix() string {
@@ -764,9 +1180,30 @@ func (x *ListKeysRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListKeysRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *ListKeysRequest) GetUnusedForSeconds() int64 {
+	if x != nil {
+		return x.UnusedForSeconds
+	}
+	return 0
+}
+
+func (x *ListKeysRequest) GetWithLastUse() bool {
+	if x != nil {
+		return x.WithLastUse
+	}
+	return false
+}
+
 type ListKeysResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// May be fewer than `page_size` even when more follow.
+	// May be fewer than `page_size`, or none, even when more follow.
 	Keys []*Key `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -778,7 +1215,7 @@ type ListKeysResponse struct {
 
 func (x *ListKeysResponse) Reset() {
 	*x = ListKeysResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[9]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -790,7 +1227,7 @@ func (x *ListKeysResponse) String() string {
 func (*ListKeysResponse) ProtoMessage() {}
 
 func (x *ListKeysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[9]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -803,7 +1240,7 @@ func (x *ListKeysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListKeysResponse.ProtoReflect.Descriptor instead.
 func (*ListKeysResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{9}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListKeysResponse) GetKeys() []*Key {
@@ -841,7 +1278,7 @@ type RotateKeyRequest struct {
 
 func (x *RotateKeyRequest) Reset() {
 	*x = RotateKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[10]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -853,7 +1290,7 @@ func (x *RotateKeyRequest) String() string {
 func (*RotateKeyRequest) ProtoMessage() {}
 
 func (x *RotateKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[10]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -866,7 +1303,7 @@ func (x *RotateKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeyRequest.ProtoReflect.Descriptor instead.
 func (*RotateKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{10}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RotateKeyRequest) GetName() string {
@@ -901,7 +1338,7 @@ type RotateKeyResponse struct {
 
 func (x *RotateKeyResponse) Reset() {
 	*x = RotateKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[11]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -913,7 +1350,7 @@ func (x *RotateKeyResponse) String() string {
 func (*RotateKeyResponse) ProtoMessage() {}
 
 func (x *RotateKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[11]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -926,7 +1363,7 @@ func (x *RotateKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeyResponse.ProtoReflect.Descriptor instead.
 func (*RotateKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{11}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RotateKeyResponse) GetKey() *Key {
@@ -956,7 +1393,7 @@ type PromoteKeyRequest struct {
 
 func (x *PromoteKeyRequest) Reset() {
 	*x = PromoteKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[12]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -968,7 +1405,7 @@ func (x *PromoteKeyRequest) String() string {
 func (*PromoteKeyRequest) ProtoMessage() {}
 
 func (x *PromoteKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[12]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -981,7 +1418,7 @@ func (x *PromoteKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromoteKeyRequest.ProtoReflect.Descriptor instead.
 func (*PromoteKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{12}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PromoteKeyRequest) GetName() string {
@@ -1014,7 +1451,7 @@ type PromoteKeyResponse struct {
 
 func (x *PromoteKeyResponse) Reset() {
 	*x = PromoteKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[13]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1026,7 +1463,7 @@ func (x *PromoteKeyResponse) String() string {
 func (*PromoteKeyResponse) ProtoMessage() {}
 
 func (x *PromoteKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[13]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1039,7 +1476,7 @@ func (x *PromoteKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromoteKeyResponse.ProtoReflect.Descriptor instead.
 func (*PromoteKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{13}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PromoteKeyResponse) GetKey() *Key {
@@ -1062,7 +1499,7 @@ type DisableKeyRequest struct {
 
 func (x *DisableKeyRequest) Reset() {
 	*x = DisableKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[14]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1074,7 +1511,7 @@ func (x *DisableKeyRequest) String() string {
 func (*DisableKeyRequest) ProtoMessage() {}
 
 func (x *DisableKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[14]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1087,7 +1524,7 @@ func (x *DisableKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DisableKeyRequest.ProtoReflect.Descriptor instead.
 func (*DisableKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{14}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DisableKeyRequest) GetName() string {
@@ -1120,7 +1557,7 @@ type DisableKeyResponse struct {
 
 func (x *DisableKeyResponse) Reset() {
 	*x = DisableKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[15]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1132,7 +1569,7 @@ func (x *DisableKeyResponse) String() string {
 func (*DisableKeyResponse) ProtoMessage() {}
 
 func (x *DisableKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[15]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1145,7 +1582,7 @@ func (x *DisableKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DisableKeyResponse.ProtoReflect.Descriptor instead.
 func (*DisableKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{15}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DisableKeyResponse) GetKey() *Key {
@@ -1168,7 +1605,7 @@ type EnableKeyRequest struct {
 
 func (x *EnableKeyRequest) Reset() {
 	*x = EnableKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[16]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1180,7 +1617,7 @@ func (x *EnableKeyRequest) String() string {
 func (*EnableKeyRequest) ProtoMessage() {}
 
 func (x *EnableKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[16]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1193,7 +1630,7 @@ func (x *EnableKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnableKeyRequest.ProtoReflect.Descriptor instead.
 func (*EnableKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{16}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *EnableKeyRequest) GetName() string {
@@ -1226,7 +1663,7 @@ type EnableKeyResponse struct {
 
 func (x *EnableKeyResponse) Reset() {
 	*x = EnableKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[17]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1675,7 @@ func (x *EnableKeyResponse) String() string {
 func (*EnableKeyResponse) ProtoMessage() {}
 
 func (x *EnableKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[17]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +1688,7 @@ func (x *EnableKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnableKeyResponse.ProtoReflect.Descriptor instead.
 func (*EnableKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{17}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *EnableKeyResponse) GetKey() *Key {
@@ -1274,7 +1711,7 @@ type DeleteKeyRequest struct {
 
 func (x *DeleteKeyRequest) Reset() {
 	*x = DeleteKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[18]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1286,7 +1723,7 @@ func (x *DeleteKeyRequest) String() string {
 func (*DeleteKeyRequest) ProtoMessage() {}
 
 func (x *DeleteKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[18]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1299,7 +1736,7 @@ func (x *DeleteKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteKeyRequest.ProtoReflect.Descriptor instead.
 func (*DeleteKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{18}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *DeleteKeyRequest) GetName() string {
@@ -1331,7 +1768,7 @@ type DeleteKeyResponse struct {
 
 func (x *DeleteKeyResponse) Reset() {
 	*x = DeleteKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[19]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1343,7 +1780,7 @@ func (x *DeleteKeyResponse) String() string {
 func (*DeleteKeyResponse) ProtoMessage() {}
 
 func (x *DeleteKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[19]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1356,7 +1793,7 @@ func (x *DeleteKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteKeyResponse.ProtoReflect.Descriptor instead.
 func (*DeleteKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{19}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{24}
 }
 
 type UndeleteKeyRequest struct {
@@ -1372,7 +1809,7 @@ type UndeleteKeyRequest struct {
 
 func (x *UndeleteKeyRequest) Reset() {
 	*x = UndeleteKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[20]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1384,7 +1821,7 @@ func (x *UndeleteKeyRequest) String() string {
 func (*UndeleteKeyRequest) ProtoMessage() {}
 
 func (x *UndeleteKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[20]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1397,7 +1834,7 @@ func (x *UndeleteKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndeleteKeyRequest.ProtoReflect.Descriptor instead.
 func (*UndeleteKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{20}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *UndeleteKeyRequest) GetName() string {
@@ -1430,7 +1867,7 @@ type UndeleteKeyResponse struct {
 
 func (x *UndeleteKeyResponse) Reset() {
 	*x = UndeleteKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[21]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1442,7 +1879,7 @@ func (x *UndeleteKeyResponse) String() string {
 func (*UndeleteKeyResponse) ProtoMessage() {}
 
 func (x *UndeleteKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[21]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1455,7 +1892,7 @@ func (x *UndeleteKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndeleteKeyResponse.ProtoReflect.Descriptor instead.
 func (*UndeleteKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{21}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *UndeleteKeyResponse) GetKey() *Key {
@@ -1478,7 +1915,7 @@ type PurgeKeyRequest struct {
 
 func (x *PurgeKeyRequest) Reset() {
 	*x = PurgeKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[22]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1490,7 +1927,7 @@ func (x *PurgeKeyRequest) String() string {
 func (*PurgeKeyRequest) ProtoMessage() {}
 
 func (x *PurgeKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[22]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1503,7 +1940,7 @@ func (x *PurgeKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PurgeKeyRequest.ProtoReflect.Descriptor instead.
 func (*PurgeKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{22}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *PurgeKeyRequest) GetName() string {
@@ -1535,7 +1972,7 @@ type PurgeKeyResponse struct {
 
 func (x *PurgeKeyResponse) Reset() {
 	*x = PurgeKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[23]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1547,7 +1984,7 @@ func (x *PurgeKeyResponse) String() string {
 func (*PurgeKeyResponse) ProtoMessage() {}
 
 func (x *PurgeKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[23]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1560,7 +1997,7 @@ func (x *PurgeKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PurgeKeyResponse.ProtoReflect.Descriptor instead.
 func (*PurgeKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{23}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{28}
 }
 
 // A deleted key or version that can still be brought back.
@@ -1579,7 +2016,7 @@ type DeletedKey struct {
 
 func (x *DeletedKey) Reset() {
 	*x = DeletedKey{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[24]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1591,7 +2028,7 @@ func (x *DeletedKey) String() string {
 func (*DeletedKey) ProtoMessage() {}
 
 func (x *DeletedKey) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[24]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1604,7 +2041,7 @@ func (x *DeletedKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletedKey.ProtoReflect.Descriptor instead.
 func (*DeletedKey) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{24}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *DeletedKey) GetKey() *Key {
@@ -1647,7 +2084,7 @@ type ListDeletedKeysRequest struct {
 
 func (x *ListDeletedKeysRequest) Reset() {
 	*x = ListDeletedKeysRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[25]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1659,7 +2096,7 @@ func (x *ListDeletedKeysRequest) String() string {
 func (*ListDeletedKeysRequest) ProtoMessage() {}
 
 func (x *ListDeletedKeysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[25]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1672,7 +2109,7 @@ func (x *ListDeletedKeysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDeletedKeysRequest.ProtoReflect.Descriptor instead.
 func (*ListDeletedKeysRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{25}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListDeletedKeysRequest) GetPrefix() string {
@@ -1708,7 +2145,7 @@ type ListDeletedKeysResponse struct {
 
 func (x *ListDeletedKeysResponse) Reset() {
 	*x = ListDeletedKeysResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[26]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1720,7 +2157,7 @@ func (x *ListDeletedKeysResponse) String() string {
 func (*ListDeletedKeysResponse) ProtoMessage() {}
 
 func (x *ListDeletedKeysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[26]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1733,7 +2170,7 @@ func (x *ListDeletedKeysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDeletedKeysResponse.ProtoReflect.Descriptor instead.
 func (*ListDeletedKeysResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{26}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ListDeletedKeysResponse) GetKeys() []*DeletedKey {
@@ -1763,12 +2200,13 @@ type KeyChange struct {
 	// Seconds since 1970-01-01 UTC.
 	TimeUnix int64 `protobuf:"varint,1,opt,name=time_unix,json=timeUnix,proto3" json:"time_unix,omitempty"`
 	// create, import, rotate, promote, disable, enable, delete, undelete, purge, publish, unpublish,
-	// set_certificate, remove_certificate or restore.
+	// set_certificate, remove_certificate, update, protect, unprotect, schedule, unschedule or restore.
 	Operation string `protobuf:"bytes,2,opt,name=operation,proto3" json:"operation,omitempty"`
 	// 0 is the key as a whole.
 	Version uint32 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
 	// As in the audit log. Empty for what a server or ecsm-admin did by itself.
-	Identity      string `protobuf:"bytes,4,opt,name=identity,proto3" json:"identity,omitempty"`
+	Identity string `protobuf:"bytes,4,opt,name=identity,proto3" json:"identity,omitempty"`
+	// The caller's address, or "schedule".
 	Peer          string `protobuf:"bytes,5,opt,name=peer,proto3" json:"peer,omitempty"`
 	RequestId     string `protobuf:"bytes,6,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1777,7 +2215,7 @@ type KeyChange struct {
 
 func (x *KeyChange) Reset() {
 	*x = KeyChange{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[27]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1789,7 +2227,7 @@ func (x *KeyChange) String() string {
 func (*KeyChange) ProtoMessage() {}
 
 func (x *KeyChange) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[27]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1802,7 +2240,7 @@ func (x *KeyChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyChange.ProtoReflect.Descriptor instead.
 func (*KeyChange) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{27}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *KeyChange) GetTimeUnix() int64 {
@@ -1859,7 +2297,7 @@ type GetKeyHistoryRequest struct {
 
 func (x *GetKeyHistoryRequest) Reset() {
 	*x = GetKeyHistoryRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[28]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1871,7 +2309,7 @@ func (x *GetKeyHistoryRequest) String() string {
 func (*GetKeyHistoryRequest) ProtoMessage() {}
 
 func (x *GetKeyHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[28]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1884,7 +2322,7 @@ func (x *GetKeyHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetKeyHistoryRequest.ProtoReflect.Descriptor instead.
 func (*GetKeyHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{28}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetKeyHistoryRequest) GetName() string {
@@ -1919,7 +2357,7 @@ type GetKeyHistoryResponse struct {
 
 func (x *GetKeyHistoryResponse) Reset() {
 	*x = GetKeyHistoryResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[29]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1931,7 +2369,7 @@ func (x *GetKeyHistoryResponse) String() string {
 func (*GetKeyHistoryResponse) ProtoMessage() {}
 
 func (x *GetKeyHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[29]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1944,7 +2382,7 @@ func (x *GetKeyHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetKeyHistoryResponse.ProtoReflect.Descriptor instead.
 func (*GetKeyHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{29}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetKeyHistoryResponse) GetChanges() []*KeyChange {
@@ -1973,7 +2411,7 @@ type PublishKeyRequest struct {
 
 func (x *PublishKeyRequest) Reset() {
 	*x = PublishKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[30]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1985,7 +2423,7 @@ func (x *PublishKeyRequest) String() string {
 func (*PublishKeyRequest) ProtoMessage() {}
 
 func (x *PublishKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[30]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1998,7 +2436,7 @@ func (x *PublishKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishKeyRequest.ProtoReflect.Descriptor instead.
 func (*PublishKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{30}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *PublishKeyRequest) GetName() string {
@@ -2024,7 +2462,7 @@ type PublishKeyResponse struct {
 
 func (x *PublishKeyResponse) Reset() {
 	*x = PublishKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[31]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2036,7 +2474,7 @@ func (x *PublishKeyResponse) String() string {
 func (*PublishKeyResponse) ProtoMessage() {}
 
 func (x *PublishKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[31]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2049,7 +2487,7 @@ func (x *PublishKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishKeyResponse.ProtoReflect.Descriptor instead.
 func (*PublishKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{31}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *PublishKeyResponse) GetKey() *Key {
@@ -2070,7 +2508,7 @@ type UnpublishKeyRequest struct {
 
 func (x *UnpublishKeyRequest) Reset() {
 	*x = UnpublishKeyRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[32]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2082,7 +2520,7 @@ func (x *UnpublishKeyRequest) String() string {
 func (*UnpublishKeyRequest) ProtoMessage() {}
 
 func (x *UnpublishKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[32]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2095,7 +2533,7 @@ func (x *UnpublishKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnpublishKeyRequest.ProtoReflect.Descriptor instead.
 func (*UnpublishKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{32}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *UnpublishKeyRequest) GetName() string {
@@ -2121,7 +2559,7 @@ type UnpublishKeyResponse struct {
 
 func (x *UnpublishKeyResponse) Reset() {
 	*x = UnpublishKeyResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[33]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2133,7 +2571,7 @@ func (x *UnpublishKeyResponse) String() string {
 func (*UnpublishKeyResponse) ProtoMessage() {}
 
 func (x *UnpublishKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[33]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2146,7 +2584,7 @@ func (x *UnpublishKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnpublishKeyResponse.ProtoReflect.Descriptor instead.
 func (*UnpublishKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{33}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *UnpublishKeyResponse) GetKey() *Key {
@@ -2174,7 +2612,7 @@ type SetKeyCertificateRequest struct {
 
 func (x *SetKeyCertificateRequest) Reset() {
 	*x = SetKeyCertificateRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[34]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2186,7 +2624,7 @@ func (x *SetKeyCertificateRequest) String() string {
 func (*SetKeyCertificateRequest) ProtoMessage() {}
 
 func (x *SetKeyCertificateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[34]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2199,7 +2637,7 @@ func (x *SetKeyCertificateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetKeyCertificateRequest.ProtoReflect.Descriptor instead.
 func (*SetKeyCertificateRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{34}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *SetKeyCertificateRequest) GetName() string {
@@ -2248,7 +2686,7 @@ type SetKeyCertificateResponse struct {
 
 func (x *SetKeyCertificateResponse) Reset() {
 	*x = SetKeyCertificateResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[35]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2260,7 +2698,7 @@ func (x *SetKeyCertificateResponse) String() string {
 func (*SetKeyCertificateResponse) ProtoMessage() {}
 
 func (x *SetKeyCertificateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[35]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2273,7 +2711,7 @@ func (x *SetKeyCertificateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetKeyCertificateResponse.ProtoReflect.Descriptor instead.
 func (*SetKeyCertificateResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{35}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *SetKeyCertificateResponse) GetKey() *Key {
@@ -2303,7 +2741,7 @@ type RemoveKeyCertificateRequest struct {
 
 func (x *RemoveKeyCertificateRequest) Reset() {
 	*x = RemoveKeyCertificateRequest{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[36]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2315,7 +2753,7 @@ func (x *RemoveKeyCertificateRequest) String() string {
 func (*RemoveKeyCertificateRequest) ProtoMessage() {}
 
 func (x *RemoveKeyCertificateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[36]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2328,7 +2766,7 @@ func (x *RemoveKeyCertificateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveKeyCertificateRequest.ProtoReflect.Descriptor instead.
 func (*RemoveKeyCertificateRequest) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{36}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *RemoveKeyCertificateRequest) GetName() string {
@@ -2363,7 +2801,7 @@ type RemoveKeyCertificateResponse struct {
 
 func (x *RemoveKeyCertificateResponse) Reset() {
 	*x = RemoveKeyCertificateResponse{}
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[37]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2375,7 +2813,7 @@ func (x *RemoveKeyCertificateResponse) String() string {
 func (*RemoveKeyCertificateResponse) ProtoMessage() {}
 
 func (x *RemoveKeyCertificateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ecsm_v1_key_service_proto_msgTypes[37]
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2388,7 +2826,7 @@ func (x *RemoveKeyCertificateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveKeyCertificateResponse.ProtoReflect.Descriptor instead.
 func (*RemoveKeyCertificateResponse) Descriptor() ([]byte, []int) {
-	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{37}
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *RemoveKeyCertificateResponse) GetKey() *Key {
@@ -2401,6 +2839,636 @@ func (x *RemoveKeyCertificateResponse) GetKey() *Key {
 func (x *RemoveKeyCertificateResponse) GetVersion() uint32 {
 	if x != nil {
 		return x.Version
+	}
+	return 0
+}
+
+type UpdateKeyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Unset leaves it as it is. The limits are those of CreateKeyRequest.
+	Description *string `protobuf:"bytes,2,opt,name=description,proto3,oneof" json:"description,omitempty"`
+	// Added, or given new values. Other labels stay.
+	Labels map[string]string `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Names. One that the key lacks is passed over.
+	RemoveLabels []string `protobuf:"bytes,4,rep,name=remove_labels,json=removeLabels,proto3" json:"remove_labels,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateKeyRequest) Reset() {
+	*x = UpdateKeyRequest{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateKeyRequest) ProtoMessage() {}
+
+func (x *UpdateKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateKeyRequest.ProtoReflect.Descriptor instead.
+func (*UpdateKeyRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *UpdateKeyRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *UpdateKeyRequest) GetDescription() string {
+	if x != nil && x.Description != nil {
+		return *x.Description
+	}
+	return ""
+}
+
+func (x *UpdateKeyRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *UpdateKeyRequest) GetRemoveLabels() []string {
+	if x != nil {
+		return x.RemoveLabels
+	}
+	return nil
+}
+
+func (x *UpdateKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type UpdateKeyResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           *Key                   `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateKeyResponse) Reset() {
+	*x = UpdateKeyResponse{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateKeyResponse) ProtoMessage() {}
+
+func (x *UpdateKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateKeyResponse.ProtoReflect.Descriptor instead.
+func (*UpdateKeyResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *UpdateKeyResponse) GetKey() *Key {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+type ProtectKeyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProtectKeyRequest) Reset() {
+	*x = ProtectKeyRequest{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProtectKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProtectKeyRequest) ProtoMessage() {}
+
+func (x *ProtectKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProtectKeyRequest.ProtoReflect.Descriptor instead.
+func (*ProtectKeyRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *ProtectKeyRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ProtectKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type ProtectKeyResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           *Key                   `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProtectKeyResponse) Reset() {
+	*x = ProtectKeyResponse{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProtectKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProtectKeyResponse) ProtoMessage() {}
+
+func (x *ProtectKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProtectKeyResponse.ProtoReflect.Descriptor instead.
+func (*ProtectKeyResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{46}
+}
+
+func (x *ProtectKeyResponse) GetKey() *Key {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+type UnprotectKeyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnprotectKeyRequest) Reset() {
+	*x = UnprotectKeyRequest{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnprotectKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnprotectKeyRequest) ProtoMessage() {}
+
+func (x *UnprotectKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnprotectKeyRequest.ProtoReflect.Descriptor instead.
+func (*UnprotectKeyRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{47}
+}
+
+func (x *UnprotectKeyRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *UnprotectKeyRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type UnprotectKeyResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           *Key                   `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnprotectKeyResponse) Reset() {
+	*x = UnprotectKeyResponse{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnprotectKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnprotectKeyResponse) ProtoMessage() {}
+
+func (x *UnprotectKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnprotectKeyResponse.ProtoReflect.Descriptor instead.
+func (*UnprotectKeyResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{48}
+}
+
+func (x *UnprotectKeyResponse) GetKey() *Key {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+type SetKeyScheduleRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Takes the place of any that the key has. Unset ends the schedule, and the versions stay as they are.
+	Schedule *RotationSchedule `protobuf:"bytes,2,opt,name=schedule,proto3" json:"schedule,omitempty"`
+	// As in CreateKeyRequest.
+	RequestId     string `protobuf:"bytes,15,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetKeyScheduleRequest) Reset() {
+	*x = SetKeyScheduleRequest{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetKeyScheduleRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetKeyScheduleRequest) ProtoMessage() {}
+
+func (x *SetKeyScheduleRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetKeyScheduleRequest.ProtoReflect.Descriptor instead.
+func (*SetKeyScheduleRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *SetKeyScheduleRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SetKeyScheduleRequest) GetSchedule() *RotationSchedule {
+	if x != nil {
+		return x.Schedule
+	}
+	return nil
+}
+
+func (x *SetKeyScheduleRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type SetKeyScheduleResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           *Key                   `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetKeyScheduleResponse) Reset() {
+	*x = SetKeyScheduleResponse{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[50]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetKeyScheduleResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetKeyScheduleResponse) ProtoMessage() {}
+
+func (x *SetKeyScheduleResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[50]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetKeyScheduleResponse.ProtoReflect.Descriptor instead.
+func (*SetKeyScheduleResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{50}
+}
+
+func (x *SetKeyScheduleResponse) GetKey() *Key {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+type GetKeyUsageRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetKeyUsageRequest) Reset() {
+	*x = GetKeyUsageRequest{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[51]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetKeyUsageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetKeyUsageRequest) ProtoMessage() {}
+
+func (x *GetKeyUsageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[51]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetKeyUsageRequest.ProtoReflect.Descriptor instead.
+func (*GetKeyUsageRequest) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{51}
+}
+
+func (x *GetKeyUsageRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// One identity's last Sign, Verify or Ecdh with a version.
+type KeyUser struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in the audit log.
+	Identity string `protobuf:"bytes,1,opt,name=identity,proto3" json:"identity,omitempty"`
+	// Seconds since 1970-01-01 UTC.
+	LastUseTimeUnix int64 `protobuf:"varint,2,opt,name=last_use_time_unix,json=lastUseTimeUnix,proto3" json:"last_use_time_unix,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *KeyUser) Reset() {
+	*x = KeyUser{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[52]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyUser) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyUser) ProtoMessage() {}
+
+func (x *KeyUser) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[52]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyUser.ProtoReflect.Descriptor instead.
+func (*KeyUser) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{52}
+}
+
+func (x *KeyUser) GetIdentity() string {
+	if x != nil {
+		return x.Identity
+	}
+	return ""
+}
+
+func (x *KeyUser) GetLastUseTimeUnix() int64 {
+	if x != nil {
+		return x.LastUseTimeUnix
+	}
+	return 0
+}
+
+type VersionUsage struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Version uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	// The latest first, and at most 100. Empty if no use is known.
+	Users         []*KeyUser `protobuf:"bytes,2,rep,name=users,proto3" json:"users,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VersionUsage) Reset() {
+	*x = VersionUsage{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[53]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VersionUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VersionUsage) ProtoMessage() {}
+
+func (x *VersionUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[53]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VersionUsage.ProtoReflect.Descriptor instead.
+func (*VersionUsage) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{53}
+}
+
+func (x *VersionUsage) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *VersionUsage) GetUsers() []*KeyUser {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+type GetKeyUsageResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The oldest first.
+	Versions []*VersionUsage `protobuf:"bytes,1,rep,name=versions,proto3" json:"versions,omitempty"`
+	// When the key was made, or the store last upgraded or restored. Earlier uses may be missing.
+	KnownSinceUnix int64 `protobuf:"varint,2,opt,name=known_since_unix,json=knownSinceUnix,proto3" json:"known_since_unix,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *GetKeyUsageResponse) Reset() {
+	*x = GetKeyUsageResponse{}
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[54]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetKeyUsageResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetKeyUsageResponse) ProtoMessage() {}
+
+func (x *GetKeyUsageResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ecsm_v1_key_service_proto_msgTypes[54]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetKeyUsageResponse.ProtoReflect.Descriptor instead.
+func (*GetKeyUsageResponse) Descriptor() ([]byte, []int) {
+	return file_ecsm_v1_key_service_proto_rawDescGZIP(), []int{54}
+}
+
+func (x *GetKeyUsageResponse) GetVersions() []*VersionUsage {
+	if x != nil {
+		return x.Versions
+	}
+	return nil
+}
+
+func (x *GetKeyUsageResponse) GetKnownSinceUnix() int64 {
+	if x != nil {
+		return x.KnownSinceUnix
 	}
 	return 0
 }
@@ -2421,7 +3489,17 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\x0epublic_key_pem\x18\x06 \x01(\tR\fpublicKeyPem\x12\x18\n" +
 	"\apending\x18\a \x01(\bR\apending\x12$\n" +
 	"\x0ecurve_in_nonce\x18\b \x01(\bR\fcurveInNonce\x12+\n" +
-	"\x11certificate_chain\x18\t \x03(\fR\x10certificateChain\"\x8e\x03\n" +
+	"\x11certificate_chain\x18\t \x03(\fR\x10certificateChain\"\xbb\x01\n" +
+	"\x10RotationSchedule\x12%\n" +
+	"\x0eperiod_seconds\x18\x01 \x01(\x03R\rperiodSeconds\x12!\n" +
+	"\flead_seconds\x18\x02 \x01(\x03R\vleadSeconds\x12+\n" +
+	"\x11retention_seconds\x18\x03 \x01(\x03R\x10retentionSeconds\x120\n" +
+	"\x14delete_after_seconds\x18\x04 \x01(\x03R\x12deleteAfterSeconds\"\x88\x01\n" +
+	"\rScheduledStep\x12\x1c\n" +
+	"\toperation\x18\x01 \x01(\tR\toperation\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\x12\"\n" +
+	"\rdue_time_unix\x18\x03 \x01(\x03R\vdueTimeUnix\x12\x1b\n" +
+	"\twaits_for\x18\x04 \x01(\tR\bwaitsFor\"\x83\x06\n" +
 	"\x03Key\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x05curve\x18\x02 \x01(\x0e2\x0e.ecsm.v1.CurveR\x05curve\x12-\n" +
@@ -2434,35 +3512,76 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\bversions\x18\b \x03(\v2\x13.ecsm.v1.KeyVersionR\bversions\x12'\n" +
 	"\x05state\x18\t \x01(\x0e2\x11.ecsm.v1.KeyStateR\x05state\x12\x1c\n" +
 	"\tpublished\x18\n" +
-	" \x01(\bR\tpublished\"\xb4\x01\n" +
+	" \x01(\bR\tpublished\x12 \n" +
+	"\vdescription\x18\v \x01(\tR\vdescription\x120\n" +
+	"\x06labels\x18\f \x03(\v2\x18.ecsm.v1.Key.LabelsEntryR\x06labels\x12-\n" +
+	"\x12deletion_protected\x18\r \x01(\bR\x11deletionProtected\x125\n" +
+	"\bschedule\x18\x0e \x01(\v2\x19.ecsm.v1.RotationScheduleR\bschedule\x125\n" +
+	"\n" +
+	"next_steps\x18\x0f \x03(\v2\x16.ecsm.v1.ScheduledStepR\tnextSteps\x120\n" +
+	"\x12last_use_time_unix\x18\x10 \x01(\x03H\x00R\x0flastUseTimeUnix\x88\x01\x01\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x15\n" +
+	"\x13_last_use_time_unix\"\xd0\x02\n" +
 	"\x10CreateKeyRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x05curve\x18\x02 \x01(\x0e2\x0e.ecsm.v1.CurveR\x05curve\x12-\n" +
 	"\apurpose\x18\x03 \x01(\x0e2\x13.ecsm.v1.KeyPurposeR\apurpose\x12\x18\n" +
-	"\apublish\x18\x04 \x01(\bR\apublish\x12\x1d\n" +
+	"\apublish\x18\x04 \x01(\bR\apublish\x12 \n" +
+	"\vdescription\x18\x05 \x01(\tR\vdescription\x12=\n" +
+	"\x06labels\x18\x06 \x03(\v2%.ecsm.v1.CreateKeyRequest.LabelsEntryR\x06labels\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x0f \x01(\tR\trequestId\"3\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"3\n" +
 	"\x11CreateKeyResponse\x12\x1e\n" +
-	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"\xc4\x01\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"+\n" +
+	"\x15GetWrappingKeyRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"~\n" +
+	"\x16GetWrappingKeyResponse\x12$\n" +
+	"\x0epublic_key_pem\x18\x01 \x01(\tR\fpublicKeyPem\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\fR\x05token\x12(\n" +
+	"\x10expire_time_unix\x18\x03 \x01(\x03R\x0eexpireTimeUnix\"B\n" +
+	"\n" +
+	"WrappedKey\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\fR\x05token\x12\x1e\n" +
+	"\n" +
+	"ciphertext\x18\x02 \x01(\fR\n" +
+	"ciphertext\"\x96\x03\n" +
 	"\x10ImportKeyRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x124\n" +
 	"\vprivate_key\x18\x02 \x01(\v2\x13.ecsm.v1.PrivateKeyR\n" +
 	"privateKey\x12-\n" +
 	"\apurpose\x18\x03 \x01(\x0e2\x13.ecsm.v1.KeyPurposeR\apurpose\x12\x18\n" +
-	"\apublish\x18\x04 \x01(\bR\apublish\x12\x1d\n" +
+	"\apublish\x18\x04 \x01(\bR\apublish\x124\n" +
+	"\vwrapped_key\x18\a \x01(\v2\x13.ecsm.v1.WrappedKeyR\n" +
+	"wrappedKey\x12 \n" +
+	"\vdescription\x18\x05 \x01(\tR\vdescription\x12=\n" +
+	"\x06labels\x18\x06 \x03(\v2%.ecsm.v1.ImportKeyRequest.LabelsEntryR\x06labels\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x0f \x01(\tR\trequestId\"3\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"3\n" +
 	"\x11ImportKeyResponse\x12\x1e\n" +
 	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"#\n" +
 	"\rGetKeyRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"0\n" +
 	"\x0eGetKeyResponse\x12\x1e\n" +
-	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"e\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"\xb0\x02\n" +
 	"\x0fListKeysRequest\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\tR\x06prefix\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"|\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12<\n" +
+	"\x06labels\x18\x04 \x03(\v2$.ecsm.v1.ListKeysRequest.LabelsEntryR\x06labels\x12,\n" +
+	"\x12unused_for_seconds\x18\x05 \x01(\x03R\x10unusedForSeconds\x12\"\n" +
+	"\rwith_last_use\x18\x06 \x01(\bR\vwithLastUse\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"|\n" +
 	"\x10ListKeysResponse\x12 \n" +
 	"\x04keys\x18\x01 \x03(\v2\f.ecsm.v1.KeyR\x04keys\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1e\n" +
@@ -2579,7 +3698,50 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"request_id\x18\x0f \x01(\tR\trequestId\"X\n" +
 	"\x1cRemoveKeyCertificateResponse\x12\x1e\n" +
 	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\rR\aversion*U\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\"\x9b\x02\n" +
+	"\x10UpdateKeyRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
+	"\vdescription\x18\x02 \x01(\tH\x00R\vdescription\x88\x01\x01\x12=\n" +
+	"\x06labels\x18\x03 \x03(\v2%.ecsm.v1.UpdateKeyRequest.LabelsEntryR\x06labels\x12#\n" +
+	"\rremove_labels\x18\x04 \x03(\tR\fremoveLabels\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
+	"\f_description\"3\n" +
+	"\x11UpdateKeyResponse\x12\x1e\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"F\n" +
+	"\x11ProtectKeyRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"4\n" +
+	"\x12ProtectKeyResponse\x12\x1e\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"H\n" +
+	"\x13UnprotectKeyRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"6\n" +
+	"\x14UnprotectKeyResponse\x12\x1e\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"\x81\x01\n" +
+	"\x15SetKeyScheduleRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x125\n" +
+	"\bschedule\x18\x02 \x01(\v2\x19.ecsm.v1.RotationScheduleR\bschedule\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x0f \x01(\tR\trequestId\"8\n" +
+	"\x16SetKeyScheduleResponse\x12\x1e\n" +
+	"\x03key\x18\x01 \x01(\v2\f.ecsm.v1.KeyR\x03key\"(\n" +
+	"\x12GetKeyUsageRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"R\n" +
+	"\aKeyUser\x12\x1a\n" +
+	"\bidentity\x18\x01 \x01(\tR\bidentity\x12+\n" +
+	"\x12last_use_time_unix\x18\x02 \x01(\x03R\x0flastUseTimeUnix\"P\n" +
+	"\fVersionUsage\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\rR\aversion\x12&\n" +
+	"\x05users\x18\x02 \x03(\v2\x10.ecsm.v1.KeyUserR\x05users\"r\n" +
+	"\x13GetKeyUsageResponse\x121\n" +
+	"\bversions\x18\x01 \x03(\v2\x15.ecsm.v1.VersionUsageR\bversions\x12(\n" +
+	"\x10known_since_unix\x18\x02 \x01(\x03R\x0eknownSinceUnix*U\n" +
 	"\n" +
 	"KeyPurpose\x12\x1b\n" +
 	"\x17KEY_PURPOSE_UNSPECIFIED\x10\x00\x12\x14\n" +
@@ -2588,11 +3750,12 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\bKeyState\x12\x19\n" +
 	"\x15KEY_STATE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11KEY_STATE_ENABLED\x10\x01\x12\x16\n" +
-	"\x12KEY_STATE_DISABLED\x10\x022\xf0\t\n" +
+	"\x12KEY_STATE_DISABLED\x10\x022\xb8\r\n" +
 	"\n" +
 	"KeyService\x12B\n" +
 	"\tCreateKey\x12\x19.ecsm.v1.CreateKeyRequest\x1a\x1a.ecsm.v1.CreateKeyResponse\x12B\n" +
-	"\tImportKey\x12\x19.ecsm.v1.ImportKeyRequest\x1a\x1a.ecsm.v1.ImportKeyResponse\x129\n" +
+	"\tImportKey\x12\x19.ecsm.v1.ImportKeyRequest\x1a\x1a.ecsm.v1.ImportKeyResponse\x12Q\n" +
+	"\x0eGetWrappingKey\x12\x1e.ecsm.v1.GetWrappingKeyRequest\x1a\x1f.ecsm.v1.GetWrappingKeyResponse\x129\n" +
 	"\x06GetKey\x12\x16.ecsm.v1.GetKeyRequest\x1a\x17.ecsm.v1.GetKeyResponse\x12?\n" +
 	"\bListKeys\x12\x18.ecsm.v1.ListKeysRequest\x1a\x19.ecsm.v1.ListKeysResponse\x12B\n" +
 	"\tRotateKey\x12\x19.ecsm.v1.RotateKeyRequest\x1a\x1a.ecsm.v1.RotateKeyResponse\x12E\n" +
@@ -2610,7 +3773,13 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"PublishKey\x12\x1a.ecsm.v1.PublishKeyRequest\x1a\x1b.ecsm.v1.PublishKeyResponse\x12K\n" +
 	"\fUnpublishKey\x12\x1c.ecsm.v1.UnpublishKeyRequest\x1a\x1d.ecsm.v1.UnpublishKeyResponse\x12Z\n" +
 	"\x11SetKeyCertificate\x12!.ecsm.v1.SetKeyCertificateRequest\x1a\".ecsm.v1.SetKeyCertificateResponse\x12c\n" +
-	"\x14RemoveKeyCertificate\x12$.ecsm.v1.RemoveKeyCertificateRequest\x1a%.ecsm.v1.RemoveKeyCertificateResponseB?\n" +
+	"\x14RemoveKeyCertificate\x12$.ecsm.v1.RemoveKeyCertificateRequest\x1a%.ecsm.v1.RemoveKeyCertificateResponse\x12B\n" +
+	"\tUpdateKey\x12\x19.ecsm.v1.UpdateKeyRequest\x1a\x1a.ecsm.v1.UpdateKeyResponse\x12E\n" +
+	"\n" +
+	"ProtectKey\x12\x1a.ecsm.v1.ProtectKeyRequest\x1a\x1b.ecsm.v1.ProtectKeyResponse\x12K\n" +
+	"\fUnprotectKey\x12\x1c.ecsm.v1.UnprotectKeyRequest\x1a\x1d.ecsm.v1.UnprotectKeyResponse\x12Q\n" +
+	"\x0eSetKeySchedule\x12\x1e.ecsm.v1.SetKeyScheduleRequest\x1a\x1f.ecsm.v1.SetKeyScheduleResponse\x12H\n" +
+	"\vGetKeyUsage\x12\x1b.ecsm.v1.GetKeyUsageRequest\x1a\x1c.ecsm.v1.GetKeyUsageResponseB?\n" +
 	"\aecsm.v1B\x0fKeyServiceProtoP\x01Z\x17ecsm/gen/ecsm/v1;ecsmv1\xaa\x02\aEcsm.V1b\x06proto3"
 
 var (
@@ -2626,119 +3795,168 @@ func file_ecsm_v1_key_service_proto_rawDescGZIP() []byte {
 }
 
 var file_ecsm_v1_key_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_ecsm_v1_key_service_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_ecsm_v1_key_service_proto_msgTypes = make([]protoimpl.MessageInfo, 60)
 var file_ecsm_v1_key_service_proto_goTypes = []any{
 	(KeyPurpose)(0),                      // 0: ecsm.v1.KeyPurpose
 	(KeyState)(0),                        // 1: ecsm.v1.KeyState
 	(*KeyVersion)(nil),                   // 2: ecsm.v1.KeyVersion
-	(*Key)(nil),                          // 3: ecsm.v1.Key
-	(*CreateKeyRequest)(nil),             // 4: ecsm.v1.CreateKeyRequest
-	(*CreateKeyResponse)(nil),            // 5: ecsm.v1.CreateKeyResponse
-	(*ImportKeyRequest)(nil),             // 6: ecsm.v1.ImportKeyRequest
-	(*ImportKeyResponse)(nil),            // 7: ecsm.v1.ImportKeyResponse
-	(*GetKeyRequest)(nil),                // 8: ecsm.v1.GetKeyRequest
-	(*GetKeyResponse)(nil),               // 9: ecsm.v1.GetKeyResponse
-	(*ListKeysRequest)(nil),              // 10: ecsm.v1.ListKeysRequest
-	(*ListKeysResponse)(nil),             // 11: ecsm.v1.ListKeysResponse
-	(*RotateKeyRequest)(nil),             // 12: ecsm.v1.RotateKeyRequest
-	(*RotateKeyResponse)(nil),            // 13: ecsm.v1.RotateKeyResponse
-	(*PromoteKeyRequest)(nil),            // 14: ecsm.v1.PromoteKeyRequest
-	(*PromoteKeyResponse)(nil),           // 15: ecsm.v1.PromoteKeyResponse
-	(*DisableKeyRequest)(nil),            // 16: ecsm.v1.DisableKeyRequest
-	(*DisableKeyResponse)(nil),           // 17: ecsm.v1.DisableKeyResponse
-	(*EnableKeyRequest)(nil),             // 18: ecsm.v1.EnableKeyRequest
-	(*EnableKeyResponse)(nil),            // 19: ecsm.v1.EnableKeyResponse
-	(*DeleteKeyRequest)(nil),             // 20: ecsm.v1.DeleteKeyRequest
-	(*DeleteKeyResponse)(nil),            // 21: ecsm.v1.DeleteKeyResponse
-	(*UndeleteKeyRequest)(nil),           // 22: ecsm.v1.UndeleteKeyRequest
-	(*UndeleteKeyResponse)(nil),          // 23: ecsm.v1.UndeleteKeyResponse
-	(*PurgeKeyRequest)(nil),              // 24: ecsm.v1.PurgeKeyRequest
-	(*PurgeKeyResponse)(nil),             // 25: ecsm.v1.PurgeKeyResponse
-	(*DeletedKey)(nil),                   // 26: ecsm.v1.DeletedKey
-	(*ListDeletedKeysRequest)(nil),       // 27: ecsm.v1.ListDeletedKeysRequest
-	(*ListDeletedKeysResponse)(nil),      // 28: ecsm.v1.ListDeletedKeysResponse
-	(*KeyChange)(nil),                    // 29: ecsm.v1.KeyChange
-	(*GetKeyHistoryRequest)(nil),         // 30: ecsm.v1.GetKeyHistoryRequest
-	(*GetKeyHistoryResponse)(nil),        // 31: ecsm.v1.GetKeyHistoryResponse
-	(*PublishKeyRequest)(nil),            // 32: ecsm.v1.PublishKeyRequest
-	(*PublishKeyResponse)(nil),           // 33: ecsm.v1.PublishKeyResponse
-	(*UnpublishKeyRequest)(nil),          // 34: ecsm.v1.UnpublishKeyRequest
-	(*UnpublishKeyResponse)(nil),         // 35: ecsm.v1.UnpublishKeyResponse
-	(*SetKeyCertificateRequest)(nil),     // 36: ecsm.v1.SetKeyCertificateRequest
-	(*SetKeyCertificateResponse)(nil),    // 37: ecsm.v1.SetKeyCertificateResponse
-	(*RemoveKeyCertificateRequest)(nil),  // 38: ecsm.v1.RemoveKeyCertificateRequest
-	(*RemoveKeyCertificateResponse)(nil), // 39: ecsm.v1.RemoveKeyCertificateResponse
-	(*PublicKey)(nil),                    // 40: ecsm.v1.PublicKey
-	(Curve)(0),                           // 41: ecsm.v1.Curve
-	(*PrivateKey)(nil),                   // 42: ecsm.v1.PrivateKey
+	(*RotationSchedule)(nil),             // 3: ecsm.v1.RotationSchedule
+	(*ScheduledStep)(nil),                // 4: ecsm.v1.ScheduledStep
+	(*Key)(nil),                          // 5: ecsm.v1.Key
+	(*CreateKeyRequest)(nil),             // 6: ecsm.v1.CreateKeyRequest
+	(*CreateKeyResponse)(nil),            // 7: ecsm.v1.CreateKeyResponse
+	(*GetWrappingKeyRequest)(nil),        // 8: ecsm.v1.GetWrappingKeyRequest
+	(*GetWrappingKeyResponse)(nil),       // 9: ecsm.v1.GetWrappingKeyResponse
+	(*WrappedKey)(nil),                   // 10: ecsm.v1.WrappedKey
+	(*ImportKeyRequest)(nil),             // 11: ecsm.v1.ImportKeyRequest
+	(*ImportKeyResponse)(nil),            // 12: ecsm.v1.ImportKeyResponse
+	(*GetKeyRequest)(nil),                // 13: ecsm.v1.GetKeyRequest
+	(*GetKeyResponse)(nil),               // 14: ecsm.v1.GetKeyResponse
+	(*ListKeysRequest)(nil),              // 15: ecsm.v1.ListKeysRequest
+	(*ListKeysResponse)(nil),             // 16: ecsm.v1.ListKeysResponse
+	(*RotateKeyRequest)(nil),             // 17: ecsm.v1.RotateKeyRequest
+	(*RotateKeyResponse)(nil),            // 18: ecsm.v1.RotateKeyResponse
+	(*PromoteKeyRequest)(nil),            // 19: ecsm.v1.PromoteKeyRequest
+	(*PromoteKeyResponse)(nil),           // 20: ecsm.v1.PromoteKeyResponse
+	(*DisableKeyRequest)(nil),            // 21: ecsm.v1.DisableKeyRequest
+	(*DisableKeyResponse)(nil),           // 22: ecsm.v1.DisableKeyResponse
+	(*EnableKeyRequest)(nil),             // 23: ecsm.v1.EnableKeyRequest
+	(*EnableKeyResponse)(nil),            // 24: ecsm.v1.EnableKeyResponse
+	(*DeleteKeyRequest)(nil),             // 25: ecsm.v1.DeleteKeyRequest
+	(*DeleteKeyResponse)(nil),            // 26: ecsm.v1.DeleteKeyResponse
+	(*UndeleteKeyRequest)(nil),           // 27: ecsm.v1.UndeleteKeyRequest
+	(*UndeleteKeyResponse)(nil),          // 28: ecsm.v1.UndeleteKeyResponse
+	(*PurgeKeyRequest)(nil),              // 29: ecsm.v1.PurgeKeyRequest
+	(*PurgeKeyResponse)(nil),             // 30: ecsm.v1.PurgeKeyResponse
+	(*DeletedKey)(nil),                   // 31: ecsm.v1.DeletedKey
+	(*ListDeletedKeysRequest)(nil),       // 32: ecsm.v1.ListDeletedKeysRequest
+	(*ListDeletedKeysResponse)(nil),      // 33: ecsm.v1.ListDeletedKeysResponse
+	(*KeyChange)(nil),                    // 34: ecsm.v1.KeyChange
+	(*GetKeyHistoryRequest)(nil),         // 35: ecsm.v1.GetKeyHistoryRequest
+	(*GetKeyHistoryResponse)(nil),        // 36: ecsm.v1.GetKeyHistoryResponse
+	(*PublishKeyRequest)(nil),            // 37: ecsm.v1.PublishKeyRequest
+	(*PublishKeyResponse)(nil),           // 38: ecsm.v1.PublishKeyResponse
+	(*UnpublishKeyRequest)(nil),          // 39: ecsm.v1.UnpublishKeyRequest
+	(*UnpublishKeyResponse)(nil),         // 40: ecsm.v1.UnpublishKeyResponse
+	(*SetKeyCertificateRequest)(nil),     // 41: ecsm.v1.SetKeyCertificateRequest
+	(*SetKeyCertificateResponse)(nil),    // 42: ecsm.v1.SetKeyCertificateResponse
+	(*RemoveKeyCertificateRequest)(nil),  // 43: ecsm.v1.RemoveKeyCertificateRequest
+	(*RemoveKeyCertificateResponse)(nil), // 44: ecsm.v1.RemoveKeyCertificateResponse
+	(*UpdateKeyRequest)(nil),             // 45: ecsm.v1.UpdateKeyRequest
+	(*UpdateKeyResponse)(nil),            // 46: ecsm.v1.UpdateKeyResponse
+	(*ProtectKeyRequest)(nil),            // 47: ecsm.v1.ProtectKeyRequest
+	(*ProtectKeyResponse)(nil),           // 48: ecsm.v1.ProtectKeyResponse
+	(*UnprotectKeyRequest)(nil),          // 49: ecsm.v1.UnprotectKeyRequest
+	(*UnprotectKeyResponse)(nil),         // 50: ecsm.v1.UnprotectKeyResponse
+	(*SetKeyScheduleRequest)(nil),        // 51: ecsm.v1.SetKeyScheduleRequest
+	(*SetKeyScheduleResponse)(nil),       // 52: ecsm.v1.SetKeyScheduleResponse
+	(*GetKeyUsageRequest)(nil),           // 53: ecsm.v1.GetKeyUsageRequest
+	(*KeyUser)(nil),                      // 54: ecsm.v1.KeyUser
+	(*VersionUsage)(nil),                 // 55: ecsm.v1.VersionUsage
+	(*GetKeyUsageResponse)(nil),          // 56: ecsm.v1.GetKeyUsageResponse
+	nil,                                  // 57: ecsm.v1.Key.LabelsEntry
+	nil,                                  // 58: ecsm.v1.CreateKeyRequest.LabelsEntry
+	nil,                                  // 59: ecsm.v1.ImportKeyRequest.LabelsEntry
+	nil,                                  // 60: ecsm.v1.ListKeysRequest.LabelsEntry
+	nil,                                  // 61: ecsm.v1.UpdateKeyRequest.LabelsEntry
+	(*PublicKey)(nil),                    // 62: ecsm.v1.PublicKey
+	(Curve)(0),                           // 63: ecsm.v1.Curve
+	(*PrivateKey)(nil),                   // 64: ecsm.v1.PrivateKey
 }
 var file_ecsm_v1_key_service_proto_depIdxs = []int32{
 	1,  // 0: ecsm.v1.KeyVersion.state:type_name -> ecsm.v1.KeyState
-	40, // 1: ecsm.v1.KeyVersion.public_key:type_name -> ecsm.v1.PublicKey
-	41, // 2: ecsm.v1.Key.curve:type_name -> ecsm.v1.Curve
+	62, // 1: ecsm.v1.KeyVersion.public_key:type_name -> ecsm.v1.PublicKey
+	63, // 2: ecsm.v1.Key.curve:type_name -> ecsm.v1.Curve
 	0,  // 3: ecsm.v1.Key.purpose:type_name -> ecsm.v1.KeyPurpose
-	40, // 4: ecsm.v1.Key.public_key:type_name -> ecsm.v1.PublicKey
+	62, // 4: ecsm.v1.Key.public_key:type_name -> ecsm.v1.PublicKey
 	2,  // 5: ecsm.v1.Key.versions:type_name -> ecsm.v1.KeyVersion
 	1,  // 6: ecsm.v1.Key.state:type_name -> ecsm.v1.KeyState
-	41, // 7: ecsm.v1.CreateKeyRequest.curve:type_name -> ecsm.v1.Curve
-	0,  // 8: ecsm.v1.CreateKeyRequest.purpose:type_name -> ecsm.v1.KeyPurpose
-	3,  // 9: ecsm.v1.CreateKeyResponse.key:type_name -> ecsm.v1.Key
-	42, // 10: ecsm.v1.ImportKeyRequest.private_key:type_name -> ecsm.v1.PrivateKey
-	0,  // 11: ecsm.v1.ImportKeyRequest.purpose:type_name -> ecsm.v1.KeyPurpose
-	3,  // 12: ecsm.v1.ImportKeyResponse.key:type_name -> ecsm.v1.Key
-	3,  // 13: ecsm.v1.GetKeyResponse.key:type_name -> ecsm.v1.Key
-	3,  // 14: ecsm.v1.ListKeysResponse.keys:type_name -> ecsm.v1.Key
-	3,  // 15: ecsm.v1.RotateKeyResponse.key:type_name -> ecsm.v1.Key
-	3,  // 16: ecsm.v1.PromoteKeyResponse.key:type_name -> ecsm.v1.Key
-	3,  // 17: ecsm.v1.DisableKeyResponse.key:type_name -> ecsm.v1.Key
-	3,  // 18: ecsm.v1.EnableKeyResponse.key:type_name -> ecsm.v1.Key
-	3,  // 19: ecsm.v1.UndeleteKeyResponse.key:type_name -> ecsm.v1.Key
-	3,  // 20: ecsm.v1.DeletedKey.key:type_name -> ecsm.v1.Key
-	26, // 21: ecsm.v1.ListDeletedKeysResponse.keys:type_name -> ecsm.v1.DeletedKey
-	29, // 22: ecsm.v1.GetKeyHistoryResponse.changes:type_name -> ecsm.v1.KeyChange
-	3,  // 23: ecsm.v1.PublishKeyResponse.key:type_name -> ecsm.v1.Key
-	3,  // 24: ecsm.v1.UnpublishKeyResponse.key:type_name -> ecsm.v1.Key
-	3,  // 25: ecsm.v1.SetKeyCertificateResponse.key:type_name -> ecsm.v1.Key
-	3,  // 26: ecsm.v1.RemoveKeyCertificateResponse.key:type_name -> ecsm.v1.Key
-	4,  // 27: ecsm.v1.KeyService.CreateKey:input_type -> ecsm.v1.CreateKeyRequest
-	6,  // 28: ecsm.v1.KeyService.ImportKey:input_type -> ecsm.v1.ImportKeyRequest
-	8,  // 29: ecsm.v1.KeyService.GetKey:input_type -> ecsm.v1.GetKeyRequest
-	10, // 30: ecsm.v1.KeyService.ListKeys:input_type -> ecsm.v1.ListKeysRequest
-	12, // 31: ecsm.v1.KeyService.RotateKey:input_type -> ecsm.v1.RotateKeyRequest
-	14, // 32: ecsm.v1.KeyService.PromoteKey:input_type -> ecsm.v1.PromoteKeyRequest
-	16, // 33: ecsm.v1.KeyService.DisableKey:input_type -> ecsm.v1.DisableKeyRequest
-	18, // 34: ecsm.v1.KeyService.EnableKey:input_type -> ecsm.v1.EnableKeyRequest
-	20, // 35: ecsm.v1.KeyService.DeleteKey:input_type -> ecsm.v1.DeleteKeyRequest
-	22, // 36: ecsm.v1.KeyService.UndeleteKey:input_type -> ecsm.v1.UndeleteKeyRequest
-	24, // 37: ecsm.v1.KeyService.PurgeKey:input_type -> ecsm.v1.PurgeKeyRequest
-	27, // 38: ecsm.v1.KeyService.ListDeletedKeys:input_type -> ecsm.v1.ListDeletedKeysRequest
-	30, // 39: ecsm.v1.KeyService.GetKeyHistory:input_type -> ecsm.v1.GetKeyHistoryRequest
-	32, // 40: ecsm.v1.KeyService.PublishKey:input_type -> ecsm.v1.PublishKeyRequest
-	34, // 41: ecsm.v1.KeyService.UnpublishKey:input_type -> ecsm.v1.UnpublishKeyRequest
-	36, // 42: ecsm.v1.KeyService.SetKeyCertificate:input_type -> ecsm.v1.SetKeyCertificateRequest
-	38, // 43: ecsm.v1.KeyService.RemoveKeyCertificate:input_type -> ecsm.v1.RemoveKeyCertificateRequest
-	5,  // 44: ecsm.v1.KeyService.CreateKey:output_type -> ecsm.v1.CreateKeyResponse
-	7,  // 45: ecsm.v1.KeyService.ImportKey:output_type -> ecsm.v1.ImportKeyResponse
-	9,  // 46: ecsm.v1.KeyService.GetKey:output_type -> ecsm.v1.GetKeyResponse
-	11, // 47: ecsm.v1.KeyService.ListKeys:output_type -> ecsm.v1.ListKeysResponse
-	13, // 48: ecsm.v1.KeyService.RotateKey:output_type -> ecsm.v1.RotateKeyResponse
-	15, // 49: ecsm.v1.KeyService.PromoteKey:output_type -> ecsm.v1.PromoteKeyResponse
-	17, // 50: ecsm.v1.KeyService.DisableKey:output_type -> ecsm.v1.DisableKeyResponse
-	19, // 51: ecsm.v1.KeyService.EnableKey:output_type -> ecsm.v1.EnableKeyResponse
-	21, // 52: ecsm.v1.KeyService.DeleteKey:output_type -> ecsm.v1.DeleteKeyResponse
-	23, // 53: ecsm.v1.KeyService.UndeleteKey:output_type -> ecsm.v1.UndeleteKeyResponse
-	25, // 54: ecsm.v1.KeyService.PurgeKey:output_type -> ecsm.v1.PurgeKeyResponse
-	28, // 55: ecsm.v1.KeyService.ListDeletedKeys:output_type -> ecsm.v1.ListDeletedKeysResponse
-	31, // 56: ecsm.v1.KeyService.GetKeyHistory:output_type -> ecsm.v1.GetKeyHistoryResponse
-	33, // 57: ecsm.v1.KeyService.PublishKey:output_type -> ecsm.v1.PublishKeyResponse
-	35, // 58: ecsm.v1.KeyService.UnpublishKey:output_type -> ecsm.v1.UnpublishKeyResponse
-	37, // 59: ecsm.v1.KeyService.SetKeyCertificate:output_type -> ecsm.v1.SetKeyCertificateResponse
-	39, // 60: ecsm.v1.KeyService.RemoveKeyCertificate:output_type -> ecsm.v1.RemoveKeyCertificateResponse
-	44, // [44:61] is the sub-list for method output_type
-	27, // [27:44] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	57, // 7: ecsm.v1.Key.labels:type_name -> ecsm.v1.Key.LabelsEntry
+	3,  // 8: ecsm.v1.Key.schedule:type_name -> ecsm.v1.RotationSchedule
+	4,  // 9: ecsm.v1.Key.next_steps:type_name -> ecsm.v1.ScheduledStep
+	63, // 10: ecsm.v1.CreateKeyRequest.curve:type_name -> ecsm.v1.Curve
+	0,  // 11: ecsm.v1.CreateKeyRequest.purpose:type_name -> ecsm.v1.KeyPurpose
+	58, // 12: ecsm.v1.CreateKeyRequest.labels:type_name -> ecsm.v1.CreateKeyRequest.LabelsEntry
+	5,  // 13: ecsm.v1.CreateKeyResponse.key:type_name -> ecsm.v1.Key
+	64, // 14: ecsm.v1.ImportKeyRequest.private_key:type_name -> ecsm.v1.PrivateKey
+	0,  // 15: ecsm.v1.ImportKeyRequest.purpose:type_name -> ecsm.v1.KeyPurpose
+	10, // 16: ecsm.v1.ImportKeyRequest.wrapped_key:type_name -> ecsm.v1.WrappedKey
+	59, // 17: ecsm.v1.ImportKeyRequest.labels:type_name -> ecsm.v1.ImportKeyRequest.LabelsEntry
+	5,  // 18: ecsm.v1.ImportKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 19: ecsm.v1.GetKeyResponse.key:type_name -> ecsm.v1.Key
+	60, // 20: ecsm.v1.ListKeysRequest.labels:type_name -> ecsm.v1.ListKeysRequest.LabelsEntry
+	5,  // 21: ecsm.v1.ListKeysResponse.keys:type_name -> ecsm.v1.Key
+	5,  // 22: ecsm.v1.RotateKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 23: ecsm.v1.PromoteKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 24: ecsm.v1.DisableKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 25: ecsm.v1.EnableKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 26: ecsm.v1.UndeleteKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 27: ecsm.v1.DeletedKey.key:type_name -> ecsm.v1.Key
+	31, // 28: ecsm.v1.ListDeletedKeysResponse.keys:type_name -> ecsm.v1.DeletedKey
+	34, // 29: ecsm.v1.GetKeyHistoryResponse.changes:type_name -> ecsm.v1.KeyChange
+	5,  // 30: ecsm.v1.PublishKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 31: ecsm.v1.UnpublishKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 32: ecsm.v1.SetKeyCertificateResponse.key:type_name -> ecsm.v1.Key
+	5,  // 33: ecsm.v1.RemoveKeyCertificateResponse.key:type_name -> ecsm.v1.Key
+	61, // 34: ecsm.v1.UpdateKeyRequest.labels:type_name -> ecsm.v1.UpdateKeyRequest.LabelsEntry
+	5,  // 35: ecsm.v1.UpdateKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 36: ecsm.v1.ProtectKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 37: ecsm.v1.UnprotectKeyResponse.key:type_name -> ecsm.v1.Key
+	3,  // 38: ecsm.v1.SetKeyScheduleRequest.schedule:type_name -> ecsm.v1.RotationSchedule
+	5,  // 39: ecsm.v1.SetKeyScheduleResponse.key:type_name -> ecsm.v1.Key
+	54, // 40: ecsm.v1.VersionUsage.users:type_name -> ecsm.v1.KeyUser
+	55, // 41: ecsm.v1.GetKeyUsageResponse.versions:type_name -> ecsm.v1.VersionUsage
+	6,  // 42: ecsm.v1.KeyService.CreateKey:input_type -> ecsm.v1.CreateKeyRequest
+	11, // 43: ecsm.v1.KeyService.ImportKey:input_type -> ecsm.v1.ImportKeyRequest
+	8,  // 44: ecsm.v1.KeyService.GetWrappingKey:input_type -> ecsm.v1.GetWrappingKeyRequest
+	13, // 45: ecsm.v1.KeyService.GetKey:input_type -> ecsm.v1.GetKeyRequest
+	15, // 46: ecsm.v1.KeyService.ListKeys:input_type -> ecsm.v1.ListKeysRequest
+	17, // 47: ecsm.v1.KeyService.RotateKey:input_type -> ecsm.v1.RotateKeyRequest
+	19, // 48: ecsm.v1.KeyService.PromoteKey:input_type -> ecsm.v1.PromoteKeyRequest
+	21, // 49: ecsm.v1.KeyService.DisableKey:input_type -> ecsm.v1.DisableKeyRequest
+	23, // 50: ecsm.v1.KeyService.EnableKey:input_type -> ecsm.v1.EnableKeyRequest
+	25, // 51: ecsm.v1.KeyService.DeleteKey:input_type -> ecsm.v1.DeleteKeyRequest
+	27, // 52: ecsm.v1.KeyService.UndeleteKey:input_type -> ecsm.v1.UndeleteKeyRequest
+	29, // 53: ecsm.v1.KeyService.PurgeKey:input_type -> ecsm.v1.PurgeKeyRequest
+	32, // 54: ecsm.v1.KeyService.ListDeletedKeys:input_type -> ecsm.v1.ListDeletedKeysRequest
+	35, // 55: ecsm.v1.KeyService.GetKeyHistory:input_type -> ecsm.v1.GetKeyHistoryRequest
+	37, // 56: ecsm.v1.KeyService.PublishKey:input_type -> ecsm.v1.PublishKeyRequest
+	39, // 57: ecsm.v1.KeyService.UnpublishKey:input_type -> ecsm.v1.UnpublishKeyRequest
+	41, // 58: ecsm.v1.KeyService.SetKeyCertificate:input_type -> ecsm.v1.SetKeyCertificateRequest
+	43, // 59: ecsm.v1.KeyService.RemoveKeyCertificate:input_type -> ecsm.v1.RemoveKeyCertificateRequest
+	45, // 60: ecsm.v1.KeyService.UpdateKey:input_type -> ecsm.v1.UpdateKeyRequest
+	47, // 61: ecsm.v1.KeyService.ProtectKey:input_type -> ecsm.v1.ProtectKeyRequest
+	49, // 62: ecsm.v1.KeyService.UnprotectKey:input_type -> ecsm.v1.UnprotectKeyRequest
+	51, // 63: ecsm.v1.KeyService.SetKeySchedule:input_type -> ecsm.v1.SetKeyScheduleRequest
+	53, // 64: ecsm.v1.KeyService.GetKeyUsage:input_type -> ecsm.v1.GetKeyUsageRequest
+	7,  // 65: ecsm.v1.KeyService.CreateKey:output_type -> ecsm.v1.CreateKeyResponse
+	12, // 66: ecsm.v1.KeyService.ImportKey:output_type -> ecsm.v1.ImportKeyResponse
+	9,  // 67: ecsm.v1.KeyService.GetWrappingKey:output_type -> ecsm.v1.GetWrappingKeyResponse
+	14, // 68: ecsm.v1.KeyService.GetKey:output_type -> ecsm.v1.GetKeyResponse
+	16, // 69: ecsm.v1.KeyService.ListKeys:output_type -> ecsm.v1.ListKeysResponse
+	18, // 70: ecsm.v1.KeyService.RotateKey:output_type -> ecsm.v1.RotateKeyResponse
+	20, // 71: ecsm.v1.KeyService.PromoteKey:output_type -> ecsm.v1.PromoteKeyResponse
+	22, // 72: ecsm.v1.KeyService.DisableKey:output_type -> ecsm.v1.DisableKeyResponse
+	24, // 73: ecsm.v1.KeyService.EnableKey:output_type -> ecsm.v1.EnableKeyResponse
+	26, // 74: ecsm.v1.KeyService.DeleteKey:output_type -> ecsm.v1.DeleteKeyResponse
+	28, // 75: ecsm.v1.KeyService.UndeleteKey:output_type -> ecsm.v1.UndeleteKeyResponse
+	30, // 76: ecsm.v1.KeyService.PurgeKey:output_type -> ecsm.v1.PurgeKeyResponse
+	33, // 77: ecsm.v1.KeyService.ListDeletedKeys:output_type -> ecsm.v1.ListDeletedKeysResponse
+	36, // 78: ecsm.v1.KeyService.GetKeyHistory:output_type -> ecsm.v1.GetKeyHistoryResponse
+	38, // 79: ecsm.v1.KeyService.PublishKey:output_type -> ecsm.v1.PublishKeyResponse
+	40, // 80: ecsm.v1.KeyService.UnpublishKey:output_type -> ecsm.v1.UnpublishKeyResponse
+	42, // 81: ecsm.v1.KeyService.SetKeyCertificate:output_type -> ecsm.v1.SetKeyCertificateResponse
+	44, // 82: ecsm.v1.KeyService.RemoveKeyCertificate:output_type -> ecsm.v1.RemoveKeyCertificateResponse
+	46, // 83: ecsm.v1.KeyService.UpdateKey:output_type -> ecsm.v1.UpdateKeyResponse
+	48, // 84: ecsm.v1.KeyService.ProtectKey:output_type -> ecsm.v1.ProtectKeyResponse
+	50, // 85: ecsm.v1.KeyService.UnprotectKey:output_type -> ecsm.v1.UnprotectKeyResponse
+	52, // 86: ecsm.v1.KeyService.SetKeySchedule:output_type -> ecsm.v1.SetKeyScheduleResponse
+	56, // 87: ecsm.v1.KeyService.GetKeyUsage:output_type -> ecsm.v1.GetKeyUsageResponse
+	65, // [65:88] is the sub-list for method output_type
+	42, // [42:65] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_ecsm_v1_key_service_proto_init() }
@@ -2747,13 +3965,15 @@ func file_ecsm_v1_key_service_proto_init() {
 		return
 	}
 	file_ecsm_v1_types_proto_init()
+	file_ecsm_v1_key_service_proto_msgTypes[3].OneofWrappers = []any{}
+	file_ecsm_v1_key_service_proto_msgTypes[43].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ecsm_v1_key_service_proto_rawDesc), len(file_ecsm_v1_key_service_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   38,
+			NumMessages:   60,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	KeyService_CreateKey_FullMethodName            = "/ecsm.v1.KeyService/CreateKey"
 	KeyService_ImportKey_FullMethodName            = "/ecsm.v1.KeyService/ImportKey"
+	KeyService_GetWrappingKey_FullMethodName       = "/ecsm.v1.KeyService/GetWrappingKey"
 	KeyService_GetKey_FullMethodName               = "/ecsm.v1.KeyService/GetKey"
 	KeyService_ListKeys_FullMethodName             = "/ecsm.v1.KeyService/ListKeys"
 	KeyService_RotateKey_FullMethodName            = "/ecsm.v1.KeyService/RotateKey"
@@ -38,6 +39,11 @@ const (
 	KeyService_UnpublishKey_FullMethodName         = "/ecsm.v1.KeyService/UnpublishKey"
 	KeyService_SetKeyCertificate_FullMethodName    = "/ecsm.v1.KeyService/SetKeyCertificate"
 	KeyService_RemoveKeyCertificate_FullMethodName = "/ecsm.v1.KeyService/RemoveKeyCertificate"
+	KeyService_UpdateKey_FullMethodName            = "/ecsm.v1.KeyService/UpdateKey"
+	KeyService_ProtectKey_FullMethodName           = "/ecsm.v1.KeyService/ProtectKey"
+	KeyService_UnprotectKey_FullMethodName         = "/ecsm.v1.KeyService/UnprotectKey"
+	KeyService_SetKeySchedule_FullMethodName       = "/ecsm.v1.KeyService/SetKeySchedule"
+	KeyService_GetKeyUsage_FullMethodName          = "/ecsm.v1.KeyService/GetKeyUsage"
 )
 
 // KeyServiceClient is the client API for KeyService service.
@@ -59,6 +65,9 @@ type KeyServiceClient interface {
 	CreateKey(ctx context.Context, in *CreateKeyRequest, opts ...grpc.CallOption) (*CreateKeyResponse, error)
 	// Stores a key that the caller has. A name in use is ALREADY_EXISTS.
 	ImportKey(ctx context.Context, in *ImportKeyRequest, opts ...grpc.CallOption) (*ImportKeyResponse, error)
+	// Makes a public key to which the key of one ImportKey can be encrypted, so that no proxy or log on
+	// the way sees it. It needs the permission to import under that name.
+	GetWrappingKey(ctx context.Context, in *GetWrappingKeyRequest, opts ...grpc.CallOption) (*GetWrappingKeyResponse, error)
 	// Returns a key's state and public halves.
 	GetKey(ctx context.Context, in *GetKeyRequest, opts ...grpc.CallOption) (*GetKeyResponse, error)
 	// Returns keys in the byte order of their names, a page at a time.
@@ -93,6 +102,16 @@ type KeyServiceClient interface {
 	SetKeyCertificate(ctx context.Context, in *SetKeyCertificateRequest, opts ...grpc.CallOption) (*SetKeyCertificateResponse, error)
 	// Leaves a version without certificates, whether or not it had any.
 	RemoveKeyCertificate(ctx context.Context, in *RemoveKeyCertificateRequest, opts ...grpc.CallOption) (*RemoveKeyCertificateResponse, error)
+	// Changes a key's description and labels.
+	UpdateKey(ctx context.Context, in *UpdateKeyRequest, opts ...grpc.CallOption) (*UpdateKeyResponse, error)
+	// Makes DeleteKey fail with FAILED_PRECONDITION, for the key and for each of its versions.
+	ProtectKey(ctx context.Context, in *ProtectKeyRequest, opts ...grpc.CallOption) (*ProtectKeyResponse, error)
+	// Undoes ProtectKey.
+	UnprotectKey(ctx context.Context, in *UnprotectKeyRequest, opts ...grpc.CallOption) (*UnprotectKeyResponse, error)
+	// Has the servers rotate a key by themselves, or ends that.
+	SetKeySchedule(ctx context.Context, in *SetKeyScheduleRequest, opts ...grpc.CallOption) (*SetKeyScheduleResponse, error)
+	// Returns who last used each version, and when. Uses on other servers show within a minute.
+	GetKeyUsage(ctx context.Context, in *GetKeyUsageRequest, opts ...grpc.CallOption) (*GetKeyUsageResponse, error)
 }
 
 type keyServiceClient struct {
@@ -117,6 +136,16 @@ func (c *keyServiceClient) ImportKey(ctx context.Context, in *ImportKeyRequest, 
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ImportKeyResponse)
 	err := c.cc.Invoke(ctx, KeyService_ImportKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *keyServiceClient) GetWrappingKey(ctx context.Context, in *GetWrappingKeyRequest, opts ...grpc.CallOption) (*GetWrappingKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetWrappingKeyResponse)
+	err := c.cc.Invoke(ctx, KeyService_GetWrappingKey_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -273,6 +302,56 @@ func (c *keyServiceClient) RemoveKeyCertificate(ctx context.Context, in *RemoveK
 	return out, nil
 }
 
+func (c *keyServiceClient) UpdateKey(ctx context.Context, in *UpdateKeyRequest, opts ...grpc.CallOption) (*UpdateKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UpdateKeyResponse)
+	err := c.cc.Invoke(ctx, KeyService_UpdateKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *keyServiceClient) ProtectKey(ctx context.Context, in *ProtectKeyRequest, opts ...grpc.CallOption) (*ProtectKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ProtectKeyResponse)
+	err := c.cc.Invoke(ctx, KeyService_ProtectKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *keyServiceClient) UnprotectKey(ctx context.Context, in *UnprotectKeyRequest, opts ...grpc.CallOption) (*UnprotectKeyResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UnprotectKeyResponse)
+	err := c.cc.Invoke(ctx, KeyService_UnprotectKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *keyServiceClient) SetKeySchedule(ctx context.Context, in *SetKeyScheduleRequest, opts ...grpc.CallOption) (*SetKeyScheduleResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetKeyScheduleResponse)
+	err := c.cc.Invoke(ctx, KeyService_SetKeySchedule_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *keyServiceClient) GetKeyUsage(ctx context.Context, in *GetKeyUsageRequest, opts ...grpc.CallOption) (*GetKeyUsageResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetKeyUsageResponse)
+	err := c.cc.Invoke(ctx, KeyService_GetKeyUsage_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // KeyServiceServer is the server API for KeyService service.
 // All implementations must embed UnimplementedKeyServiceServer
 // for forward compatibility.
@@ -292,6 +371,9 @@ type KeyServiceServer interface {
 	CreateKey(context.Context, *CreateKeyRequest) (*CreateKeyResponse, error)
 	// Stores a key that the caller has. A name in use is ALREADY_EXISTS.
 	ImportKey(context.Context, *ImportKeyRequest) (*ImportKeyResponse, error)
+	// Makes a public key to which the key of one ImportKey can be encrypted, so that no proxy or log on
+	// the way sees it. It needs the permission to import under that name.
+	GetWrappingKey(context.Context, *GetWrappingKeyRequest) (*GetWrappingKeyResponse, error)
 	// Returns a key's state and public halves.
 	GetKey(context.Context, *GetKeyRequest) (*GetKeyResponse, error)
 	// Returns keys in the byte order of their names, a page at a time.
@@ -326,6 +408,16 @@ type KeyServiceServer interface {
 	SetKeyCertificate(context.Context, *SetKeyCertificateRequest) (*SetKeyCertificateResponse, error)
 	// Leaves a version without certificates, whether or not it had any.
 	RemoveKeyCertificate(context.Context, *RemoveKeyCertificateRequest) (*RemoveKeyCertificateResponse, error)
+	// Changes a key's description and labels.
+	UpdateKey(context.Context, *UpdateKeyRequest) (*UpdateKeyResponse, error)
+	// Makes DeleteKey fail with FAILED_PRECONDITION, for the key and for each of its versions.
+	ProtectKey(context.Context, *ProtectKeyRequest) (*ProtectKeyResponse, error)
+	// Undoes ProtectKey.
+	UnprotectKey(context.Context, *UnprotectKeyRequest) (*UnprotectKeyResponse, error)
+	// Has the servers rotate a key by themselves, or ends that.
+	SetKeySchedule(context.Context, *SetKeyScheduleRequest) (*SetKeyScheduleResponse, error)
+	// Returns who last used each version, and when. Uses on other servers show within a minute.
+	GetKeyUsage(context.Context, *GetKeyUsageRequest) (*GetKeyUsageResponse, error)
 	mustEmbedUnimplementedKeyServiceServer()
 }
 
@@ -341,6 +433,9 @@ func (UnimplementedKeyServiceServer) CreateKey(context.Context, *CreateKeyReques
 }
 func (UnimplementedKeyServiceServer) ImportKey(context.Context, *ImportKeyRequest) (*ImportKeyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ImportKey not implemented")
+}
+func (UnimplementedKeyServiceServer) GetWrappingKey(context.Context, *GetWrappingKeyRequest) (*GetWrappingKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetWrappingKey not implemented")
 }
 func (UnimplementedKeyServiceServer) GetKey(context.Context, *GetKeyRequest) (*GetKeyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetKey not implemented")
@@ -386,6 +481,21 @@ func (UnimplementedKeyServiceServer) SetKeyCertificate(context.Context, *SetKeyC
 }
 func (UnimplementedKeyServiceServer) RemoveKeyCertificate(context.Context, *RemoveKeyCertificateRequest) (*RemoveKeyCertificateResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RemoveKeyCertificate not implemented")
+}
+func (UnimplementedKeyServiceServer) UpdateKey(context.Context, *UpdateKeyRequest) (*UpdateKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdateKey not implemented")
+}
+func (UnimplementedKeyServiceServer) ProtectKey(context.Context, *ProtectKeyRequest) (*ProtectKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ProtectKey not implemented")
+}
+func (UnimplementedKeyServiceServer) UnprotectKey(context.Context, *UnprotectKeyRequest) (*UnprotectKeyResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UnprotectKey not implemented")
+}
+func (UnimplementedKeyServiceServer) SetKeySchedule(context.Context, *SetKeyScheduleRequest) (*SetKeyScheduleResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetKeySchedule not implemented")
+}
+func (UnimplementedKeyServiceServer) GetKeyUsage(context.Context, *GetKeyUsageRequest) (*GetKeyUsageResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetKeyUsage not implemented")
 }
 func (UnimplementedKeyServiceServer) mustEmbedUnimplementedKeyServiceServer() {}
 func (UnimplementedKeyServiceServer) testEmbeddedByValue()                    {}
@@ -440,6 +550,24 @@ func _KeyService_ImportKey_Handler(srv interface{}, ctx context.Context, dec fun
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(KeyServiceServer).ImportKey(ctx, req.(*ImportKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _KeyService_GetWrappingKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetWrappingKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).GetWrappingKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_GetWrappingKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).GetWrappingKey(ctx, req.(*GetWrappingKeyRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -714,6 +842,96 @@ func _KeyService_RemoveKeyCertificate_Handler(srv interface{}, ctx context.Conte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _KeyService_UpdateKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdateKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).UpdateKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_UpdateKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).UpdateKey(ctx, req.(*UpdateKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _KeyService_ProtectKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ProtectKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).ProtectKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_ProtectKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).ProtectKey(ctx, req.(*ProtectKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _KeyService_UnprotectKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UnprotectKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).UnprotectKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_UnprotectKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).UnprotectKey(ctx, req.(*UnprotectKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _KeyService_SetKeySchedule_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetKeyScheduleRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).SetKeySchedule(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_SetKeySchedule_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).SetKeySchedule(ctx, req.(*SetKeyScheduleRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _KeyService_GetKeyUsage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetKeyUsageRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(KeyServiceServer).GetKeyUsage(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: KeyService_GetKeyUsage_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(KeyServiceServer).GetKeyUsage(ctx, req.(*GetKeyUsageRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // KeyService_ServiceDesc is the grpc.ServiceDesc for KeyService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -728,6 +946,10 @@ var KeyService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ImportKey",
 			Handler:    _KeyService_ImportKey_Handler,
+		},
+		{
+			MethodName: "GetWrappingKey",
+			Handler:    _KeyService_GetWrappingKey_Handler,
 		},
 		{
 			MethodName: "GetKey",
@@ -788,6 +1010,26 @@ var KeyService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RemoveKeyCertificate",
 			Handler:    _KeyService_RemoveKeyCertificate_Handler,
+		},
+		{
+			MethodName: "UpdateKey",
+			Handler:    _KeyService_UpdateKey_Handler,
+		},
+		{
+			MethodName: "ProtectKey",
+			Handler:    _KeyService_ProtectKey_Handler,
+		},
+		{
+			MethodName: "UnprotectKey",
+			Handler:    _KeyService_UnprotectKey_Handler,
+		},
+		{
+			MethodName: "SetKeySchedule",
+			Handler:    _KeyService_SetKeySchedule_Handler,
+		},
+		{
+			MethodName: "GetKeyUsage",
+			Handler:    _KeyService_GetKeyUsage_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

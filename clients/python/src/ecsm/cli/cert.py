@@ -27,7 +27,9 @@ from ecsm.cli.cert_profile import (
     hash_for,
 )
 from ecsm.cli.credentials import stored_key_option, version_option
-from ecsm.cli.keys import request_id_option, show_key, version_of
+from ecsm.cli.key_display import show_key
+from ecsm.cli.key_options import request_id_option
+from ecsm.cli.keys import version_of
 from ecsm.cli.options import INPUT, PATH, VERSION, Command, common_options, connect
 from ecsm.cli.output import printable, show
 from ecsm.client import Client

@@ -1,6 +1,5 @@
 """The command jwt."""
 
-import re
 import time
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import click
 
 from ecsm import _text
 from ecsm.cli import files
+from ecsm.cli.durations import seconds_in
 from ecsm.cli.options import INPUT, VERSION, common_options, connect
 from ecsm.cli.output import show
 from ecsm.errors import InvalidArgumentError
@@ -21,16 +21,15 @@ stored_key_option = click.option(
 version_option = click.option(
     "--key-version", type=VERSION, metavar="N", help="By default the primary."
 )
-_UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def _seconds(duration: str) -> int:
-    found = re.fullmatch(r"([1-9]\d{0,9}) ?([smhd]?)", duration.strip().lower())
-    if not found:
+    seconds = seconds_in(duration)
+    if seconds is None:
         raise InvalidArgumentError(
             f"--expires-in {duration!r} is not like 90s, 15m, 12h, 7d or never"
         )
-    return int(found[1]) * _UNIT_SECONDS[found[2]]
+    return seconds
 
 
 def _parse_claims(data: bytes) -> dict[str, Any]:

@@ -89,8 +89,11 @@ def in_users_terms(message: str) -> str:
     """Replaces the field that an error starts with by the file or the option that it came from."""
     options = ("hash", "format", "low_s", "require_low_s", "cofactor", "purpose", "request_id")
     terms = {name: "--" + name.replace("_", "-") for name in options} | _files_of_fields()
-    terms |= {"stored_key": "--key"}
-    found = re.match(r"(\w+)(\.(curve|scalar|point|der|pem|jwk|name))? ", message)
+    terms |= {"stored_key": "--key", "description": "--description"}
+    field, _, cause = message.partition(" ")
+    if "." in field and field in terms:
+        return f"{terms[field]} {cause}"
+    found = re.match(r"(\w+)(\.(curve|scalar|point|der|pem|jwk|name|ciphertext))? ", message)
     if not found or found[1] not in terms:
         return message
     subject = "--curve" if found[3] == "curve" else terms[found[1]]

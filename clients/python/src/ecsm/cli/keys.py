@@ -1,103 +1,21 @@
-"""The commands under `ecsm keys`."""
+"""The group `ecsm keys`, and the commands of a key's life."""
 
 import json
-from collections.abc import Callable, Iterable
-from dataclasses import asdict
-from datetime import datetime
-from pathlib import Path
-from typing import Any, TypeVar
+from datetime import timedelta
+from typing import Any
 
 import click
 
-from ecsm._text import pem
-from ecsm.cli import ssh_wire
-from ecsm.cli.files import read_key
-from ecsm.cli.options import (
-    INPUT,
-    VERSION,
-    Command,
-    common_options,
-    connect,
-    curve_option,
-    key_file_options,
-    setting,
-)
-from ecsm.cli.output import printable, show, table
+from ecsm.cli import key_import, key_inventory, ssh_wire
+from ecsm.cli.durations import DURATION
+from ecsm.cli.files import name_field
+from ecsm.cli.key_display import show_key
+from ecsm.cli.key_options import name_argument, new_key_options, request_id_option, version_option
+from ecsm.cli.options import common_options, connect, curve_option
+from ecsm.cli.output import printable, show
 from ecsm.curves import Curve
-from ecsm.errors import DamagedKeysError, InvalidArgumentError, NotFoundError
-from ecsm.keys import PrivateKey
-from ecsm.results import DeletedKey, KeyVersion, Purpose, StoredKey
-
-T = TypeVar("T")
-
-_name_argument = click.argument("name")
-request_id_option = click.option(
-    "--request-id", metavar="ID", help="Of an earlier try, so that the change is not made twice."
-)
-_purpose_option = click.option(
-    "--purpose",
-    type=click.Choice(["sign", "ecdh"], case_sensitive=False),
-    help="By default sign, but ecdh on X25519.",
-)
-_publish_option = click.option("--publish", is_flag=True, help="Serve its JWKS to anyone.")
-
-
-def _version_option(help: str) -> Callable[[Command], Command]:
-    return click.option("--version", type=VERSION, metavar="N", help=help)
-
-
-def _state(enabled: bool) -> str:
-    return "enabled" if enabled else "disabled"
-
-
-def _when(time: datetime) -> str:
-    return f"{time:%Y-%m-%d %H:%M:%S} UTC"
-
-
-def _state_of(version: KeyVersion, key: StoredKey) -> str:
-    if version.version == key.primary_version:
-        return "primary"
-    return "pending" if version.pending and version.enabled else _state(version.enabled)
-
-
-def _fields(key: StoredKey) -> dict[str, object]:
-    return {
-        "name": key.name,
-        "curve": str(key.curve),
-        "purpose": key.purpose,
-        "enabled": key.enabled,
-        "published": key.published,
-        "primary_version": key.primary_version,
-        "versions": [
-            {
-                "version": version.version,
-                "enabled": version.enabled,
-                "pending": version.pending,
-                "curve_in_nonce": version.curve_in_nonce,
-                "created": version.created.isoformat(),
-                "kid": version.kid,
-                "public_key_pem": version.public_key.to_pem(),
-                "certificate": "".join(pem("CERTIFICATE", c) for c in version.certificate_chain),
-            }
-            for version in key.versions.values()
-        ],
-    }
-
-
-def show_key(key: StoredKey) -> None:
-    published = ", published" if key.published else ""
-    title = f"{key.name}: {key.curve}, for {key.purpose}, {_state(key.enabled)}{published}"
-    rows = [
-        (
-            f"  version {number}",
-            _state_of(version, key),
-            _when(version.created),
-            version.kid and f"kid {version.kid}",
-            "with a certificate" if version.certificate_chain else "",
-        )
-        for number, version in key.versions.items()
-    ]
-    show(_fields(key), f"{printable(title)}\n{table(rows)}")
+from ecsm.errors import InvalidArgumentError, NotFoundError
+from ecsm.results import KeyVersion, StoredKey
 
 
 def version_of(key: StoredKey, number: int | None) -> KeyVersion:
@@ -107,49 +25,24 @@ def version_of(key: StoredKey, number: int | None) -> KeyVersion:
     return key.versions[number or key.primary_version]
 
 
-@click.group()
+@click.group(commands=[*key_import.COMMANDS, *key_inventory.COMMANDS])
 @common_options
 def keys() -> None:
     """Manage keys that stay on the server."""
 
 
 @keys.command()
-@_name_argument
+@name_argument
 @curve_option
-@_purpose_option
-@_publish_option
-@request_id_option
+@new_key_options
 @common_options
 def create(name: str, curve: Curve, **options: Any) -> None:
     """Make a new key."""
     show_key(connect().create_key(name, curve, **options))
 
 
-@keys.command("import")
-@_name_argument
-@click.argument("file", type=INPUT)
-@key_file_options()
-@_purpose_option
-@_publish_option
-@request_id_option
-@common_options
-def import_(
-    name: str,
-    file: Path,
-    purpose: Purpose | None,
-    publish: bool,
-    request_id: str | None,
-    **reading: Any,
-) -> None:
-    """Store the private key in FILE. With -, read standard input."""
-    key = read_key(PrivateKey, file, **reading)
-    show_key(
-        connect().import_key(name, key, purpose=purpose, publish=publish, request_id=request_id)
-    )
-
-
 @keys.command()
-@_name_argument
+@name_argument
 @common_options
 def get(name: str) -> None:
     """Show a key's state and versions."""
@@ -157,8 +50,8 @@ def get(name: str) -> None:
 
 
 @keys.command()
-@_name_argument
-@_version_option("By default the primary.")
+@name_argument
+@version_option("By default the primary.")
 @click.option("--jwk", is_flag=True, help="Print the primary version as a JSON Web Key.")
 @click.option("--ssh", is_flag=True, help="Print it as a line of OpenSSH's authorized_keys.")
 @common_options
@@ -182,71 +75,8 @@ def public(name: str, version: int | None, jwk: bool, ssh: bool) -> None:
         )
 
 
-def _show_all(
-    found: Iterable[T],
-    fields_of: Callable[[T], object],
-    heading: str,
-    row_of: Callable[[T], Iterable[object]],
-) -> None:
-    """Shows a listing, and then fails if it left out damaged keys."""
-    as_json, rows, damaged = setting("json"), list[Any](), None
-    try:
-        for item in found:
-            rows.append(fields_of(item) if as_json else row_of(item))
-    except DamagedKeysError as error:
-        damaged = error
-    show(rows, None if as_json else table([heading.split(), *rows]))
-    if damaged:
-        raise damaged
-
-
-def _deleted_fields(gone: DeletedKey) -> dict[str, object]:
-    times = {"deleted": gone.deleted.isoformat(), "purge_due": gone.purge_due.isoformat()}
-    return _fields(gone.key) | {"deleted_version": gone.version or None, **times}
-
-
-def _deleted_row(gone: DeletedKey) -> tuple[object, ...]:
-    what = gone.version or f"all ({', '.join(map(str, gone.key.versions))})"
-    return gone.key.name, gone.key.curve, what, _when(gone.deleted), _when(gone.purge_due)
-
-
-@keys.command("list")
-@click.argument("prefix", default="")
-@click.option("--deleted", is_flag=True, help="List what undelete can still bring back.")
-@common_options
-def list_(prefix: str, deleted: bool) -> None:
-    """List the keys, or those whose names start with PREFIX."""
-    if deleted:
-        found = connect().list_deleted_keys(prefix)
-        _show_all(found, _deleted_fields, "NAME CURVE VERSION DELETED PURGE-DUE", _deleted_row)
-        return
-    _show_all(
-        connect().list_keys(prefix),
-        _fields,
-        "NAME CURVE PURPOSE STATE PRIMARY",
-        lambda key: (key.name, key.curve, key.purpose, _state(key.enabled), key.primary_version),
-    )
-
-
 @keys.command()
-@_name_argument
-@common_options
-def history(name: str) -> None:
-    """Show who changed a key, and when."""
-    _show_all(
-        connect().key_history(name),
-        lambda change: asdict(change) | {"time": change.time.isoformat()},
-        "TIME OPERATION VERSION IDENTITY PEER REQUEST-ID",
-        lambda change: (
-            _when(change.time),
-            change.operation,
-            *(v or "-" for v in (change.version, change.identity, change.peer, change.request_id)),
-        ),
-    )
-
-
-@keys.command()
-@_name_argument
+@name_argument
 @click.option("--promote", is_flag=True, help="Use it at once, before verifiers can have it.")
 @request_id_option
 @common_options
@@ -261,8 +91,8 @@ def _show_gone(how: str, name: str, version: int | None) -> None:
 
 
 @keys.command()
-@_name_argument
-@_version_option("By default the newest.")
+@name_argument
+@version_option("By default the newest.")
 @request_id_option
 @common_options
 def promote(name: str, version: int | None, request_id: str | None) -> None:
@@ -271,8 +101,8 @@ def promote(name: str, version: int | None, request_id: str | None) -> None:
 
 
 @keys.command()
-@_name_argument
-@_version_option("Only this version.")
+@name_argument
+@version_option("Only this version.")
 @request_id_option
 @common_options
 def disable(name: str, version: int | None, request_id: str | None) -> None:
@@ -281,8 +111,8 @@ def disable(name: str, version: int | None, request_id: str | None) -> None:
 
 
 @keys.command()
-@_name_argument
-@_version_option("Only this version.")
+@name_argument
+@version_option("Only this version.")
 @request_id_option
 @common_options
 def enable(name: str, version: int | None, request_id: str | None) -> None:
@@ -291,8 +121,8 @@ def enable(name: str, version: int | None, request_id: str | None) -> None:
 
 
 @keys.command()
-@_name_argument
-@_version_option("Only this version.")
+@name_argument
+@version_option("Only this version.")
 @request_id_option
 @common_options
 def delete(name: str, version: int | None, request_id: str | None) -> None:
@@ -302,8 +132,8 @@ def delete(name: str, version: int | None, request_id: str | None) -> None:
 
 
 @keys.command()
-@_name_argument
-@_version_option("This version, or the deleted key that has it.")
+@name_argument
+@version_option("This version, or the deleted key that has it.")
 @request_id_option
 @common_options
 def undelete(name: str, version: int | None, request_id: str | None) -> None:
@@ -312,8 +142,8 @@ def undelete(name: str, version: int | None, request_id: str | None) -> None:
 
 
 @keys.command()
-@_name_argument
-@_version_option("This version, or the deleted key that has it.")
+@name_argument
+@version_option("This version, or the deleted key that has it.")
 @request_id_option
 @common_options
 def purge(name: str, version: int | None, request_id: str | None) -> None:
@@ -323,7 +153,7 @@ def purge(name: str, version: int | None, request_id: str | None) -> None:
 
 
 @keys.command()
-@_name_argument
+@name_argument
 @request_id_option
 @common_options
 def publish(name: str, request_id: str | None) -> None:
@@ -332,9 +162,60 @@ def publish(name: str, request_id: str | None) -> None:
 
 
 @keys.command()
-@_name_argument
+@name_argument
 @request_id_option
 @common_options
 def unpublish(name: str, request_id: str | None) -> None:
     """Undo publish."""
     show_key(connect().unpublish_key(name, request_id=request_id))
+
+
+@keys.command()
+@name_argument
+@click.option("--every", "period", type=DURATION, required=True, help="Add a version this often.")
+@click.option(
+    "--lead",
+    type=DURATION,
+    help="Promote it after this long. By default half of --every, from 1h to 1d.",
+)
+@click.option(
+    "--retention",
+    type=DURATION,
+    help="Disable the version that it replaces after this long. By default --every.",
+)
+@click.option("--delete-after", type=DURATION, help="Delete that one this much later still.")
+@request_id_option
+@common_options
+def schedule(name: str, period: timedelta, **options: Any) -> None:
+    """Have the servers rotate a key by themselves. Times are like 12h or 30d."""
+    for field, flag in {"period": "every", "lead": "lead", "retention": "retention"}.items():
+        name_field(f"schedule.{field}_seconds", f"--{flag}")
+    name_field("schedule.delete_after_seconds", "--delete-after")
+    show_key(connect().schedule_key(name, period, **options))
+
+
+@keys.command()
+@name_argument
+@request_id_option
+@common_options
+def unschedule(name: str, request_id: str | None) -> None:
+    """Undo schedule. The versions stay as they are."""
+    show_key(connect().unschedule_key(name, request_id=request_id))
+
+
+@keys.command()
+@name_argument
+@request_id_option
+@common_options
+def protect(name: str, request_id: str | None) -> None:
+    """Keep a key and its versions from being deleted."""
+    show_key(connect().protect_key(name, request_id=request_id))
+
+
+@keys.command()
+@name_argument
+@request_id_option
+@common_options
+def unprotect(name: str, request_id: str | None) -> None:
+    """Undo protect."""
+    show_key(connect().unprotect_key(name, request_id=request_id))

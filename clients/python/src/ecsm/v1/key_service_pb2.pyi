@@ -48,8 +48,39 @@ class KeyVersion(_message.Message):
     certificate_chain: _containers.RepeatedScalarFieldContainer[bytes]
     def __init__(self, version: _Optional[int] = ..., state: _Optional[_Union[KeyState, str]] = ..., public_key: _Optional[_Union[_types_pb2.PublicKey, _Mapping]] = ..., kid: _Optional[str] = ..., create_time_unix: _Optional[int] = ..., public_key_pem: _Optional[str] = ..., pending: bool = ..., curve_in_nonce: bool = ..., certificate_chain: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
+class RotationSchedule(_message.Message):
+    __slots__ = ("period_seconds", "lead_seconds", "retention_seconds", "delete_after_seconds")
+    PERIOD_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    LEAD_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    RETENTION_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    DELETE_AFTER_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    period_seconds: int
+    lead_seconds: int
+    retention_seconds: int
+    delete_after_seconds: int
+    def __init__(self, period_seconds: _Optional[int] = ..., lead_seconds: _Optional[int] = ..., retention_seconds: _Optional[int] = ..., delete_after_seconds: _Optional[int] = ...) -> None: ...
+
+class ScheduledStep(_message.Message):
+    __slots__ = ("operation", "version", "due_time_unix", "waits_for")
+    OPERATION_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    DUE_TIME_UNIX_FIELD_NUMBER: _ClassVar[int]
+    WAITS_FOR_FIELD_NUMBER: _ClassVar[int]
+    operation: str
+    version: int
+    due_time_unix: int
+    waits_for: str
+    def __init__(self, operation: _Optional[str] = ..., version: _Optional[int] = ..., due_time_unix: _Optional[int] = ..., waits_for: _Optional[str] = ...) -> None: ...
+
 class Key(_message.Message):
-    __slots__ = ("name", "curve", "purpose", "primary_version", "public_key", "public_key_pem", "public_key_jwk", "versions", "state", "published")
+    __slots__ = ("name", "curve", "purpose", "primary_version", "public_key", "public_key_pem", "public_key_jwk", "versions", "state", "published", "description", "labels", "deletion_protected", "schedule", "next_steps", "last_use_time_unix")
+    class LabelsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     CURVE_FIELD_NUMBER: _ClassVar[int]
     PURPOSE_FIELD_NUMBER: _ClassVar[int]
@@ -60,6 +91,12 @@ class Key(_message.Message):
     VERSIONS_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     PUBLISHED_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    DELETION_PROTECTED_FIELD_NUMBER: _ClassVar[int]
+    SCHEDULE_FIELD_NUMBER: _ClassVar[int]
+    NEXT_STEPS_FIELD_NUMBER: _ClassVar[int]
+    LAST_USE_TIME_UNIX_FIELD_NUMBER: _ClassVar[int]
     name: str
     curve: _types_pb2.Curve
     purpose: KeyPurpose
@@ -70,21 +107,38 @@ class Key(_message.Message):
     versions: _containers.RepeatedCompositeFieldContainer[KeyVersion]
     state: KeyState
     published: bool
-    def __init__(self, name: _Optional[str] = ..., curve: _Optional[_Union[_types_pb2.Curve, str]] = ..., purpose: _Optional[_Union[KeyPurpose, str]] = ..., primary_version: _Optional[int] = ..., public_key: _Optional[_Union[_types_pb2.PublicKey, _Mapping]] = ..., public_key_pem: _Optional[str] = ..., public_key_jwk: _Optional[str] = ..., versions: _Optional[_Iterable[_Union[KeyVersion, _Mapping]]] = ..., state: _Optional[_Union[KeyState, str]] = ..., published: bool = ...) -> None: ...
+    description: str
+    labels: _containers.ScalarMap[str, str]
+    deletion_protected: bool
+    schedule: RotationSchedule
+    next_steps: _containers.RepeatedCompositeFieldContainer[ScheduledStep]
+    last_use_time_unix: int
+    def __init__(self, name: _Optional[str] = ..., curve: _Optional[_Union[_types_pb2.Curve, str]] = ..., purpose: _Optional[_Union[KeyPurpose, str]] = ..., primary_version: _Optional[int] = ..., public_key: _Optional[_Union[_types_pb2.PublicKey, _Mapping]] = ..., public_key_pem: _Optional[str] = ..., public_key_jwk: _Optional[str] = ..., versions: _Optional[_Iterable[_Union[KeyVersion, _Mapping]]] = ..., state: _Optional[_Union[KeyState, str]] = ..., published: bool = ..., description: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., deletion_protected: bool = ..., schedule: _Optional[_Union[RotationSchedule, _Mapping]] = ..., next_steps: _Optional[_Iterable[_Union[ScheduledStep, _Mapping]]] = ..., last_use_time_unix: _Optional[int] = ...) -> None: ...
 
 class CreateKeyRequest(_message.Message):
-    __slots__ = ("name", "curve", "purpose", "publish", "request_id")
+    __slots__ = ("name", "curve", "purpose", "publish", "description", "labels", "request_id")
+    class LabelsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     CURVE_FIELD_NUMBER: _ClassVar[int]
     PURPOSE_FIELD_NUMBER: _ClassVar[int]
     PUBLISH_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     name: str
     curve: _types_pb2.Curve
     purpose: KeyPurpose
     publish: bool
+    description: str
+    labels: _containers.ScalarMap[str, str]
     request_id: str
-    def __init__(self, name: _Optional[str] = ..., curve: _Optional[_Union[_types_pb2.Curve, str]] = ..., purpose: _Optional[_Union[KeyPurpose, str]] = ..., publish: bool = ..., request_id: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., curve: _Optional[_Union[_types_pb2.Curve, str]] = ..., purpose: _Optional[_Union[KeyPurpose, str]] = ..., publish: bool = ..., description: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class CreateKeyResponse(_message.Message):
     __slots__ = ("key",)
@@ -92,19 +146,56 @@ class CreateKeyResponse(_message.Message):
     key: Key
     def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ...) -> None: ...
 
+class GetWrappingKeyRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class GetWrappingKeyResponse(_message.Message):
+    __slots__ = ("public_key_pem", "token", "expire_time_unix")
+    PUBLIC_KEY_PEM_FIELD_NUMBER: _ClassVar[int]
+    TOKEN_FIELD_NUMBER: _ClassVar[int]
+    EXPIRE_TIME_UNIX_FIELD_NUMBER: _ClassVar[int]
+    public_key_pem: str
+    token: bytes
+    expire_time_unix: int
+    def __init__(self, public_key_pem: _Optional[str] = ..., token: _Optional[bytes] = ..., expire_time_unix: _Optional[int] = ...) -> None: ...
+
+class WrappedKey(_message.Message):
+    __slots__ = ("token", "ciphertext")
+    TOKEN_FIELD_NUMBER: _ClassVar[int]
+    CIPHERTEXT_FIELD_NUMBER: _ClassVar[int]
+    token: bytes
+    ciphertext: bytes
+    def __init__(self, token: _Optional[bytes] = ..., ciphertext: _Optional[bytes] = ...) -> None: ...
+
 class ImportKeyRequest(_message.Message):
-    __slots__ = ("name", "private_key", "purpose", "publish", "request_id")
+    __slots__ = ("name", "private_key", "purpose", "publish", "wrapped_key", "description", "labels", "request_id")
+    class LabelsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     PRIVATE_KEY_FIELD_NUMBER: _ClassVar[int]
     PURPOSE_FIELD_NUMBER: _ClassVar[int]
     PUBLISH_FIELD_NUMBER: _ClassVar[int]
+    WRAPPED_KEY_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     name: str
     private_key: _types_pb2.PrivateKey
     purpose: KeyPurpose
     publish: bool
+    wrapped_key: WrappedKey
+    description: str
+    labels: _containers.ScalarMap[str, str]
     request_id: str
-    def __init__(self, name: _Optional[str] = ..., private_key: _Optional[_Union[_types_pb2.PrivateKey, _Mapping]] = ..., purpose: _Optional[_Union[KeyPurpose, str]] = ..., publish: bool = ..., request_id: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., private_key: _Optional[_Union[_types_pb2.PrivateKey, _Mapping]] = ..., purpose: _Optional[_Union[KeyPurpose, str]] = ..., publish: bool = ..., wrapped_key: _Optional[_Union[WrappedKey, _Mapping]] = ..., description: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class ImportKeyResponse(_message.Message):
     __slots__ = ("key",)
@@ -125,14 +216,27 @@ class GetKeyResponse(_message.Message):
     def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ...) -> None: ...
 
 class ListKeysRequest(_message.Message):
-    __slots__ = ("prefix", "page_size", "page_token")
+    __slots__ = ("prefix", "page_size", "page_token", "labels", "unused_for_seconds", "with_last_use")
+    class LabelsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     PREFIX_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    UNUSED_FOR_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    WITH_LAST_USE_FIELD_NUMBER: _ClassVar[int]
     prefix: str
     page_size: int
     page_token: str
-    def __init__(self, prefix: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    labels: _containers.ScalarMap[str, str]
+    unused_for_seconds: int
+    with_last_use: bool
+    def __init__(self, prefix: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., unused_for_seconds: _Optional[int] = ..., with_last_use: bool = ...) -> None: ...
 
 class ListKeysResponse(_message.Message):
     __slots__ = ("keys", "next_page_token", "unreadable")
@@ -387,3 +491,104 @@ class RemoveKeyCertificateResponse(_message.Message):
     key: Key
     version: int
     def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ..., version: _Optional[int] = ...) -> None: ...
+
+class UpdateKeyRequest(_message.Message):
+    __slots__ = ("name", "description", "labels", "remove_labels", "request_id")
+    class LabelsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    REMOVE_LABELS_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    description: str
+    labels: _containers.ScalarMap[str, str]
+    remove_labels: _containers.RepeatedScalarFieldContainer[str]
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., remove_labels: _Optional[_Iterable[str]] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class UpdateKeyResponse(_message.Message):
+    __slots__ = ("key",)
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    key: Key
+    def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ...) -> None: ...
+
+class ProtectKeyRequest(_message.Message):
+    __slots__ = ("name", "request_id")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class ProtectKeyResponse(_message.Message):
+    __slots__ = ("key",)
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    key: Key
+    def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ...) -> None: ...
+
+class UnprotectKeyRequest(_message.Message):
+    __slots__ = ("name", "request_id")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class UnprotectKeyResponse(_message.Message):
+    __slots__ = ("key",)
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    key: Key
+    def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ...) -> None: ...
+
+class SetKeyScheduleRequest(_message.Message):
+    __slots__ = ("name", "schedule", "request_id")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SCHEDULE_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    schedule: RotationSchedule
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., schedule: _Optional[_Union[RotationSchedule, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class SetKeyScheduleResponse(_message.Message):
+    __slots__ = ("key",)
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    key: Key
+    def __init__(self, key: _Optional[_Union[Key, _Mapping]] = ...) -> None: ...
+
+class GetKeyUsageRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class KeyUser(_message.Message):
+    __slots__ = ("identity", "last_use_time_unix")
+    IDENTITY_FIELD_NUMBER: _ClassVar[int]
+    LAST_USE_TIME_UNIX_FIELD_NUMBER: _ClassVar[int]
+    identity: str
+    last_use_time_unix: int
+    def __init__(self, identity: _Optional[str] = ..., last_use_time_unix: _Optional[int] = ...) -> None: ...
+
+class VersionUsage(_message.Message):
+    __slots__ = ("version", "users")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    USERS_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    users: _containers.RepeatedCompositeFieldContainer[KeyUser]
+    def __init__(self, version: _Optional[int] = ..., users: _Optional[_Iterable[_Union[KeyUser, _Mapping]]] = ...) -> None: ...
+
+class GetKeyUsageResponse(_message.Message):
+    __slots__ = ("versions", "known_since_unix")
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_SINCE_UNIX_FIELD_NUMBER: _ClassVar[int]
+    versions: _containers.RepeatedCompositeFieldContainer[VersionUsage]
+    known_since_unix: int
+    def __init__(self, versions: _Optional[_Iterable[_Union[VersionUsage, _Mapping]]] = ..., known_since_unix: _Optional[int] = ...) -> None: ...

@@ -54,6 +54,11 @@ class KeyServiceStub(object):
                 request_serializer=ecsm_dot_v1_dot_key__service__pb2.ImportKeyRequest.SerializeToString,
                 response_deserializer=ecsm_dot_v1_dot_key__service__pb2.ImportKeyResponse.FromString,
                 _registered_method=True)
+        self.GetWrappingKey = channel.unary_unary(
+                '/ecsm.v1.KeyService/GetWrappingKey',
+                request_serializer=ecsm_dot_v1_dot_key__service__pb2.GetWrappingKeyRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_key__service__pb2.GetWrappingKeyResponse.FromString,
+                _registered_method=True)
         self.GetKey = channel.unary_unary(
                 '/ecsm.v1.KeyService/GetKey',
                 request_serializer=ecsm_dot_v1_dot_key__service__pb2.GetKeyRequest.SerializeToString,
@@ -129,6 +134,31 @@ class KeyServiceStub(object):
                 request_serializer=ecsm_dot_v1_dot_key__service__pb2.RemoveKeyCertificateRequest.SerializeToString,
                 response_deserializer=ecsm_dot_v1_dot_key__service__pb2.RemoveKeyCertificateResponse.FromString,
                 _registered_method=True)
+        self.UpdateKey = channel.unary_unary(
+                '/ecsm.v1.KeyService/UpdateKey',
+                request_serializer=ecsm_dot_v1_dot_key__service__pb2.UpdateKeyRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_key__service__pb2.UpdateKeyResponse.FromString,
+                _registered_method=True)
+        self.ProtectKey = channel.unary_unary(
+                '/ecsm.v1.KeyService/ProtectKey',
+                request_serializer=ecsm_dot_v1_dot_key__service__pb2.ProtectKeyRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_key__service__pb2.ProtectKeyResponse.FromString,
+                _registered_method=True)
+        self.UnprotectKey = channel.unary_unary(
+                '/ecsm.v1.KeyService/UnprotectKey',
+                request_serializer=ecsm_dot_v1_dot_key__service__pb2.UnprotectKeyRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_key__service__pb2.UnprotectKeyResponse.FromString,
+                _registered_method=True)
+        self.SetKeySchedule = channel.unary_unary(
+                '/ecsm.v1.KeyService/SetKeySchedule',
+                request_serializer=ecsm_dot_v1_dot_key__service__pb2.SetKeyScheduleRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_key__service__pb2.SetKeyScheduleResponse.FromString,
+                _registered_method=True)
+        self.GetKeyUsage = channel.unary_unary(
+                '/ecsm.v1.KeyService/GetKeyUsage',
+                request_serializer=ecsm_dot_v1_dot_key__service__pb2.GetKeyUsageRequest.SerializeToString,
+                response_deserializer=ecsm_dot_v1_dot_key__service__pb2.GetKeyUsageResponse.FromString,
+                _registered_method=True)
 
 
 class KeyServiceServicer(object):
@@ -153,6 +183,14 @@ class KeyServiceServicer(object):
 
     def ImportKey(self, request, context):
         """Stores a key that the caller has. A name in use is ALREADY_EXISTS.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetWrappingKey(self, request, context):
+        """Makes a public key to which the key of one ImportKey can be encrypted, so that no proxy or log on
+        the way sees it. It needs the permission to import under that name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -267,6 +305,41 @@ class KeyServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UpdateKey(self, request, context):
+        """Changes a key's description and labels.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ProtectKey(self, request, context):
+        """Makes DeleteKey fail with FAILED_PRECONDITION, for the key and for each of its versions.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UnprotectKey(self, request, context):
+        """Undoes ProtectKey.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetKeySchedule(self, request, context):
+        """Has the servers rotate a key by themselves, or ends that.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetKeyUsage(self, request, context):
+        """Returns who last used each version, and when. Uses on other servers show within a minute.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_KeyServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -279,6 +352,11 @@ def add_KeyServiceServicer_to_server(servicer, server):
                     servicer.ImportKey,
                     request_deserializer=ecsm_dot_v1_dot_key__service__pb2.ImportKeyRequest.FromString,
                     response_serializer=ecsm_dot_v1_dot_key__service__pb2.ImportKeyResponse.SerializeToString,
+            ),
+            'GetWrappingKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetWrappingKey,
+                    request_deserializer=ecsm_dot_v1_dot_key__service__pb2.GetWrappingKeyRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_key__service__pb2.GetWrappingKeyResponse.SerializeToString,
             ),
             'GetKey': grpc.unary_unary_rpc_method_handler(
                     servicer.GetKey,
@@ -355,6 +433,31 @@ def add_KeyServiceServicer_to_server(servicer, server):
                     request_deserializer=ecsm_dot_v1_dot_key__service__pb2.RemoveKeyCertificateRequest.FromString,
                     response_serializer=ecsm_dot_v1_dot_key__service__pb2.RemoveKeyCertificateResponse.SerializeToString,
             ),
+            'UpdateKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateKey,
+                    request_deserializer=ecsm_dot_v1_dot_key__service__pb2.UpdateKeyRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_key__service__pb2.UpdateKeyResponse.SerializeToString,
+            ),
+            'ProtectKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.ProtectKey,
+                    request_deserializer=ecsm_dot_v1_dot_key__service__pb2.ProtectKeyRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_key__service__pb2.ProtectKeyResponse.SerializeToString,
+            ),
+            'UnprotectKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.UnprotectKey,
+                    request_deserializer=ecsm_dot_v1_dot_key__service__pb2.UnprotectKeyRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_key__service__pb2.UnprotectKeyResponse.SerializeToString,
+            ),
+            'SetKeySchedule': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetKeySchedule,
+                    request_deserializer=ecsm_dot_v1_dot_key__service__pb2.SetKeyScheduleRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_key__service__pb2.SetKeyScheduleResponse.SerializeToString,
+            ),
+            'GetKeyUsage': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetKeyUsage,
+                    request_deserializer=ecsm_dot_v1_dot_key__service__pb2.GetKeyUsageRequest.FromString,
+                    response_serializer=ecsm_dot_v1_dot_key__service__pb2.GetKeyUsageResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'ecsm.v1.KeyService', rpc_method_handlers)
@@ -420,6 +523,33 @@ class KeyService(object):
             '/ecsm.v1.KeyService/ImportKey',
             ecsm_dot_v1_dot_key__service__pb2.ImportKeyRequest.SerializeToString,
             ecsm_dot_v1_dot_key__service__pb2.ImportKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetWrappingKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecsm.v1.KeyService/GetWrappingKey',
+            ecsm_dot_v1_dot_key__service__pb2.GetWrappingKeyRequest.SerializeToString,
+            ecsm_dot_v1_dot_key__service__pb2.GetWrappingKeyResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -825,6 +955,141 @@ class KeyService(object):
             '/ecsm.v1.KeyService/RemoveKeyCertificate',
             ecsm_dot_v1_dot_key__service__pb2.RemoveKeyCertificateRequest.SerializeToString,
             ecsm_dot_v1_dot_key__service__pb2.RemoveKeyCertificateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecsm.v1.KeyService/UpdateKey',
+            ecsm_dot_v1_dot_key__service__pb2.UpdateKeyRequest.SerializeToString,
+            ecsm_dot_v1_dot_key__service__pb2.UpdateKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ProtectKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecsm.v1.KeyService/ProtectKey',
+            ecsm_dot_v1_dot_key__service__pb2.ProtectKeyRequest.SerializeToString,
+            ecsm_dot_v1_dot_key__service__pb2.ProtectKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UnprotectKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecsm.v1.KeyService/UnprotectKey',
+            ecsm_dot_v1_dot_key__service__pb2.UnprotectKeyRequest.SerializeToString,
+            ecsm_dot_v1_dot_key__service__pb2.UnprotectKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetKeySchedule(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecsm.v1.KeyService/SetKeySchedule',
+            ecsm_dot_v1_dot_key__service__pb2.SetKeyScheduleRequest.SerializeToString,
+            ecsm_dot_v1_dot_key__service__pb2.SetKeyScheduleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetKeyUsage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ecsm.v1.KeyService/GetKeyUsage',
+            ecsm_dot_v1_dot_key__service__pb2.GetKeyUsageRequest.SerializeToString,
+            ecsm_dot_v1_dot_key__service__pb2.GetKeyUsageResponse.FromString,
             options,
             channel_credentials,
             insecure,
