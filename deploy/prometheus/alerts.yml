@@ -118,6 +118,13 @@ groups:
         annotations:
           summary: "A scheduled step is {{ $value | humanizeDuration }} late; run ecsm keys list --overdue"
 
+      - alert: EcsmIssuerDown
+        expr: ecsm_issuer_up == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot fetch the keys of the issuer {{ $labels.issuer }}"
+
       - alert: EcsmAccessFilesBroken
         expr: ecsm_access_files_ok == 0
         for: 2m

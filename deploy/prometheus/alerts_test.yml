@@ -202,3 +202,15 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: stuck}
             exp_annotations: {summary: A scheduled step is 20m 0s late; run ecsm keys list --overdue}
+
+  - name: an issuer that stays down alerts, and one that stumbles does not
+    interval: 1m
+    input_series:
+      - {series: 'ecsm_issuer_up{instance="a", issuer="gone"}', values: 1 0x20}
+      - {series: 'ecsm_issuer_up{instance="a", issuer="slow"}', values: 1x14 0x6}
+    alert_rule_test:
+      - alertname: EcsmIssuerDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, issuer: gone}
+            exp_annotations: {summary: a cannot fetch the keys of the issuer gone}

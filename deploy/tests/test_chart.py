@@ -41,6 +41,9 @@ EVERYTHING = [
     "serviceMonitor.enabled=true",
     "serviceMonitor.labels.release=prometheus",
     "networkPolicy.enabled=true",
+    "networkPolicy.issuerEgress[0].ports[0].port=6443",
+    "policy.mountServiceAccount=true",
+    "auditKeyCounts=1m",
     "extraArgs={--audit_key_use}",
 ]
 HSM = [
@@ -230,3 +233,14 @@ def test_the_memory_limit_covers_the_most_that_callers_can_take():
 def test_only_compose_passes_insecure():
     assert "insecure" not in json.dumps(render(EVERYTHING))
     assert "--insecure" not in (DEPLOY.parent / "Dockerfile").read_text()
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_the_pod_can_reach_an_issuer_only_if_asked(asked):
+    issuer = ["policy.mountServiceAccount=true", "networkPolicy.issuerEgress[0].ports[0].port=6443"]
+    objects = render([*SMALLEST, "networkPolicy.enabled=true", *(issuer if asked else [])])
+    pod = objects["Deployment"]["spec"]["template"]["spec"]
+    assert pod["automountServiceAccountToken"] is asked
+    assert (
+        {"ports": [{"port": 6443}]} in objects["NetworkPolicy"]["spec"].get("egress", [])
+    ) is asked

@@ -13,6 +13,7 @@ from traffic import repeating
 from ecsm.v1 import crypto_service_pb2 as api
 from ecsm.v1 import schedule_pb2, types_pb2
 from harness.ecsmd import ROOT, Server
+from harness.issuer import SUBJECT, Issuer, write_workload_policy
 
 pytestmark = needs("prometheus", "promtool")
 
@@ -22,6 +23,7 @@ QUERIES = {
     for panel in DASHBOARD["panels"]
     for target in panel.get("targets", [])
 }
+ISSUER = Issuer()
 RULES_FILE = DEPLOY / "prometheus/alerts.yml"
 RULES = {
     rule["alert"]: rule["expr"]
@@ -47,7 +49,10 @@ def mixed_batch():
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    own = Server(tmp_path_factory.mktemp("ecsmd"))
+    folder = tmp_path_factory.mktemp("ecsmd")
+    issuers = {"cluster": ISSUER.in_file(folder / "jwks")}
+    workload = {"workloads": [{"issuer": "cluster", "subject": SUBJECT}], "allow": "*"}
+    own = Server(folder, write_workload_policy(folder / "policy", issuers, {"app": workload}))
     yield own
     own.stop()
 
@@ -61,6 +66,8 @@ def query(server, tmp_path_factory):
     config = {"global": {"scrape_interval": "500ms"}, "scrape_configs": [job]}
     (folder / "config.yml").write_text(yaml.safe_dump(config))
 
+    credential = [("authorization", f"Bearer {ISSUER.token()}")]
+
     def ask(expression):
         answer = http_get(f"http://{address}/api/v1/query?{urlencode({'query': expression})}")
         return json.loads(answer)["data"]["result"]
@@ -73,7 +80,7 @@ def query(server, tmp_path_factory):
             f"--storage.tsdb.path={folder}/data",
             f"--web.listen-address={address}",
         ),
-        repeating(lambda: server.crypto.Batch(mixed_batch())),
+        repeating(lambda: server.crypto.Batch(mixed_batch(), metadata=credential)),
     ):
         eventually(lambda: ask("count_over_time(ecsm_operations_total[1m]) > 3"), "four scrapes")
         yield ask

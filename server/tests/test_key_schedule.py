@@ -1,4 +1,4 @@
-"""Rotation by schedule, on real servers. The rules themselves are in keys/tests/rotation_test.cc."""
+"""Rotation by schedule, on real servers. The rules are in keys/tests/rotation_test.cc."""
 
 import time
 from collections import Counter

@@ -16,6 +16,9 @@ tls:
   clientCertOptional: false  # With mutual TLS, also admit callers that have only a token.
 policy:
   secretName: ""  # Required unless mutual TLS is on. Key: policy.yaml.
+  # Gives the pod its service account's token, with which a policy can trust this cluster as an
+  # issuer. See docs/workload-identity.md. An issuer's cache_file can be in /var/lib/ecsm/.
+  mountServiceAccount: false
 masterKey:
   secretName: ""  # Required. Key: master.key.
 # A key in a PKCS#11 token that wraps the master key. See docs/hsm.md.
@@ -61,6 +64,8 @@ jwks:
 # Serve the JSON API, AWS KMS and Vault transit over HTTPS, on port 8200.
 http:
   enabled: false
+# Such as 1m: audit how often each key is used, in intervals of this length.
+auditKeyCounts: ""
 extraArgs: []
 
 # The server starts one worker for each CPU of the limit.
@@ -97,6 +102,7 @@ networkPolicy:
   databaseEgress:
     - ports: [{port: 5432}]
   hsmEgress: []  # The same, for an HSM on the network.
+  issuerEgress: []  # The same, for issuers of tokens. An API server is often on port 443 or 6443.
 
 podAnnotations: {}
 nodeSelector: {}

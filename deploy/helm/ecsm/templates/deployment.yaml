@@ -29,7 +29,7 @@ spec:
         {{- include "ecsm.selector" . | nindent 8 }}
       annotations: {{ toJson .Values.podAnnotations }}
     spec:
-      automountServiceAccountToken: false
+      automountServiceAccountToken: {{ .Values.policy.mountServiceAccount }}
       enableServiceLinks: false
       terminationGracePeriodSeconds: {{ add .Values.shutdownDelaySeconds .Values.shutdownGraceSeconds 5 }}
       securityContext:
@@ -110,6 +110,9 @@ spec:
             {{- if not $embedded }}
             - --database_url_file=/etc/ecsm/database/url
             {{- end }}
+            {{- with .Values.auditKeyCounts }}
+            - --audit_key_counts={{ . }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -154,9 +157,7 @@ spec:
             {{- range $folder, $_ := $secrets }}
             - {name: {{ $folder }}, mountPath: /etc/ecsm/{{ $folder }}, readOnly: true}
             {{- end }}
-            {{- if or $embedded $hsm.key }}
             - {name: data, mountPath: /var/lib/ecsm}
-            {{- end }}
             {{- if $hsm.moduleImage.image }}
             - {name: hsm-module, mountPath: /opt/hsm, readOnly: true}
             {{- end }}
@@ -174,8 +175,8 @@ spec:
         - name: data
           persistentVolumeClaim:
             claimName: {{ .Values.persistence.existingClaim | default (include "ecsm.name" .) | quote }}
-        {{- else if $hsm.key }}
-        # Keeps the note of a refused PIN while the container restarts.
+        {{- else }}
+        # Keeps issuers' keys and the note of a refused PIN while the container restarts.
         - {name: data, emptyDir: {}}
         {{- end }}
         {{- if $hsm.moduleImage.image }}

@@ -25,7 +25,8 @@ spec:
     - from: {{ toJson . }}
       ports: [{port: 9464}]
     {{- end }}
-  {{- if or .Values.database.secretName .Values.networkPolicy.hsmEgress }}
+  {{- $others := concat .Values.networkPolicy.hsmEgress .Values.networkPolicy.issuerEgress }}
+  {{- if or .Values.database.secretName $others }}
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
     {{- if .Values.database.secretName }}
@@ -33,7 +34,7 @@ spec:
     - {{ toJson . }}
     {{- end }}
     {{- end }}
-    {{- range .Values.networkPolicy.hsmEgress }}
+    {{- range $others }}
     - {{ toJson . }}
     {{- end }}
   {{- end }}
