@@ -4,6 +4,7 @@
 #   setup.sh conda GROUP PREFIX   GROUP.yml into the conda environment PREFIX
 #   setup.sh apt GROUP            GROUP.apt into the system, through sudo unless run as root
 #   setup.sh promtool FOLDER      Debian's promtool into FOLDER; likewise nginx and sshd
+#   setup.sh memcheck_arm64 FOLDER  Debian's valgrind for ARM64 into FOLDER
 #   setup.sh cast FOLDER          Foundry's cast into FOLDER
 set -euo pipefail
 
@@ -81,6 +82,16 @@ install_promtool() { unpack /usr/bin/promtool '~n^prometheus$ | ~n^promtool$' "$
 install_nginx() { unpack /usr/sbin/nginx nginx "$1"; }
 install_sshd() { unpack /usr/sbin/sshd openssh-server "$1"; }
 
+# With package lists of its own, so that the system does not learn of another architecture.
+install_memcheck_arm64() {
+  [[ ! -e $1/usr/libexec/valgrind/memcheck-arm64-linux ]] || return 0
+  command -v apt-get >/dev/null || fail "valgrind for ARM64 comes from apt-get"
+  local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
+    -o Dir::State::Lists="$1/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$1")
+  mkdir -p "$1/lists/partial"
+  (cd "$1" && "${apt[@]}" update && "${apt[@]}" download valgrind && dpkg-deb --extract ./*.deb .)
+}
+
 # Foundry publishes each of its programs as an npm package that holds only the binary.
 install_cast() {
   local unpacked
@@ -97,6 +108,6 @@ install_cast() {
 }
 
 case ${1:-} in
-  conda | apt | promtool | nginx | sshd | cast) "install_$1" "${@:2}" ;;
+  conda | apt | promtool | nginx | sshd | memcheck_arm64 | cast) "install_$1" "${@:2}" ;;
   *) fail "the route must be 'conda' or 'apt', not '${1:-}'" ;;
 esac

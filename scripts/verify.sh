@@ -57,16 +57,20 @@ check_fields() { run_tests field_test; }
 check_tiny() { run_tests tiny_curve_test; }
 check_wiping() { run_tests residue_test; }
 
+# under_memcheck PROGRAM VALGRIND...
+under_memcheck() {
+  local memcheck=("${@:2}" --quiet --error-limit=no --leak-check=no)
+  "${memcheck[@]}" --log-file=/dev/null "$build/bin/$1" --gtest_brief=1 \
+    --gtest_filter='ConstantTimeCheck.*'
+  sharded "${memcheck[@]}" "$build/bin/$1" --gtest_filter='ConstantTime.*'
+}
+
 check_valgrind() {
   need valgrind valgrind
-  local memcheck=(valgrind --quiet --error-limit=no --leak-check=no) programs=(constant_time_test)
+  local programs=(constant_time_test)
   if [[ $(setting ECSM_BUILD_SERVER) == ON ]]; then programs+=(codecs_constant_time_test); fi
   compile "${programs[@]}"
-  for program in "${programs[@]}"; do
-    "${memcheck[@]}" --log-file=/dev/null "$build/bin/$program" --gtest_brief=1 \
-      --gtest_filter='ConstantTimeCheck.*'
-    sharded "${memcheck[@]}" "$build/bin/$program" --gtest_filter='ConstantTime.*'
-  done
+  for program in "${programs[@]}"; do under_memcheck "$program" valgrind; done
 }
 
 check_traces() { if on_x86; then run_tests trace_test; fi; }
@@ -153,9 +157,10 @@ check_x86() {
   pytest --quiet -ra clients/python/tests/test_other_processors.py
 }
 
-check_arm64() {
+configure_arm64() {
   need qemu-aarch64 qemu
-  local cross=$ECSM_DEPS/cross libraries=$ECSM_DEPS/arm64
+  cross=$ECSM_DEPS/cross
+  local libraries=$ECSM_DEPS/arm64
   scripts/setup.sh conda cross "$cross"
   CONDA_SUBDIR=linux-aarch64 CONDA_OVERRIDE_GLIBC=2.28 scripts/setup.sh conda arm64 "$libraries"
   local target=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
@@ -166,10 +171,36 @@ check_arm64() {
     -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_INSTALL_PREFIX="$libraries"
   "$cmake" --build "$libraries/googletest" --parallel "$jobs" --target install
   prefix=$libraries configure arm64 "" "${target[@]}"
-  compile agreement_test core_test
-  export QEMU_LD_PREFIX=$cross/aarch64-conda-linux-gnu/sysroot
-  sharded qemu-aarch64 "$build/bin/agreement_test"
-  sharded qemu-aarch64 "$build/bin/core_test"
+  export QEMU_LD_PREFIX=$cross/aarch64-conda-linux-gnu/sysroot QEMU_CPU=neoverse-n1
+}
+
+check_arm64() {
+  configure_arm64
+  local programs=(field_test agreement_test core_test residue_test without_pmull_test)
+  compile "${programs[@]}"
+  for program in "${programs[@]}"; do sharded qemu-aarch64 "$build/bin/$program"; done
+}
+
+# valgrind's own ARM64 build, itself under qemu.
+check_arm64_valgrind() {
+  need valgrind valgrind # For its header.
+  configure_arm64
+  local root=$ECSM_DEPS/memcheck-arm64
+  scripts/setup.sh memcheck_arm64 "$root"
+  export VALGRIND_LIB=$root/usr/libexec/valgrind VALGRIND_LAUNCHER=$root/usr/bin/valgrind
+  compile constant_time_test
+  under_memcheck constant_time_test qemu-aarch64 "$VALGRIND_LIB/memcheck-arm64-linux"
+}
+
+# A report, which runs only when it is named.
+check_arm64_model() {
+  need llvm-mca-19 clang
+  configure_arm64
+  compile ecsm-trace
+  local peers=$ECSM_DEPS/peers tools=$cross/bin/aarch64-conda-linux-gnu
+  CMAKE_BUILD_PARALLEL_LEVEL=$jobs make -C core/bench/peers OUT="$peers" CMAKE="$cmake" \
+    CC="$tools-gcc" CXX="$tools-g++" "$peers/arm64/aws_lc.so"
+  python3 core/bench/model/cycles.py "$build/bin/ecsm-trace" "$peers/arm64/aws_lc.so"
 }
 
 check_timing() {
@@ -178,7 +209,7 @@ check_timing() {
 }
 
 (($#)) || set -- agreement fields tiny valgrind traces symbols wiping clang tsan asan fuzz \
-  fuzz-server pkcs11 x86 arm64 timing
+  fuzz-server pkcs11 x86 arm64 arm64-valgrind timing
 failed=()
 for check; do
   echo "== $check"

@@ -39,3 +39,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   ecsm_add_counter(avx2 kAvx2)
   ecsm_add_counter(ifma kIfma)
 endif()
+
+# For model/cycles.py.
+add_executable(ecsm-trace EXCLUDE_FROM_ALL model/trace_main.cc)
+target_link_libraries(ecsm-trace PRIVATE ecsm_bench)

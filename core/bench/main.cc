@@ -27,7 +27,7 @@ ABSL_FLAG(std::vector<std::string>, curves, {},
 ABSL_FLAG(std::vector<std::string>, operations, {},
           "Of generate_key, ecdh, sign and verify. Default: all.");
 ABSL_FLAG(std::vector<std::string>, backends, {},
-          "Of portable, adx, avx2 and ifma. Default: all that this CPU has.");
+          "Of portable, adx, avx2, ifma and arm64. Default: all that this CPU has.");
 ABSL_FLAG(std::vector<std::string>, peers, {},
           "Plug-ins to time beside OpenSSL, as files or folders. `make peers` builds them.");
 ABSL_FLAG(

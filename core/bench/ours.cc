@@ -93,7 +93,7 @@ std::vector<Contender> ContendersFor(const Engine& engine,
 // Whether `higher` has a kernel of its own for the strategy, or runs that of `lower`.
 bool Replaces(Backend higher, Backend lower, Curve curve, std::string_view strategy) {
   return std::ranges::any_of(UnitsFor(higher), [&](const Unit* unit) {
-    return unit->curve == curve && unit->backend > lower &&
+    return unit->curve == curve && !Includes(lower, unit->backend) &&
            std::ranges::any_of(unit->kernels, [&](const Kernel& kernel) {
              return Name(kernel.method.strategy) == strategy;
            });

@@ -23,6 +23,9 @@ set(ECSM_FLAGS_emulated $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mpclmul>
 set(ECSM_FLAGS_adx -mbmi -mbmi2 -madx -mavx2 -mpclmul -mprfchw)
 set(ECSM_FLAGS_avx2 ${ECSM_FLAGS_adx} -mvpclmulqdq)
 set(ECSM_FLAGS_ifma ${ECSM_FLAGS_avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512ifma)
+# Scheduling before register allocation would lift whole scans and rows of products, and spill them.
+set(ECSM_FLAGS_arm64 -DECSM_ARM64 $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+set(ECSM_FLAGS_pmull ${ECSM_FLAGS_arm64} -DECSM_PMULL -march=armv8-a+crypto)
 
 # ecsm_add_unit(LIBRARY SOURCE CURVE TARGET BACKEND): compiles src/kernels/SOURCE.cc into LIBRARY,
 # and appends the unit's name to the list LIBRARY_units.

@@ -111,7 +111,7 @@ void EveryWay::ForEveryWay(Operation operation,
       // Above kAdx, most kernels for one request stay the same.
       const bool vectors = method.lanes > 1 || method.strategy == Strategy::kTwoWay ||
                            (engine.backend() == Backend::kIfma && info_.name.starts_with('P'));
-      if (engine.backend() > Backend::kAdx && !vectors) continue;
+      if (Includes(engine.backend(), Backend::kAvx2) && !vectors) continue;
       for (const int threads : std::set{method.min_threads, method.max_threads}) {
         SCOPED_TRACE(std::string(Name(method.strategy)) + " on " + std::to_string(threads));
         Team team(kPool.helpers().first(threads - 1), {.spin = std::chrono::microseconds(5)});
@@ -124,12 +124,29 @@ void EveryWay::ForEveryWay(Operation operation,
 INSTANTIATE_TEST_SUITE_P(Core, EveryCurve, testing::ValuesIn(CurveIds()),
                          [](const auto& test) { return std::string(Info(test.param).sec_name); });
 
+TEST(Backends, OfDifferentProcessorsShareOnlyThePortableCode) {
+  for (const Backend x86 : {Backend::kAdx, Backend::kAvx2, Backend::kIfma}) {
+    EXPECT_TRUE(Includes(Backend::kIfma, x86));
+    EXPECT_TRUE(Includes(x86, Backend::kPortable));
+    EXPECT_FALSE(Includes(x86, Backend::kArm64));
+    EXPECT_FALSE(Includes(Backend::kArm64, x86));
+  }
+  EXPECT_TRUE(Includes(Backend::kArm64, Backend::kPortable));
+  EXPECT_FALSE(Includes(Backend::kAdx, Backend::kAvx2));
+#if defined(__aarch64__)
+  EXPECT_EQ(AvailableBackends(), (std::vector{Backend::kPortable, Backend::kArm64}));
+  EXPECT_FALSE(Engine::Create(Backend::kAdx));
+#else
+  EXPECT_FALSE(Engine::Create(Backend::kArm64));
+#endif
+}
+
 TEST(Backends, IncludeAvx512) {
   const Backend best = AvailableBackends().back();
   if (best != Backend::kIfma) {
     EXPECT_FALSE(Engine::Create(Backend::kIfma));
-    GTEST_SKIP() << "This processor has no back end above " << Name(best)
-                 << ", so none was tested.";
+    GTEST_SKIP() << "This processor's best back end is " << Name(best)
+                 << ", so ifma was not tested.";
   }
   EXPECT_EQ(Engine().Methods(Curve::kP256, Operation::kSign)[1].lanes, 8);
 }

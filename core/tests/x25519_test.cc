@@ -46,7 +46,7 @@ TEST_F(X25519, AgreesWithOpenSslOnAnyStrings) {
 // RFC 7748, section 5.2.
 TEST_F(X25519, ReachesTheIteratedValueOfItsRfc) {
   OnEveryBackend([&](const Engine& engine) {
-    if (engine.backend() > Backend::kAdx) return;
+    if (Includes(engine.backend(), Backend::kAvx2)) return;
     Bytes k = ToLittleEndian(9);
     Bytes u = k;
     for (int i = 0; i < 1000; ++i) {

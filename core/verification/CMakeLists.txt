@@ -28,16 +28,18 @@ endfunction()
 
 # The AVX-512 units with their instructions emulated.
 ecsm_add_variant(ecsm_emulated)
-foreach(curve IN LISTS ECSM_CURVES)
-  ecsm_add_unit(ecsm_emulated unit_lanes ${curve} emulated kIfma)
-  if(curve MATCHES "^P")
-    ecsm_add_unit(ecsm_emulated unit_packed ${curve} emulated kIfma)
-  endif()
-endforeach()
-foreach(curve IN LISTS ECSM_FOLDED_CURVES)
-  ecsm_add_folded_unit(ecsm_emulated ${curve} emulated kIfma)
-endforeach()
-ecsm_add_lane_hashes(ecsm_emulated emulated)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  foreach(curve IN LISTS ECSM_CURVES)
+    ecsm_add_unit(ecsm_emulated unit_lanes ${curve} emulated kIfma)
+    if(curve MATCHES "^P")
+      ecsm_add_unit(ecsm_emulated unit_packed ${curve} emulated kIfma)
+    endif()
+  endforeach()
+  foreach(curve IN LISTS ECSM_FOLDED_CURVES)
+    ecsm_add_folded_unit(ecsm_emulated ${curve} emulated kIfma)
+  endforeach()
+  ecsm_add_lane_hashes(ecsm_emulated emulated)
+endif()
 ecsm_list_units(ecsm_emulated emulated_units.inc)
 target_include_directories(ecsm_harness INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
 
@@ -56,9 +58,11 @@ ecsm_add_check(tiny_curve_test SOURCES tiny/tiny_curve_test.cc)
 target_compile_options(tiny_curve_test PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 ecsm_add_check(field_test SOURCES fields/field_test.cc LIBRARIES ecsm_oracle)
-set(targets portable emulated)
+set(targets portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  list(APPEND targets adx avx2 ifma)
+  list(APPEND targets emulated adx avx2 ifma)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  list(APPEND targets pmull)  # The code of arm64, and PMULL.
 endif()
 foreach(target IN LISTS targets)
   set(file ${CMAKE_CURRENT_BINARY_DIR}/probes_${target}.cc)
@@ -67,7 +71,7 @@ foreach(target IN LISTS targets)
   set_source_files_properties(${file} PROPERTIES
     COMPILE_OPTIONS "${ECSM_UNIT_FLAGS};${ECSM_FLAGS_${target}}"
     COMPILE_DEFINITIONS "ECSM_TARGET=${target};ECSM_PROBES=probes_${target};\
-ECSM_IN_LANES=$<NOT:$<IN_LIST:${target},portable$<SEMICOLON>adx>>")
+ECSM_IN_LANES=$<NOT:$<IN_LIST:${target},portable$<SEMICOLON>adx$<SEMICOLON>pmull>>")
   target_sources(field_test PRIVATE ${file})
 endforeach()
 
@@ -89,6 +93,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   ecsm_list_units(ecsm_uninlined uninlined_units.inc)
   ecsm_add_check(call_graph_test
     SOURCES call_graph_test.cc harness/disassembly.cc LIBRARIES ecsm_uninlined)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  ecsm_add_check(without_pmull_test SOURCES without_pmull_test.cc)
+  target_link_options(without_pmull_test PRIVATE LINKER:--wrap=getauxval)
 endif()
 
 # With Clang they link libFuzzer. Elsewhere they only compile.

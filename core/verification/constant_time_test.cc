@@ -18,7 +18,8 @@ namespace {
 std::vector<NamedUnit> UnitsForValgrind() {
   std::vector<NamedUnit> units = ShippedUnits();
   std::erase_if(units, [](const NamedUnit& named) {
-    return named.unit->backend == Backend::kIfma || named.unit->needs_vpclmulqdq;
+    return named.unit->backend == Backend::kIfma ||
+           (named.unit->backend == Backend::kAvx2 && named.unit->needs_clmul);
   });
   for (const NamedUnit& emulated : EmulatedUnits()) units.push_back(emulated);
   return units;
@@ -29,7 +30,7 @@ bool ValgrindRuns([[maybe_unused]] const Unit& unit) {
 #if defined(__x86_64__)
   return unit.backend == Backend::kPortable || __builtin_cpu_supports("avx2");
 #else
-  return true;
+  return std::ranges::count(UnitsFor(unit.backend), &unit) > 0;
 #endif
 }
 

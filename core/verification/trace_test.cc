@@ -93,7 +93,7 @@ std::string FirstDifferenceInHashing(const HashFunctions& hashes) {
 std::vector<NamedUnit> UnitsBeyondValgrind() {
   std::vector<NamedUnit> units = ShippedUnits();
   std::erase_if(units, [](const NamedUnit& named) {
-    return named.unit->backend != Backend::kIfma && !named.unit->needs_vpclmulqdq;
+    return named.unit->backend != Backend::kIfma && !named.unit->needs_clmul;
   });
   return units;
 }

@@ -29,7 +29,7 @@ ABSL_FLAG(
     bool, dedicated_cores, false,
     "Threads poll instead of sleeping, for the lowest latency. The server then keeps its CPUs "
     "busy even when idle");
-ABSL_FLAG(std::string, backend, "", "Forces a lower back end than the best, such as portable");
+ABSL_FLAG(std::string, backend, "", "Forces another back end than the best, such as portable");
 ABSL_FLAG(bool, allow_legacy, false, "Offers P-192, K-163, B-163 and SHA-1");
 ABSL_FLAG(int64_t, max_queue_operations, 65536,
           "Operations accepted and not yet answered; beyond it, RESOURCE_EXHAUSTED");

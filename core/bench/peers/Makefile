@@ -45,6 +45,20 @@ $(OUT)/aws_lc/libcrypto.a: Cargo.toml
 	built=$$(ls -t $(OUT)/aws_lc/target/release/build/aws-lc-sys-*/out/lib*_crypto.a | head -n 1) && \
 	  cp -r "$${built%/*}/include" $(OUT)/aws_lc/ && cp "$$built" $@
 
+# For the model of ARM64, with CXX and CC as cross compilers. Cargo only fetches the source.
+$(OUT)/arm64/aws_lc.so: aws_lc.cc plugin.h task.h Cargo.toml
+	mkdir -p $(@D) && cp Cargo.toml $(@D)/
+	crate=$$(cargo metadata --format-version 1 --manifest-path $(@D)/Cargo.toml | \
+	  grep -o '[^"]*/aws-lc-sys-[^/"]*/Cargo.toml') && ln -sfn "$${crate%/*}/aws-lc" $(@D)/source
+	"$(CMAKE)" -S $(@D)/source -B $(@D)/build --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+	  -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER="$(CC)" \
+	  -DCMAKE_CXX_COMPILER="$(CXX)" -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DBUILD_TESTING=OFF \
+	  -DBUILD_LIBSSL=OFF -DBUILD_TOOL=OFF -DDISABLE_GO=ON -DDISABLE_PERL=ON \
+	  -DDISABLE_CPU_JITTER_ENTROPY=ON
+	"$(CMAKE)" --build $(@D)/build --target crypto
+	$(PLUGIN) -isystem $(@D)/source/include -isystem $(@D)/build/symbol_prefix_include \
+	  $(@D)/build/crypto/libcrypto.a -pthread
+
 # The archive's BIGNUM entry points, which the plug-in never calls, refer to OpenSSL.
 $(OUT)/crypto_mb.so: crypto_mb.cc plugin.h task.h $(OUT)/ipp-$(IPP_VERSION)/lib/libcrypto_mb.a
 	$(PLUGIN) -isystem $(OUT)/ipp-$(IPP_VERSION)/include/aggregator $(lastword $^) -lcrypto \

@@ -114,7 +114,7 @@ std::vector<std::string> TimedOn(Curve curve, std::string_view strategy) {
 
 TEST(Contenders, TakeEachKernelOnce) {
   const Backend best = AvailableBackends().back();
-  if (best < Backend::kAvx2) GTEST_SKIP() << "no back end here shares another's kernels";
+  if (!Includes(best, Backend::kAvx2)) GTEST_SKIP() << "no back end here shares another's kernels";
   EXPECT_THAT(TimedOn(Curve::kK233, "sequential"), ElementsAre("portable", "adx"));
   EXPECT_THAT(TimedOn(Curve::kP384, "two_way"), ElementsAre("avx2"));
   if (best == Backend::kIfma) {

@@ -28,7 +28,7 @@ __attribute__((target("avx2,pclmul"))) int64_t Multiply() {
 }
 
 TEST(CountInstructions, CountsEachMultiplicationAndKeepsItsResult) {
-  if (AvailableBackends().back() < Backend::kAvx2) GTEST_SKIP() << "needs AVX2";
+  if (!Includes(AvailableBackends().back(), Backend::kAvx2)) GTEST_SKIP() << "needs AVX2";
   ecsm_instruction_counts = {};
   EXPECT_EQ(Multiply(), 0b1'0001'0000'0001);  // 81 is 0b101'0001.
   EXPECT_THAT(ecsm_instruction_counts, testing::ElementsAre(0, 1, 2));

@@ -136,8 +136,8 @@ struct HashFunctions {
 // a processor that could not run it.
 struct Unit {
   Curve curve;
-  Backend backend;  // The lowest that may use it.
-  bool needs_vpclmulqdq;
+  Backend backend;   // Those that include this one may use it.
+  bool needs_clmul;  // The carry-less multiplier that is optional there: VPCLMULQDQ or PMULL.
   std::span<const Kernel> kernels;
   const CurveFunctions* functions;          // Null if a lower unit has them.
   const SumFunctions* sums = nullptr;       // The same, or if the curve does not sign.

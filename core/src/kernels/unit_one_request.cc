@@ -1,4 +1,4 @@
-// The unit of the curve ECSM_CURVE for one request at a time, on the targets portable and adx.
+// The unit of the curve ECSM_CURVE for one request at a time, on the targets without lanes.
 #include ECSM_CURVE_HEADER
 #include "curve/binary_group.h"
 #include "curve/jacobian.h"
@@ -21,12 +21,14 @@ auto ChooseGroup() {
 
 using Group = decltype(ChooseGroup<ECSM_CURVE>());
 constexpr auto kKernels = Strategies<Group>::OneRequest();
+constexpr bool kNeedsPmull =
+    Backend::ECSM_BACKEND == Backend::kArm64 && ECSM_CURVE::kFamily != Family::kPrime;
 
 }  // namespace
 }  // namespace ecsm::inline ECSM_TARGET
 
 namespace ecsm {
 extern constinit const Unit ECSM_UNIT = {
-    ECSM_CURVE::kId, Backend::ECSM_BACKEND,   false,
+    ECSM_CURVE::kId, Backend::ECSM_BACKEND,   kNeedsPmull,
     kKernels,        &kCurveFunctions<Group>, &kSumFunctions<Group>};
 }  // namespace ecsm

@@ -41,7 +41,7 @@ Engine::Engine(Backend backend, std::shared_ptr<const KernelSet> kernels)
     : backend_(backend), kernels_(std::move(kernels)) {}
 
 Result<Engine> Engine::Create(Backend backend) {
-  if (backend > AvailableBackends().back()) {
+  if (std::ranges::count(AvailableBackends(), backend) == 0) {
     return Status::Invalid("backend", "needs instructions that this processor lacks");
   }
   return Engine(backend, std::make_shared<const KernelSet>(UnitsFor(backend)));

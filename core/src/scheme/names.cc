@@ -60,7 +60,7 @@ std::span<const CurveInfo> AllCurves() { return kCurves; }
 const CurveInfo& Info(Curve curve) { return kCurves.at(static_cast<size_t>(curve) - 1); }
 
 std::string_view Name(Backend backend) {
-  constexpr std::array kNames = {"portable", "adx", "avx2", "ifma"};
+  constexpr std::array kNames = {"portable", "adx", "avx2", "ifma", "arm64"};
   return kNames.at(static_cast<size_t>(backend));
 }
 

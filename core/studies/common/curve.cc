@@ -11,7 +11,7 @@ constexpr std::array<const char*, std::tuple_size_v<Groups>> kNames = {
 
 const Groups& GroupsFor([[maybe_unused]] Backend backend) {
 #if defined(__x86_64__)
-  if (backend >= Backend::kAdx) return groups_adx;
+  if (Includes(backend, Backend::kAdx)) return groups_adx;
 #endif
   return groups_portable;
 }

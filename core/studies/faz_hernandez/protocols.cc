@@ -4,7 +4,7 @@ namespace ecsm::studies::faz_hernandez {
 
 std::vector<const Methods*> MethodsFor([[maybe_unused]] Backend backend) {
 #if defined(__x86_64__)
-  if (backend >= Backend::kAdx) return {&methods_two_way, &methods_adx};
+  if (Includes(backend, Backend::kAdx)) return {&methods_two_way, &methods_adx};
 #endif
   return {&methods_portable};
 }

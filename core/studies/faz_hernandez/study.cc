@@ -90,7 +90,7 @@ void ecsm::studies::StudyFazHernandez(const Options& options, std::ostream& out)
       "`make studies` adds libraries.");
   for (const Row& row : rows) ours.Add(row);
   out << ours;
-  if (AvailableBackends().back() < Backend::kAdx) {
+  if (!Includes(AvailableBackends().back(), Backend::kAdx)) {
     out << "\nThe two-way field: skipped, since it needs AVX2.\n";
   }
 }

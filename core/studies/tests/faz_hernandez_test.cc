@@ -39,7 +39,7 @@ TEST(FazHernandez, ThePortableMethodsMatchOpenSsl) {
 }
 
 TEST(FazHernandez, TheTwoWayAndAdxMethodsMatchOpenSsl) {
-  if (AvailableBackends().back() < Backend::kAdx) GTEST_SKIP() << "needs AVX2 and ADX";
+  if (!Includes(AvailableBackends().back(), Backend::kAdx)) GTEST_SKIP() << "needs AVX2 and ADX";
   for (const Methods* methods : MethodsFor(Backend::kAdx)) {
     SCOPED_TRACE(methods->field);
     ExpectMultiplications(*methods);

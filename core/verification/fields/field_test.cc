@@ -11,7 +11,7 @@
 namespace ecsm::test {
 
 using Probes = const std::span<const FieldProbe>;
-extern Probes probes_portable, probes_emulated, probes_adx, probes_avx2, probes_ifma;
+extern Probes probes_portable, probes_emulated, probes_adx, probes_avx2, probes_ifma, probes_pmull;
 
 namespace {
 
@@ -31,20 +31,22 @@ std::vector<Field> AllFields() {
     for (const FieldProbe& probe : probes) fields.push_back({target, backend, probe});
   };
   add("portable", std::nullopt, probes_portable);
-  add("emulated", std::nullopt, probes_emulated);
 #if defined(__x86_64__)
+  add("emulated", std::nullopt, probes_emulated);
   add("adx", Backend::kAdx, probes_adx);
   add("avx2", Backend::kAvx2, probes_avx2);
   add("ifma", Backend::kIfma, probes_ifma);
+#elif defined(__aarch64__)
+  add("pmull", Backend::kArm64, probes_pmull);
 #endif
   return fields;
 }
 
 bool ProcessorRuns(const Field& field) {
   if (!field.backend) return true;
-  const bool needs_vpclmulqdq = field.probe.binary && field.backend > Backend::kAdx;
+  const bool needs_clmul = field.probe.binary && field.backend != Backend::kAdx;
   return std::ranges::any_of(UnitsFor(*field.backend), [&](const Unit* unit) {
-    return unit->backend == field.backend && (unit->needs_vpclmulqdq || !needs_vpclmulqdq);
+    return unit->backend == field.backend && (unit->needs_clmul || !needs_clmul);
   });
 }
 

@@ -69,10 +69,10 @@ Engine EngineOn(const Unit& unit) {
   relay.kernels = kernels;
 
   // Never a unit with AVX-512, since `unit` may be an emulation of one.
-  const Backend ceiling = std::min({unit.backend, Backend::kAdx, AvailableBackends().back()});
+  const Backend ceiling = Includes(unit.backend, Backend::kAdx) ? Backend::kAdx : unit.backend;
   std::vector<const Unit*> units;
-  for (const auto& [name, lower] : ShippedUnits()) {
-    if (lower->functions != nullptr && lower->backend <= ceiling) units.push_back(lower);
+  for (const Unit* lower : UnitsFor(ceiling)) {
+    if (lower->functions != nullptr) units.push_back(lower);
   }
   units.push_back(&relay);
   return {unit.backend, std::make_shared<const KernelSet>(units)};
