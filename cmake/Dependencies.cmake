@@ -17,6 +17,7 @@ if(ECSM_BUILD_SERVER)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(libcurl REQUIRED IMPORTED_TARGET libcurl>=7.87)
   pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
+  pkg_check_modules(p11-kit REQUIRED p11-kit-1)
   pkg_check_modules(sqlite3 REQUIRED IMPORTED_TARGET sqlite3)
   pkg_check_modules(yaml-cpp REQUIRED IMPORTED_TARGET yaml-cpp)
 

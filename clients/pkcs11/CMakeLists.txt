@@ -1,8 +1,6 @@
 # libecsm-pkcs11.so is loaded by other people's programs. So it carries its own C++ library, hidden,
 # and needs only glibc and OpenSSL 3.0 of the system.
 
-pkg_check_modules(p11-kit REQUIRED p11-kit-1)
-
 set(sources
   api.cc bearer.cc call.cc calls_keys.cc calls_library.cc calls_objects.cc calls_session.cc
   calls_signatures.cc config.cc connection.cc curves.cc function_list.cc library.cc log.cc

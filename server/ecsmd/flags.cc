@@ -1,4 +1,4 @@
-// Defines and checks every flag, but for the store's four, which ecsm-admin shares.
+// Defines and checks every flag, but for the store's own, which ecsm-admin shares.
 #include "ecsmd/flags.h"
 
 #include <spdlog/spdlog.h>

@@ -1,5 +1,3 @@
-pkg_check_modules(p11-kit REQUIRED p11-kit-1)
-
 add_library(ecsm_hsm STATIC helper.cc hsm.cc key_uri.cc token.cc wrapping.cc)
 target_include_directories(ecsm_hsm SYSTEM PRIVATE ${p11-kit_INCLUDE_DIRS})
 target_link_libraries(ecsm_hsm PUBLIC ecsm_support PRIVATE absl::str_format ${CMAKE_DL_LIBS})
