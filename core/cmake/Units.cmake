@@ -18,6 +18,10 @@ endif()
 # Always optimized: unoptimized, the inline assembly runs out of registers. The vectorizer would
 # load as vectors what was just stored as words, which stalls.
 set(ECSM_UNIT_FLAGS -O2 -fno-tree-vectorize -fno-tree-slp-vectorize -fno-stack-protector)
+# A unit picks its code by the compiler's macros, so a -march=native in CXXFLAGS must not reach it.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  list(APPEND ECSM_UNIT_FLAGS -march=x86-64)
+endif()
 set(ECSM_FLAGS_portable "")
 set(ECSM_FLAGS_emulated $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mpclmul>)
 set(ECSM_FLAGS_adx -mbmi -mbmi2 -madx -mavx2 -mpclmul -mprfchw)
