@@ -4,6 +4,7 @@
 #include <array>
 
 #include "support/refusal.h"
+#include "support/status_macros.h"
 
 namespace ecsm::server {
 namespace {
@@ -16,6 +17,8 @@ constexpr int64_t kLongestTime = 24 * kHour * 3660;
 constexpr int64_t kMostPeriodsRetained = 12;
 // What was served since the last count is lost when every server stops.
 constexpr Millis kLongestCount = 600'000;
+// After a longer silence, the process was frozen or was waiting for the store.
+constexpr Millis kLongestSilence = 5000;
 
 constexpr Millis InMillis(int64_t seconds) { return seconds * 1000; }
 
@@ -60,7 +63,8 @@ void PlanRetirement(const StoredKey& key, const KeyVersion& version,
   if (version.enabled) {
     steps.push_back({Kind::kDisable, version.number, end});
   } else if (schedule.delete_after != 0 && !key.deletion_protected) {
-    steps.push_back({Kind::kDelete, version.number, end + InMillis(schedule.delete_after)});
+    steps.push_back({Kind::kDelete, version.number,
+                     std::max(end, schedule.since) + InMillis(schedule.delete_after)});
   }
 }
 
@@ -121,6 +125,18 @@ void CountLead(StagedVersion& staged, Millis now, Millis serving_for) {
     staged.served += std::clamp<Millis>(now - staged.counted_to, 0, serving_for);
   }
   staged.counted_to = now;
+}
+
+absl::Status DisableRetired(StoredKey& key, uint32_t number, Millis now) {
+  ECSM_RETURN_IF_ERROR(key.Disable(number));
+  Millis& retired = std::ranges::find(key.versions, number, &KeyVersion::number)->retired;
+  retired = std::max(retired, now - InMillis(key.schedule.value().retention));
+  return absl::OkStatus();
+}
+
+void ServingTime::StillServing(Millis now) {
+  if (now < last_seen_ || now - last_seen_ > kLongestSilence) since_ = now;
+  last_seen_ = now;
 }
 
 }  // namespace ecsm::server

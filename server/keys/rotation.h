@@ -38,4 +38,21 @@ std::optional<ScheduledStep> FirstStep(const StoredKey& key, bool held);
 // Counts the time since the last count, but only that during which this server has been serving.
 void CountLead(StagedVersion& staged, Millis now, Millis serving_for);
 
+// However late it comes, the wait for the version's deletion starts only now.
+absl::Status DisableRetired(StoredKey& key, uint32_t number, Millis now);
+
+// For how long a server has served without a break. It goes by the clock that CountLead reads,
+// since the steady one stands still while the machine is suspended.
+class ServingTime {
+ public:
+  // To be told often: a long silence is a break, and so is a step of the clock.
+  void StillServing(Millis now);
+  void Break(Millis now) { since_ = last_seen_ = now; }
+  Millis length() const { return last_seen_ - since_; }
+
+ private:
+  Millis since_ = 0;
+  Millis last_seen_ = 0;
+};
+
 }  // namespace ecsm::server

@@ -1,5 +1,7 @@
 #include "service/rotator.h"
 
+#include <chrono>
+
 #include "absl/time/clock.h"
 #include "keys/deleted_keys.h"
 #include "support/samples.h"
@@ -14,8 +16,6 @@ constexpr absl::Duration kTickPause = absl::Milliseconds(500);
 // As long as the pause, so that the store's lock is free for callers half of the time.
 constexpr std::chrono::milliseconds kWorkInATick{500};
 constexpr size_t kNamesAtOnce = 64;
-// After a longer silence, this process was frozen or was waiting for the store.
-constexpr std::chrono::seconds kLongestSilence{5};
 constexpr std::string_view kPeer = "schedule";
 
 Millis NowInMillis() { return absl::ToUnixMillis(absl::Now()); }
@@ -25,21 +25,17 @@ absl::Status NothingDue() { return absl::AbortedError("the key has no step that 
 }  // namespace
 
 Repeater Rotator::Start() {
-  serving_since_ = last_seen_ = Clock::now();
   return {kTickPause, [this] { Tick(); }};
 }
 
-void Rotator::NoticeDowntime() {
-  const Clock::time_point now = Clock::now();
-  if (now - std::exchange(last_seen_, now) > kLongestSilence) serving_since_ = now;
-}
-
 void Rotator::Tick() {
-  NoticeDowntime();
+  serving_.StillServing(NowInMillis());
+  // A server whose health fails is sent no verifiers.
+  if (!keyring_.Health().ok()) serving_.Break(NowInMillis());
   absl::Status status = keyring_.CheckReachable();
   if (status.ok()) status = MeasureDelay();
   if (status.ok()) status = TakeDueSteps();
-  if (!status.ok()) serving_since_ = Clock::now();  // The keyring reports a store that is lost.
+  if (!status.ok()) serving_.Break(NowInMillis());  // The keyring reports a store that is lost.
 }
 
 absl::Status Rotator::MeasureDelay() {
@@ -54,6 +50,7 @@ absl::Status Rotator::MeasureDelay() {
 }
 
 absl::Status Rotator::TakeDueSteps() {
+  using Clock = std::chrono::steady_clock;
   const Clock::time_point end = Clock::now() + kWorkInATick;
   while (any_due_) {
     absl::StatusOr<std::vector<std::string>> names;
@@ -89,7 +86,7 @@ absl::Status Rotator::TakeStep(const std::string& name) {
   change.origin.peer = kPeer;
   change.edit = [&](KeyTransaction& transaction, StoredKey& key) -> absl::StatusOr<uint32_t> {
     if (FirstStep(key, /*held=*/false) != step) return NothingDue();
-    NoticeDowntime();
+    serving_.StillServing(NowInMillis());
     return Edit(step, transaction, key);
   };
   // Nobody waits for an answer, so the keyring's sweep confirms a new version.
@@ -116,15 +113,14 @@ absl::StatusOr<uint32_t> Rotator::Edit(const ScheduledStep& step, KeyTransaction
       ECSM_RETURN_IF_ERROR(key.Promote(step.version));
       break;
     case Kind::kDisable:
-      ECSM_RETURN_IF_ERROR(key.Disable(step.version));
+      ECSM_RETURN_IF_ERROR(DisableRetired(key, step.version, transaction.now_in_millis()));
       break;
     case Kind::kDelete:
       ECSM_RETURN_IF_ERROR(
           SetAside(transaction, key, step.version, absl::FromChrono(keyring_.options().retention)));
       break;
     case Kind::kCountLead:
-      CountLead(key.staged, transaction.now_in_millis(),
-                (last_seen_ - serving_since_) / std::chrono::milliseconds(1));
+      CountLead(key.staged, transaction.now_in_millis(), serving_.length());
       break;
   }
   return step.version;

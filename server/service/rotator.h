@@ -3,7 +3,6 @@
 
 #include <array>
 #include <atomic>
-#include <chrono>
 #include <optional>
 #include <set>
 #include <string>
@@ -25,8 +24,6 @@ class Rotator final : public prometheus::Collectable {
   std::vector<prometheus::MetricFamily> Collect() const override;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void Tick();
   absl::Status MeasureDelay();
   absl::Status TakeDueSteps();
@@ -34,7 +31,6 @@ class Rotator final : public prometheus::Collectable {
   absl::Status TakeStep(const std::string& name);
   absl::StatusOr<uint32_t> Edit(const ScheduledStep& step, KeyTransaction& transaction,
                                 StoredKey& key) const;
-  void NoticeDowntime();
 
   const Engine& engine_;
   Keyring& keyring_;
@@ -45,8 +41,7 @@ class Rotator final : public prometheus::Collectable {
                        "scheduled steps no longer fail"};
 
   // Of the thread that ticks.
-  Clock::time_point serving_since_;
-  Clock::time_point last_seen_;
+  ServingTime serving_;
   bool any_due_ = false;
   // Since no step was last due, so that keys that fail do not stand in the way of the others.
   std::set<std::string> passed_over_;

@@ -87,6 +87,26 @@ def test_downtime_does_not_shorten_the_lead(start_server):
     assert served + time.monotonic() - began >= 4
 
 
+def test_no_lead_runs_while_health_fails_for_a_lost_master_key(start_server):
+    server = start_server()
+    api, file = Api(server.channel), server.data_dir / "master.key"
+    right = file.read_text()
+    api.create("a")
+    schedule(api, "a", period=3600, lead=6)
+    began = time.monotonic()
+    api.RotateKey(name="a")
+    time.sleep(1.5)  # The lead has begun.
+    file.unlink()
+    seconds_until(lambda: server.metric("ecsm_master_key_ok") == 0)
+    served = time.monotonic() - began
+    time.sleep(6)
+
+    began = time.monotonic()
+    file.write_text(right)
+    seconds_until(lambda: primary(api, "a") == 2)
+    assert served + time.monotonic() - began >= 5.5  # The server looks twice a second.
+
+
 def test_a_promotion_waits_for_a_certificate_and_is_reported_overdue(start_server):
     server = start_server()
     api = Api(server.channel)

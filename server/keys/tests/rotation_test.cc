@@ -119,12 +119,38 @@ TEST_F(RotationTest, DeletesOnlyWhenAskedAndNeverWhatIsProtected) {
   EXPECT_EQ(deletions(), 0);
 }
 
+TEST_F(RotationTest, NeitherDowntimeNorAPauseShortensTheWaitBeforeADeletion) {
+  key_.schedule->delete_after = 600;
+  key_.schedule->period = 100'000'000;
+  Stage();
+  ASSERT_SUCCESS(key_.Promote(2));
+  Commit(kMade);
+  const Millis late = kMade + 1000 * kMinute;
+  ASSERT_SUCCESS(DisableRetired(key_, 1, late));
+  Commit(late);
+  EXPECT_EQ(Next(), (ScheduledStep{kDelete, 1, late + 10 * kMinute}));
+  ASSERT_SUCCESS(key_.Disable(0));
+  ASSERT_SUCCESS(key_.Enable(0));
+  Commit(late + 60 * kMinute);
+  EXPECT_EQ(Next(), (ScheduledStep{kDelete, 1, late + 70 * kMinute}));
+}
+
 TEST_F(RotationTest, HoldsARotationForWhichTheKeyHasNoRoom) {
   const std::optional<RotationSchedule> schedule = std::exchange(key_.schedule, {});
   while (key_.enabled_versions() < kMaxEnabledVersions) ASSERT_SUCCESS(Rotate(key_));
   key_.SetSchedule(schedule);
   EXPECT_FALSE(FirstStep(key_, /*held=*/false));
   EXPECT_EQ(FirstStep(key_, /*held=*/true).value().waits_for, "an old version to be disabled");
+}
+
+TEST(ServingTime, StartsAgainAfterASilenceOrAStepOfTheClock) {
+  ServingTime serving;
+  for (const Millis start : {kMade, kMade + 60 * kMinute, kMade}) {
+    for (Millis passed = 0; passed <= kMinute; passed += 500) {
+      serving.StillServing(start + passed);
+      ASSERT_EQ(serving.length(), passed);
+    }
+  }
 }
 
 TEST(RotationSchedule, TheDefaultLeadIsNeverUnderAnHour) {
