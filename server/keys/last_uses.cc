@@ -105,10 +105,12 @@ absl::StatusOr<PageOfUses> LastUses::Of(std::span<const StoredKey> keys) {
     if (row.version >= key->first_number) last.time = std::max(last.time, row.time);
   };
   std::ranges::for_each(Unwritten(keys), add);
+  std::vector<std::string_view> names;
+  names.reserve(keys.size());
+  for (const StoredKey& key : keys) names.emplace_back(key.name);
   ECSM_RETURN_IF_ERROR(store_.Read([&](StoreReader& reader) -> absl::Status {
     ECSM_ASSIGN_OR_RETURN(page.known_since, UsesUnknownUntil(reader.connection(), ""));
-    if (keys.empty()) return absl::OkStatus();
-    return ForEachLastUse(reader.connection(), keys.front().name, keys.back().name, add);
+    return ForEachLastUse(reader.connection(), names, add);
   }));
   return page;
 }

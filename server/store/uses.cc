@@ -1,5 +1,9 @@
 #include "store/uses.h"
 
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_cat.h"
 #include "support/status_macros.h"
 
 namespace ecsm::server {
@@ -38,16 +42,23 @@ absl::StatusOr<std::vector<UseRow>> UsesOfVersion(Connection& connection, std::s
   return rows;
 }
 
-absl::Status ForEachLastUse(Connection& connection, std::string_view first, std::string_view last,
+absl::Status ForEachLastUse(Connection& connection, std::span<const std::string_view> names,
                             absl::FunctionRef<void(const UseRow&)> visit) {
-  return connection.Scan(
-      "SELECT name, version, max(time) FROM ecsm_uses WHERE name >= $1 AND name <= $2 "
-      "GROUP BY name, version",
-      {first, last}, [&](SqlRow& cells) {
-        visit({std::move(cells[0]), static_cast<uint32_t>(NumberIn(cells[1])), "",
-               NumberIn(cells[2])});
-        return absl::OkStatus();
-      });
+  // A short group repeats its last name, so that a connection prepares one statement for all.
+  constexpr size_t kGroup = 100;
+  std::string sql = "SELECT name, version, max(time) FROM ecsm_uses WHERE name IN (";
+  for (size_t i = 1; i <= kGroup; ++i) absl::StrAppend(&sql, i == 1 ? "$" : ", $", i);
+  sql += ") GROUP BY name, version";
+  for (size_t first = 0; first < names.size(); first += kGroup) {
+    std::array<SqlArgument, kGroup> group;
+    for (size_t i = 0; i < kGroup; ++i) group[i] = names[std::min(first + i, names.size() - 1)];
+    ECSM_RETURN_IF_ERROR(connection.Scan(sql, group, [&](SqlRow& cells) {
+      visit(
+          {std::move(cells[0]), static_cast<uint32_t>(NumberIn(cells[1])), "", NumberIn(cells[2])});
+      return absl::OkStatus();
+    }));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace ecsm::server

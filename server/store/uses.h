@@ -32,8 +32,8 @@ absl::StatusOr<int64_t> UsesUnknownUntil(Connection& connection, std::string_vie
 // The latest first.
 absl::StatusOr<std::vector<UseRow>> UsesOfVersion(Connection& connection, std::string_view name,
                                                   uint32_t version, size_t limit);
-// Visits the last use of each version, with no identity, of the names from `first` to `last`.
-absl::Status ForEachLastUse(Connection& connection, std::string_view first, std::string_view last,
+// Visits the last use of each version, with no identity, of the keys with these names.
+absl::Status ForEachLastUse(Connection& connection, std::span<const std::string_view> names,
                             absl::FunctionRef<void(const UseRow&)> visit);
 
 }  // namespace ecsm::server

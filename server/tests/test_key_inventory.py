@@ -152,6 +152,19 @@ def test_unused_keys_are_old_enough_and_have_had_no_use(start_server):
     assert not api.GetKey(name="once").key.HasField("last_use_time_unix")
 
 
+def test_a_long_page_has_the_last_use_of_each_of_its_keys(start_server, store):
+    first = start_server(*store)
+    api = Api(first.channel)
+    names = [f"k{i:03}" for i in range(205)]
+    for name in names:
+        api.create(name)
+    for name in names[::3]:
+        api.sign(name)
+    first.stop()
+    page = Api(start_server(*store).channel).ListKeys(page_size=1000, with_last_use=True)
+    assert [key.name for key in page.keys if key.last_use_time_unix] == names[::3]
+
+
 def test_no_key_is_called_unused_for_a_time_that_the_store_knows_nothing_of(start_server, tmp_path):
     old = Format1Store()
     old.add("a", "P256", b"\7" * 32, created=10)
