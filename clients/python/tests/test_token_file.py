@@ -35,6 +35,15 @@ def test_it_follows_the_kubelets_swap_of_links(target, tmp_path, monkeypatch, gi
         seconds_until(lambda: who(lambda: client.generate_key("P-256")) == "second")
 
 
+def test_a_deleted_working_folder_does_not_matter(target, tmp_path, monkeypatch):
+    file = project(tmp_path / "volume", token_of("first"))
+    (gone := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    gone.rmdir()
+    with ecsm.Client(target, token_file=file) as client:
+        assert who(lambda: client.generate_key("P-256")) == "first"
+
+
 def test_the_last_token_serves_while_the_file_is_broken(target, tmp_path, monkeypatch):
     file = project(tmp_path / "volume", token_of("first"))
     client = ecsm.AsyncClient(target, token="loses", token_file=file)

@@ -4,6 +4,7 @@ import os
 import re
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from ecsm import _text
 from ecsm.errors import InvalidArgumentError
@@ -37,7 +38,7 @@ class Token:
             with _text.called(os.fspath(file)):
                 token = token_in(_text.read_file(file))
             if os.path.isfile(file):  # A pipe can be read only once.
-                self._file = os.path.join(os.getcwd(), file)
+                self._file = Path(file).absolute()
         elif token and not _ONE_WORD.fullmatch(token := token.strip()):
             raise InvalidArgumentError("the token must be one word of printable ASCII")
         self._metadata, self._read_at = _metadata(token), time.monotonic()
