@@ -25,6 +25,7 @@ struct WrappingKey {
 struct WrappedKey {
   std::string_view token;
   std::string_view ciphertext;
+  int curve = 0;  // If set, the one that the sender expects.
 };
 
 // Takes some tenths of a second.

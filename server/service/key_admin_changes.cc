@@ -208,7 +208,8 @@ absl::StatusOr<PrivateKey> KeyAdmin::ReadImported(const ImportKeyRequest& reques
   if (request.private_key) return BadField("wrapped_key", "and private_key are both set; send one");
   ECSM_ASSIGN_OR_RETURN(const SecretString file, Unwrap(keyring_.keys().sealer(), request.name,
                                                         *request.wrapped_key, absl::Now()));
-  return ReadPrivateKeyFile(capabilities_, file.Reveal(), "wrapped_key");
+  return ReadPrivateKeyFile(capabilities_, file.Reveal(), request.wrapped_key->curve,
+                            "wrapped_key");
 }
 
 absl::Status KeyAdmin::CheckMayGenerate(const StoredKey& key) const {

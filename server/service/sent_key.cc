@@ -58,13 +58,14 @@ absl::StatusOr<PrivateKey> ReadPrivateKey(const Capabilities& capabilities, cons
 }
 
 absl::StatusOr<PrivateKey> ReadPrivateKeyFile(const Capabilities& capabilities,
-                                              std::string_view file, std::string_view field) {
+                                              std::string_view file, int curve,
+                                              std::string_view field) {
   using enum SentKey::Form;
   // A key's SEQUENCE starts with an INTEGER, after a length of one to three bytes.
   const bool is_der =
       file.starts_with('\x30') && file.substr(0, 5).find('\x02') != std::string_view::npos;
   const SentKey::Form form = is_der ? kDer : Trimmed(file).starts_with('{') ? kJwk : kPem;
-  return ReadPrivateKey(capabilities, {.form = form, .bytes = file}, field);
+  return ReadPrivateKey(capabilities, {curve, form, file}, field);
 }
 
 absl::StatusOr<PublicKey> ReadPublicKey(const Capabilities& capabilities, const SentKey& key,

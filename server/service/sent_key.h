@@ -14,7 +14,8 @@ absl::StatusOr<PrivateKey> ReadPrivateKey(const Capabilities& capabilities, cons
                                           std::string_view field);
 // DER, PEM or a JWK, told apart by how they begin.
 absl::StatusOr<PrivateKey> ReadPrivateKeyFile(const Capabilities& capabilities,
-                                              std::string_view file, std::string_view field);
+                                              std::string_view file, int curve,
+                                              std::string_view field);
 absl::StatusOr<PublicKey> ReadPublicKey(const Capabilities& capabilities, const SentKey& key,
                                         std::string_view field);
 

@@ -55,6 +55,16 @@ def test_a_message_from_a_log_is_no_use_under_another_name_or_store(start_server
         client.import_key(f"{name}/mine", own)
 
 
+def test_a_key_on_another_curve_than_the_one_named_is_refused(client, name):
+    wrapping = client.wrapping_key(name)
+    for curve in ("P-384", "X25519"):
+        with pytest.raises(ecsm.InvalidArgumentError, match="the key, which is on P-256"):
+            client.import_key(name, wrapping.wrap(ecsm.PrivateKey.parse(KEY.to_pem(), curve=curve)))
+    other = client.generate_key("P-384").public_key.to_pem()
+    beside = ecsm.PrivateKey(type(KEY.proto)(pem=other + KEY.to_pem()))
+    assert client.import_key(name, wrapping.wrap(beside)).public_key == PUBLIC
+
+
 def test_what_is_damaged_is_refused(server, client, name):
     api, wrapping = Api(server.channel), client.wrapping_key(name)
     token, good = wrapping.token, wrapping.wrap(KEY).ciphertext

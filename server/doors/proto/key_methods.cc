@@ -32,7 +32,8 @@ ImportKeyRequest Plain(const v1::ImportKeyRequest& request) {
                             {request.description(), LabelsIn(request)}};
   if (request.has_private_key()) plain.private_key = FromMessage(request.private_key());
   if (request.has_wrapped_key()) {
-    plain.wrapped_key = {request.wrapped_key().token(), request.wrapped_key().ciphertext()};
+    const auto& wrapped = request.wrapped_key();
+    plain.wrapped_key = {wrapped.token(), wrapped.ciphertext(), wrapped.curve()};
   }
   return plain;
 }

@@ -106,7 +106,10 @@ def import_key(
     """Stores a key that the caller has. The purpose is `sign`, but `ecdh` on X25519."""
     fields: dict[str, object] = {"publish": publish, "description": description, "labels": labels}
     if isinstance(key, WrappedKey):
-        fields["wrapped_key"] = pb.WrappedKey(token=key.token, ciphertext=key.ciphertext)
+        curve = key.curve.proto if key.curve else None
+        fields["wrapped_key"] = pb.WrappedKey(
+            token=key.token, ciphertext=key.ciphertext, curve=curve
+        )
     elif isinstance(key, PrivateKey):
         fields["private_key"] = key.proto
     else:

@@ -38,6 +38,7 @@ class _Key(Generic[_Proto]):
 
     __slots__ = ("_curve", "proto")
     _message: type[_Proto]
+    _labels: tuple[str, ...]  # How those of its PEM blocks end.
     _curve: Curve | None
 
     def __init__(self, proto: _Proto) -> None:
@@ -96,7 +97,7 @@ class _Key(Generic[_Proto]):
             if self.proto.jwk:
                 return Curve.parse(str(json.loads(self.proto.jwk)["crv"]))
             for label, body in _text.pem_blocks(self.proto.pem.encode()):
-                if label.endswith(("KEY", "CERTIFICATE")):
+                if label.endswith(self._labels):
                     return _curve_named_in(base64.b64decode(body))
             return _curve_named_in(self.proto.der)
         except (ValueError, KeyError, TypeError, RecursionError, _text.Unreadable):
@@ -116,6 +117,7 @@ class PrivateKey(_Key[types_pb2.PrivateKey]):
 
     __slots__ = ()
     _message = types_pb2.PrivateKey
+    _labels = ("PRIVATE KEY",)
 
     @classmethod
     def from_scalar(cls, curve: Curve | str, scalar: bytes) -> Self:
@@ -151,6 +153,7 @@ class PublicKey(_Key[types_pb2.PublicKey]):
 
     __slots__ = ()
     _message = types_pb2.PublicKey
+    _labels = ("KEY", "CERTIFICATE")
 
     @classmethod
     def from_point(cls, curve: Curve | str, point: bytes) -> Self:

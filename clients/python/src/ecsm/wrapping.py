@@ -21,7 +21,7 @@ class WrappedKey:
 
     token: bytes
     ciphertext: bytes
-    curve: Curve | None = None  # If known, it chooses the key's default purpose.
+    curve: Curve | None = None  # If known, the server checks it, and it sets the default purpose.
 
 
 @dataclass(frozen=True)

@@ -825,7 +825,9 @@ type WrappedKey struct {
 	Token []byte `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
 	// A new AES-256 key under RSA-OAEP, with SHA-256 for the hash and for MGF1, and no label. Then the
 	// private key, as DER, PEM or a JWK, under that AES key by RFC 5649. At most 64 KiB.
-	Ciphertext    []byte `protobuf:"bytes,2,opt,name=ciphertext,proto3" json:"ciphertext,omitempty"`
+	Ciphertext []byte `protobuf:"bytes,2,opt,name=ciphertext,proto3" json:"ciphertext,omitempty"`
+	// If set, a key on another curve is refused.
+	Curve         Curve `protobuf:"varint,3,opt,name=curve,proto3,enum=ecsm.v1.Curve" json:"curve,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -872,6 +874,13 @@ func (x *WrappedKey) GetCiphertext() []byte {
 		return x.Ciphertext
 	}
 	return nil
+}
+
+func (x *WrappedKey) GetCurve() Curve {
+	if x != nil {
+		return x.Curve
+	}
+	return Curve_CURVE_UNSPECIFIED
 }
 
 type ImportKeyRequest struct {
@@ -3543,13 +3552,14 @@ const file_ecsm_v1_key_service_proto_rawDesc = "" +
 	"\x16GetWrappingKeyResponse\x12$\n" +
 	"\x0epublic_key_pem\x18\x01 \x01(\tR\fpublicKeyPem\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\fR\x05token\x12(\n" +
-	"\x10expire_time_unix\x18\x03 \x01(\x03R\x0eexpireTimeUnix\"B\n" +
+	"\x10expire_time_unix\x18\x03 \x01(\x03R\x0eexpireTimeUnix\"h\n" +
 	"\n" +
 	"WrappedKey\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\fR\x05token\x12\x1e\n" +
 	"\n" +
 	"ciphertext\x18\x02 \x01(\fR\n" +
-	"ciphertext\"\x96\x03\n" +
+	"ciphertext\x12$\n" +
+	"\x05curve\x18\x03 \x01(\x0e2\x0e.ecsm.v1.CurveR\x05curve\"\x96\x03\n" +
 	"\x10ImportKeyRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x124\n" +
 	"\vprivate_key\x18\x02 \x01(\v2\x13.ecsm.v1.PrivateKeyR\n" +
@@ -3878,85 +3888,86 @@ var file_ecsm_v1_key_service_proto_depIdxs = []int32{
 	0,  // 11: ecsm.v1.CreateKeyRequest.purpose:type_name -> ecsm.v1.KeyPurpose
 	58, // 12: ecsm.v1.CreateKeyRequest.labels:type_name -> ecsm.v1.CreateKeyRequest.LabelsEntry
 	5,  // 13: ecsm.v1.CreateKeyResponse.key:type_name -> ecsm.v1.Key
-	64, // 14: ecsm.v1.ImportKeyRequest.private_key:type_name -> ecsm.v1.PrivateKey
-	0,  // 15: ecsm.v1.ImportKeyRequest.purpose:type_name -> ecsm.v1.KeyPurpose
-	10, // 16: ecsm.v1.ImportKeyRequest.wrapped_key:type_name -> ecsm.v1.WrappedKey
-	59, // 17: ecsm.v1.ImportKeyRequest.labels:type_name -> ecsm.v1.ImportKeyRequest.LabelsEntry
-	5,  // 18: ecsm.v1.ImportKeyResponse.key:type_name -> ecsm.v1.Key
-	5,  // 19: ecsm.v1.GetKeyResponse.key:type_name -> ecsm.v1.Key
-	60, // 20: ecsm.v1.ListKeysRequest.labels:type_name -> ecsm.v1.ListKeysRequest.LabelsEntry
-	5,  // 21: ecsm.v1.ListKeysResponse.keys:type_name -> ecsm.v1.Key
-	5,  // 22: ecsm.v1.RotateKeyResponse.key:type_name -> ecsm.v1.Key
-	5,  // 23: ecsm.v1.PromoteKeyResponse.key:type_name -> ecsm.v1.Key
-	5,  // 24: ecsm.v1.DisableKeyResponse.key:type_name -> ecsm.v1.Key
-	5,  // 25: ecsm.v1.EnableKeyResponse.key:type_name -> ecsm.v1.Key
-	5,  // 26: ecsm.v1.UndeleteKeyResponse.key:type_name -> ecsm.v1.Key
-	5,  // 27: ecsm.v1.DeletedKey.key:type_name -> ecsm.v1.Key
-	31, // 28: ecsm.v1.ListDeletedKeysResponse.keys:type_name -> ecsm.v1.DeletedKey
-	34, // 29: ecsm.v1.GetKeyHistoryResponse.changes:type_name -> ecsm.v1.KeyChange
-	5,  // 30: ecsm.v1.PublishKeyResponse.key:type_name -> ecsm.v1.Key
-	5,  // 31: ecsm.v1.UnpublishKeyResponse.key:type_name -> ecsm.v1.Key
-	5,  // 32: ecsm.v1.SetKeyCertificateResponse.key:type_name -> ecsm.v1.Key
-	5,  // 33: ecsm.v1.RemoveKeyCertificateResponse.key:type_name -> ecsm.v1.Key
-	61, // 34: ecsm.v1.UpdateKeyRequest.labels:type_name -> ecsm.v1.UpdateKeyRequest.LabelsEntry
-	5,  // 35: ecsm.v1.UpdateKeyResponse.key:type_name -> ecsm.v1.Key
-	5,  // 36: ecsm.v1.ProtectKeyResponse.key:type_name -> ecsm.v1.Key
-	5,  // 37: ecsm.v1.UnprotectKeyResponse.key:type_name -> ecsm.v1.Key
-	3,  // 38: ecsm.v1.SetKeyScheduleRequest.schedule:type_name -> ecsm.v1.RotationSchedule
-	5,  // 39: ecsm.v1.SetKeyScheduleResponse.key:type_name -> ecsm.v1.Key
-	54, // 40: ecsm.v1.VersionUsage.users:type_name -> ecsm.v1.KeyUser
-	55, // 41: ecsm.v1.GetKeyUsageResponse.versions:type_name -> ecsm.v1.VersionUsage
-	6,  // 42: ecsm.v1.KeyService.CreateKey:input_type -> ecsm.v1.CreateKeyRequest
-	11, // 43: ecsm.v1.KeyService.ImportKey:input_type -> ecsm.v1.ImportKeyRequest
-	8,  // 44: ecsm.v1.KeyService.GetWrappingKey:input_type -> ecsm.v1.GetWrappingKeyRequest
-	13, // 45: ecsm.v1.KeyService.GetKey:input_type -> ecsm.v1.GetKeyRequest
-	15, // 46: ecsm.v1.KeyService.ListKeys:input_type -> ecsm.v1.ListKeysRequest
-	17, // 47: ecsm.v1.KeyService.RotateKey:input_type -> ecsm.v1.RotateKeyRequest
-	19, // 48: ecsm.v1.KeyService.PromoteKey:input_type -> ecsm.v1.PromoteKeyRequest
-	21, // 49: ecsm.v1.KeyService.DisableKey:input_type -> ecsm.v1.DisableKeyRequest
-	23, // 50: ecsm.v1.KeyService.EnableKey:input_type -> ecsm.v1.EnableKeyRequest
-	25, // 51: ecsm.v1.KeyService.DeleteKey:input_type -> ecsm.v1.DeleteKeyRequest
-	27, // 52: ecsm.v1.KeyService.UndeleteKey:input_type -> ecsm.v1.UndeleteKeyRequest
-	29, // 53: ecsm.v1.KeyService.PurgeKey:input_type -> ecsm.v1.PurgeKeyRequest
-	32, // 54: ecsm.v1.KeyService.ListDeletedKeys:input_type -> ecsm.v1.ListDeletedKeysRequest
-	35, // 55: ecsm.v1.KeyService.GetKeyHistory:input_type -> ecsm.v1.GetKeyHistoryRequest
-	37, // 56: ecsm.v1.KeyService.PublishKey:input_type -> ecsm.v1.PublishKeyRequest
-	39, // 57: ecsm.v1.KeyService.UnpublishKey:input_type -> ecsm.v1.UnpublishKeyRequest
-	41, // 58: ecsm.v1.KeyService.SetKeyCertificate:input_type -> ecsm.v1.SetKeyCertificateRequest
-	43, // 59: ecsm.v1.KeyService.RemoveKeyCertificate:input_type -> ecsm.v1.RemoveKeyCertificateRequest
-	45, // 60: ecsm.v1.KeyService.UpdateKey:input_type -> ecsm.v1.UpdateKeyRequest
-	47, // 61: ecsm.v1.KeyService.ProtectKey:input_type -> ecsm.v1.ProtectKeyRequest
-	49, // 62: ecsm.v1.KeyService.UnprotectKey:input_type -> ecsm.v1.UnprotectKeyRequest
-	51, // 63: ecsm.v1.KeyService.SetKeySchedule:input_type -> ecsm.v1.SetKeyScheduleRequest
-	53, // 64: ecsm.v1.KeyService.GetKeyUsage:input_type -> ecsm.v1.GetKeyUsageRequest
-	7,  // 65: ecsm.v1.KeyService.CreateKey:output_type -> ecsm.v1.CreateKeyResponse
-	12, // 66: ecsm.v1.KeyService.ImportKey:output_type -> ecsm.v1.ImportKeyResponse
-	9,  // 67: ecsm.v1.KeyService.GetWrappingKey:output_type -> ecsm.v1.GetWrappingKeyResponse
-	14, // 68: ecsm.v1.KeyService.GetKey:output_type -> ecsm.v1.GetKeyResponse
-	16, // 69: ecsm.v1.KeyService.ListKeys:output_type -> ecsm.v1.ListKeysResponse
-	18, // 70: ecsm.v1.KeyService.RotateKey:output_type -> ecsm.v1.RotateKeyResponse
-	20, // 71: ecsm.v1.KeyService.PromoteKey:output_type -> ecsm.v1.PromoteKeyResponse
-	22, // 72: ecsm.v1.KeyService.DisableKey:output_type -> ecsm.v1.DisableKeyResponse
-	24, // 73: ecsm.v1.KeyService.EnableKey:output_type -> ecsm.v1.EnableKeyResponse
-	26, // 74: ecsm.v1.KeyService.DeleteKey:output_type -> ecsm.v1.DeleteKeyResponse
-	28, // 75: ecsm.v1.KeyService.UndeleteKey:output_type -> ecsm.v1.UndeleteKeyResponse
-	30, // 76: ecsm.v1.KeyService.PurgeKey:output_type -> ecsm.v1.PurgeKeyResponse
-	33, // 77: ecsm.v1.KeyService.ListDeletedKeys:output_type -> ecsm.v1.ListDeletedKeysResponse
-	36, // 78: ecsm.v1.KeyService.GetKeyHistory:output_type -> ecsm.v1.GetKeyHistoryResponse
-	38, // 79: ecsm.v1.KeyService.PublishKey:output_type -> ecsm.v1.PublishKeyResponse
-	40, // 80: ecsm.v1.KeyService.UnpublishKey:output_type -> ecsm.v1.UnpublishKeyResponse
-	42, // 81: ecsm.v1.KeyService.SetKeyCertificate:output_type -> ecsm.v1.SetKeyCertificateResponse
-	44, // 82: ecsm.v1.KeyService.RemoveKeyCertificate:output_type -> ecsm.v1.RemoveKeyCertificateResponse
-	46, // 83: ecsm.v1.KeyService.UpdateKey:output_type -> ecsm.v1.UpdateKeyResponse
-	48, // 84: ecsm.v1.KeyService.ProtectKey:output_type -> ecsm.v1.ProtectKeyResponse
-	50, // 85: ecsm.v1.KeyService.UnprotectKey:output_type -> ecsm.v1.UnprotectKeyResponse
-	52, // 86: ecsm.v1.KeyService.SetKeySchedule:output_type -> ecsm.v1.SetKeyScheduleResponse
-	56, // 87: ecsm.v1.KeyService.GetKeyUsage:output_type -> ecsm.v1.GetKeyUsageResponse
-	65, // [65:88] is the sub-list for method output_type
-	42, // [42:65] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	63, // 14: ecsm.v1.WrappedKey.curve:type_name -> ecsm.v1.Curve
+	64, // 15: ecsm.v1.ImportKeyRequest.private_key:type_name -> ecsm.v1.PrivateKey
+	0,  // 16: ecsm.v1.ImportKeyRequest.purpose:type_name -> ecsm.v1.KeyPurpose
+	10, // 17: ecsm.v1.ImportKeyRequest.wrapped_key:type_name -> ecsm.v1.WrappedKey
+	59, // 18: ecsm.v1.ImportKeyRequest.labels:type_name -> ecsm.v1.ImportKeyRequest.LabelsEntry
+	5,  // 19: ecsm.v1.ImportKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 20: ecsm.v1.GetKeyResponse.key:type_name -> ecsm.v1.Key
+	60, // 21: ecsm.v1.ListKeysRequest.labels:type_name -> ecsm.v1.ListKeysRequest.LabelsEntry
+	5,  // 22: ecsm.v1.ListKeysResponse.keys:type_name -> ecsm.v1.Key
+	5,  // 23: ecsm.v1.RotateKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 24: ecsm.v1.PromoteKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 25: ecsm.v1.DisableKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 26: ecsm.v1.EnableKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 27: ecsm.v1.UndeleteKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 28: ecsm.v1.DeletedKey.key:type_name -> ecsm.v1.Key
+	31, // 29: ecsm.v1.ListDeletedKeysResponse.keys:type_name -> ecsm.v1.DeletedKey
+	34, // 30: ecsm.v1.GetKeyHistoryResponse.changes:type_name -> ecsm.v1.KeyChange
+	5,  // 31: ecsm.v1.PublishKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 32: ecsm.v1.UnpublishKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 33: ecsm.v1.SetKeyCertificateResponse.key:type_name -> ecsm.v1.Key
+	5,  // 34: ecsm.v1.RemoveKeyCertificateResponse.key:type_name -> ecsm.v1.Key
+	61, // 35: ecsm.v1.UpdateKeyRequest.labels:type_name -> ecsm.v1.UpdateKeyRequest.LabelsEntry
+	5,  // 36: ecsm.v1.UpdateKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 37: ecsm.v1.ProtectKeyResponse.key:type_name -> ecsm.v1.Key
+	5,  // 38: ecsm.v1.UnprotectKeyResponse.key:type_name -> ecsm.v1.Key
+	3,  // 39: ecsm.v1.SetKeyScheduleRequest.schedule:type_name -> ecsm.v1.RotationSchedule
+	5,  // 40: ecsm.v1.SetKeyScheduleResponse.key:type_name -> ecsm.v1.Key
+	54, // 41: ecsm.v1.VersionUsage.users:type_name -> ecsm.v1.KeyUser
+	55, // 42: ecsm.v1.GetKeyUsageResponse.versions:type_name -> ecsm.v1.VersionUsage
+	6,  // 43: ecsm.v1.KeyService.CreateKey:input_type -> ecsm.v1.CreateKeyRequest
+	11, // 44: ecsm.v1.KeyService.ImportKey:input_type -> ecsm.v1.ImportKeyRequest
+	8,  // 45: ecsm.v1.KeyService.GetWrappingKey:input_type -> ecsm.v1.GetWrappingKeyRequest
+	13, // 46: ecsm.v1.KeyService.GetKey:input_type -> ecsm.v1.GetKeyRequest
+	15, // 47: ecsm.v1.KeyService.ListKeys:input_type -> ecsm.v1.ListKeysRequest
+	17, // 48: ecsm.v1.KeyService.RotateKey:input_type -> ecsm.v1.RotateKeyRequest
+	19, // 49: ecsm.v1.KeyService.PromoteKey:input_type -> ecsm.v1.PromoteKeyRequest
+	21, // 50: ecsm.v1.KeyService.DisableKey:input_type -> ecsm.v1.DisableKeyRequest
+	23, // 51: ecsm.v1.KeyService.EnableKey:input_type -> ecsm.v1.EnableKeyRequest
+	25, // 52: ecsm.v1.KeyService.DeleteKey:input_type -> ecsm.v1.DeleteKeyRequest
+	27, // 53: ecsm.v1.KeyService.UndeleteKey:input_type -> ecsm.v1.UndeleteKeyRequest
+	29, // 54: ecsm.v1.KeyService.PurgeKey:input_type -> ecsm.v1.PurgeKeyRequest
+	32, // 55: ecsm.v1.KeyService.ListDeletedKeys:input_type -> ecsm.v1.ListDeletedKeysRequest
+	35, // 56: ecsm.v1.KeyService.GetKeyHistory:input_type -> ecsm.v1.GetKeyHistoryRequest
+	37, // 57: ecsm.v1.KeyService.PublishKey:input_type -> ecsm.v1.PublishKeyRequest
+	39, // 58: ecsm.v1.KeyService.UnpublishKey:input_type -> ecsm.v1.UnpublishKeyRequest
+	41, // 59: ecsm.v1.KeyService.SetKeyCertificate:input_type -> ecsm.v1.SetKeyCertificateRequest
+	43, // 60: ecsm.v1.KeyService.RemoveKeyCertificate:input_type -> ecsm.v1.RemoveKeyCertificateRequest
+	45, // 61: ecsm.v1.KeyService.UpdateKey:input_type -> ecsm.v1.UpdateKeyRequest
+	47, // 62: ecsm.v1.KeyService.ProtectKey:input_type -> ecsm.v1.ProtectKeyRequest
+	49, // 63: ecsm.v1.KeyService.UnprotectKey:input_type -> ecsm.v1.UnprotectKeyRequest
+	51, // 64: ecsm.v1.KeyService.SetKeySchedule:input_type -> ecsm.v1.SetKeyScheduleRequest
+	53, // 65: ecsm.v1.KeyService.GetKeyUsage:input_type -> ecsm.v1.GetKeyUsageRequest
+	7,  // 66: ecsm.v1.KeyService.CreateKey:output_type -> ecsm.v1.CreateKeyResponse
+	12, // 67: ecsm.v1.KeyService.ImportKey:output_type -> ecsm.v1.ImportKeyResponse
+	9,  // 68: ecsm.v1.KeyService.GetWrappingKey:output_type -> ecsm.v1.GetWrappingKeyResponse
+	14, // 69: ecsm.v1.KeyService.GetKey:output_type -> ecsm.v1.GetKeyResponse
+	16, // 70: ecsm.v1.KeyService.ListKeys:output_type -> ecsm.v1.ListKeysResponse
+	18, // 71: ecsm.v1.KeyService.RotateKey:output_type -> ecsm.v1.RotateKeyResponse
+	20, // 72: ecsm.v1.KeyService.PromoteKey:output_type -> ecsm.v1.PromoteKeyResponse
+	22, // 73: ecsm.v1.KeyService.DisableKey:output_type -> ecsm.v1.DisableKeyResponse
+	24, // 74: ecsm.v1.KeyService.EnableKey:output_type -> ecsm.v1.EnableKeyResponse
+	26, // 75: ecsm.v1.KeyService.DeleteKey:output_type -> ecsm.v1.DeleteKeyResponse
+	28, // 76: ecsm.v1.KeyService.UndeleteKey:output_type -> ecsm.v1.UndeleteKeyResponse
+	30, // 77: ecsm.v1.KeyService.PurgeKey:output_type -> ecsm.v1.PurgeKeyResponse
+	33, // 78: ecsm.v1.KeyService.ListDeletedKeys:output_type -> ecsm.v1.ListDeletedKeysResponse
+	36, // 79: ecsm.v1.KeyService.GetKeyHistory:output_type -> ecsm.v1.GetKeyHistoryResponse
+	38, // 80: ecsm.v1.KeyService.PublishKey:output_type -> ecsm.v1.PublishKeyResponse
+	40, // 81: ecsm.v1.KeyService.UnpublishKey:output_type -> ecsm.v1.UnpublishKeyResponse
+	42, // 82: ecsm.v1.KeyService.SetKeyCertificate:output_type -> ecsm.v1.SetKeyCertificateResponse
+	44, // 83: ecsm.v1.KeyService.RemoveKeyCertificate:output_type -> ecsm.v1.RemoveKeyCertificateResponse
+	46, // 84: ecsm.v1.KeyService.UpdateKey:output_type -> ecsm.v1.UpdateKeyResponse
+	48, // 85: ecsm.v1.KeyService.ProtectKey:output_type -> ecsm.v1.ProtectKeyResponse
+	50, // 86: ecsm.v1.KeyService.UnprotectKey:output_type -> ecsm.v1.UnprotectKeyResponse
+	52, // 87: ecsm.v1.KeyService.SetKeySchedule:output_type -> ecsm.v1.SetKeyScheduleResponse
+	56, // 88: ecsm.v1.KeyService.GetKeyUsage:output_type -> ecsm.v1.GetKeyUsageResponse
+	66, // [66:89] is the sub-list for method output_type
+	43, // [43:66] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_ecsm_v1_key_service_proto_init() }

@@ -163,12 +163,14 @@ class GetWrappingKeyResponse(_message.Message):
     def __init__(self, public_key_pem: _Optional[str] = ..., token: _Optional[bytes] = ..., expire_time_unix: _Optional[int] = ...) -> None: ...
 
 class WrappedKey(_message.Message):
-    __slots__ = ("token", "ciphertext")
+    __slots__ = ("token", "ciphertext", "curve")
     TOKEN_FIELD_NUMBER: _ClassVar[int]
     CIPHERTEXT_FIELD_NUMBER: _ClassVar[int]
+    CURVE_FIELD_NUMBER: _ClassVar[int]
     token: bytes
     ciphertext: bytes
-    def __init__(self, token: _Optional[bytes] = ..., ciphertext: _Optional[bytes] = ...) -> None: ...
+    curve: _types_pb2.Curve
+    def __init__(self, token: _Optional[bytes] = ..., ciphertext: _Optional[bytes] = ..., curve: _Optional[_Union[_types_pb2.Curve, str]] = ...) -> None: ...
 
 class ImportKeyRequest(_message.Message):
     __slots__ = ("name", "private_key", "purpose", "publish", "wrapped_key", "description", "labels", "request_id")
