@@ -44,6 +44,7 @@ def calls(name):
     """Every RPC, with each request that changes what it needs, and the permissions it needs."""
     key, stored = {"name": name}, {"stored_key": {"name": name}}
     new = key | {"purpose": "KEY_PURPOSE_SIGN"}
+    deleting = {"period_seconds": 86400, "delete_after_seconds": 1}
     return [
         ("GetCapabilities", {}, []),
         ("GenerateKey", {"curve": "CURVE_P256"}, ["allow:generate_key"]),
@@ -82,7 +83,7 @@ def calls(name):
         ("ProtectKey", key, ["protect"]),
         ("UnprotectKey", key, ["unprotect"]),
         ("SetKeySchedule", key, ["schedule"]),
-        ("SetKeySchedule", key | {"schedule": {"delete_after_seconds": 1}}, ["schedule", "delete"]),
+        ("SetKeySchedule", key | {"schedule": deleting}, ["schedule", "delete"]),
         ("GetKeyUsage", key, ["history"]),
         ("GetWrappingKey", key, ["import"]),
     ]
