@@ -29,6 +29,21 @@ ECSM_INLINE auto SquareForSum(const A& a) {
   return Square(a);
 }
 
+// a b - less, where `less` comes from one of the two below. A field that can then reduce both
+// products at once overloads all three.
+template <typename A, typename B, typename Less>
+ECSM_INLINE auto MulLess(const A& a, const B& b, const Less& less) {
+  return MulForSum(a, b) - less;
+}
+template <typename A>
+ECSM_INLINE auto MulToSubtract(const A& a, const A& b) {
+  return MulForSum(a, b);
+}
+template <typename A>
+ECSM_INLINE auto SquareToSubtract(const A& a) {
+  return SquareForSum(a);
+}
+
 template <typename C, typename Field>
 struct HomogeneousGroup {
   static_assert(C::kA == -3 || C::kA == 0);

@@ -39,12 +39,12 @@ struct JacobianGroup : HomogeneousGroup<C, Field> {
       const F yy = Square(q.y);
       const auto m = ThirdOfSlope(q.x, first);
       const auto t = MulForSum(q.x, yy);
-      const Operand<decltype(m + Half(m))> slope = m + Half(m);
+      const Slope<decltype(m + Half(m))> slope = m + Half(m);
       q.z = q.y * q.z;
       const auto slope_squared = SquareForSum(slope);
-      const auto yyyy = SquareForSum(yy);
+      const auto yyyy = SquareToSubtract(yy);
       q.x = slope_squared - t - t;
-      q.y = MulForSum(slope, t - q.x) - yyyy;
+      q.y = MulLess(slope, t - q.x, yyyy);
     }
   }
 
@@ -136,6 +136,10 @@ struct JacobianGroup : HomogeneousGroup<C, Field> {
   template <typename Sum>
   using Operand = std::conditional_t<std::is_same_v<decltype(SquareForSum(F())), F>, Sum, F>;
 
+  // The same for a doubling's slope, which is also too large to share a reduction.
+  template <typename Sum>
+  using Slope = std::conditional_t<std::is_same_v<decltype(SquareToSubtract(F())), F>, Sum, F>;
+
   // X^2 + a Z^4 / 3, given X^2 if a = 0 and Z^2 if not.
   static ECSM_INLINE auto ThirdOfSlope(const F& x, const auto& square) {
     if constexpr (C::kA == 0) {
@@ -154,11 +158,11 @@ struct JacobianGroup : HomogeneousGroup<C, Field> {
     const auto rr = SquareForSum(r);
     const F hhh = h * hh;
     const auto v = MulForSum(q.x, hh);
-    const auto yhhh = MulForSum(q.y, hhh);
+    const auto yhhh = MulToSubtract(q.y, hhh);
     q.x = rr - hhh - v - v;
-    const auto y = MulForSum(r, v - q.x);
+    const auto y = MulLess(r, v - q.x, yhhh);
     q.z = q.z * h;
-    q.y = y - yhhh;
+    q.y = y;
   }
 };
 

@@ -26,6 +26,8 @@ class LaneLimbs {
   static constexpr int kHeadroom = 1 << std::min(kCount * kLimbBits - kBits, 20);
   using Words = typename Simd::template Integer<kWords>;
   static constexpr bool kIfma = std::is_same_v<Simd, IfmaLanes>;
+  // P-521's reduction costs less than storing a whole product.
+  static constexpr bool kSharesReductions = !kIfma && kBits != 521;
 
  public:
   using Modulus = ModulusType;
@@ -134,6 +136,38 @@ class LaneLimbs {
     requires kIfma
   {
     return Ifma::Square(a);
+  }
+
+  // Products before their reduction, so that the difference of two needs only one.
+  struct Columns {
+    Word t[2 * kCount];
+  };
+  static ECSM_NOINLINE Columns WideMul(const Limbs& a, const Limbs& b)
+    requires kSharesReductions
+  {
+    Columns product;
+    Simd::template Product<kCount>(product.t, a.data(), b.data());
+    return product;
+  }
+  static ECSM_NOINLINE Columns WideSquare(const Limbs& a)
+    requires kSharesReductions
+  {
+    Columns square;
+    Simd::template Square<kCount>(square.t, a.data());
+    return square;
+  }
+
+  // In: factors of magnitude 1, here and in `less`. The bounds are then those of one product with a
+  // factor of magnitude 2.
+  static ECSM_NOINLINE Limbs MulLess(const Limbs& a, const Limbs& b, const Columns& less)
+    requires kSharesReductions
+  {
+    static_assert(CanMultiply({1, 0}, {2, 0}));
+    Word t[2 * kCount];
+    Simd::template Product<kCount>(t, a.data(), b.data());
+    ECSM_UNROLL
+    for (int i = 0; i < 2 * kCount; ++i) t[i] -= less.t[i];
+    return Reduce(t);
   }
 
   // Subtracts (q - 1) p, where q is the value's quotient by 2^kBits as the top two limbs tell it.

@@ -143,6 +143,27 @@ ECSM_INLINE Lazy<Rep, 2> SquareForSum(const Lazy<Rep>& a) {
   return {std::in_place, [&]() ECSM_INLINE_LAMBDA { return Rep::LooseSquare(a.limbs); }};
 }
 
+template <typename Rep>
+concept HasWideProducts = requires(typename Rep::Limbs a) { Rep::WideSquare(a); };
+
+template <HasWideProducts Rep>
+ECSM_INLINE auto MulToSubtract(const Lazy<Rep>& a, const Lazy<Rep>& b) {
+  return Rep::WideMul(a.limbs, b.limbs);
+}
+
+template <HasWideProducts Rep>
+ECSM_INLINE auto SquareToSubtract(const Lazy<Rep>& a) {
+  return Rep::WideSquare(a.limbs);
+}
+
+// In: a and b are tight, or differences of two tight elements.
+template <HasWideProducts Rep, int kM, int kN>
+  requires(kM <= 1 && kN <= 1)
+ECSM_INLINE Lazy<Rep> MulLess(const Lazy<Rep, 1, kM>& a, const Lazy<Rep, 1, kN>& b,
+                              const typename Rep::Columns& less) {
+  return {std::in_place, [&]() ECSM_INLINE_LAMBDA { return Rep::MulLess(a.limbs, b.limbs, less); }};
+}
+
 // In: a product.
 template <typename Rep, int kP>
   requires(kP == 1 || (kP == 2 && HasLooseProducts<Rep>))

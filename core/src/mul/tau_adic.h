@@ -120,10 +120,17 @@ class TauMethod {
                                       {27, 1, -11}, {29, 1, -9},   {31, 1, -7}};
     Table table;
     table[0] = p;
+    Complete shifted_p = p;  // Most steps start from it.
+    ApplyTau(shifted_p, 1);
     for (const Step step : kSteps) {
       Complete& entry = table[step.digit / 2];
-      entry = Entry(table, step.shifted);
-      ApplyTau(entry, 1);
+      if (step.shifted == 1 || step.shifted == -1) {
+        entry = shifted_p;
+        if (step.shifted < 0) G::NegateIf(Always(), entry);
+      } else {
+        entry = Entry(table, step.shifted);
+        ApplyTau(entry, 1);
+      }
       G::Add(entry, Entry(table, step.added));
     }
     return table;

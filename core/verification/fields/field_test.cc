@@ -91,6 +91,8 @@ class Fields : public testing::TestWithParam<Field> {
     if (c.of_products != ToWords((Big(0) - (a * b * 2 + s) * (s + 1) - s * 2) % modulus_)) {
       return "sum of products";
     }
+    if (c.less_square != ToWords(((a - b) * (b - a) - s) % modulus_)) return "less a square";
+    if (c.less_product != ToWords((s - a * b * 2) % modulus_)) return "less a product";
     return c.loose_product == ToWords((a - b * 3) * (a * 2 + b) % modulus_) ? "" : "loose product";
   }
 

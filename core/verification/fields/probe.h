@@ -11,12 +11,14 @@ namespace ecsm::test {
 struct FieldCase {
   Words a, b;
 
-  // Outputs. The last three are for prime fields only.
+  // Outputs. From `difference` on, they are for prime fields only.
   Words sum, product, square, inverse;  // Of a; 1 if it is zero.
   bool equal;
   Words difference;
   Words loose_product;  // (a - 3b)(2a + b), whose factors a lazy field has not carried.
   Words of_products;  // With p = ab and s = aa, (p + s + p)(p - s - p) - (2p + 2s) + (p - (p + s)).
+  Words less_square;  // (a - b)(b - a) - aa, which a field may reduce only once.
+  Words less_product;  // a(a - b) - ab, likewise.
 };
 
 struct FieldProbe {

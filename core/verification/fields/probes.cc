@@ -1,6 +1,7 @@
 // The fields of the target ECSM_TARGET, listed as ECSM_PROBES.
 #define ECSM_CHECK_BOUNDS
 
+#include "curve/homogeneous.h"
 #include "field/batch_invert.h"
 #include "field/binary_field.h"
 #include "field/folded_moduli.h"
@@ -73,6 +74,8 @@ void Evaluate(std::span<FieldCase> all) {
       const F s = Square(a);
       Scatter<F>((p + s + p) * (p - s - p) - ((p + s) + (s + p)) + (p - (p + s)), cases,
                  &FieldCase::of_products);
+      Scatter<F>(MulLess(a - b, b - a, SquareToSubtract(a)), cases, &FieldCase::less_square);
+      Scatter<F>(MulLess(a, a - b, MulToSubtract(a, b)), cases, &FieldCase::less_product);
     }
     for (int lane = 0; lane < F::Lanes::kCount; ++lane) {
       cases[lane].equal = IsSetVartime(F::Lanes::Get(equal, lane));
