@@ -62,6 +62,7 @@ COMPARISONS = [
     Comparison(ONE_THREAD, FASTEST_PEER, OTHERS, ALL),
     Comparison(CACHED_KEY, AWS_LC, NIST, ["verify"]),
     *TWO_THREAD_COMPARISONS,
+    Comparison(TWO_THREADS, ONE_THREAD, ["P-384", "P-521"], ["verify"]),
     Comparison(LANES, ONE_THREAD, ["P-256", "P-384"], ["ecdh", "sign"]),
     Comparison(LANES, ONE_THREAD, BINARY, ["ecdh"]),
     Comparison(LANES, FASTEST_PEER, OTHERS, ALL),

@@ -78,7 +78,9 @@ def variants_table(results: Results) -> str:
     columns = [
         (ours("verify, cached key", variant="cached_key"), "verify"),
         (ours("verify, cached key, lanes", lanes=True, variant="cached_key"), "verify"),
+        (ours("unchecked sign", variant="deterministic"), "sign"),
         (ours("checked sign", variant="checked"), "sign"),
+        (ours("unchecked sign, lanes", lanes=True, variant="deterministic"), "sign"),
         (ours("checked sign, lanes", lanes=True, variant="checked"), "sign"),
     ]
     rows = (

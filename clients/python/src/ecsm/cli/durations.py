@@ -20,7 +20,7 @@ def spelled(time: timedelta) -> str:
     return next(f"{seconds // size}{u}" for u, size in _UNIT_SECONDS.items() if seconds % size == 0)
 
 
-class _Duration(click.ParamType):
+class _Duration(click.types.StringParamType):
     """Needs its unit, since whoever types 90 for a key's age means days."""
 
     name = "time"
