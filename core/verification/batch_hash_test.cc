@@ -37,9 +37,8 @@ TEST_P(BatchHashes, AreSha512AtEveryLength) {
   const CurveFunctions functions{};
   Team alone;
   Sha512Batch batch({Info(unit().curve), functions, kernels, Strategy::kLanes, alone});
-  std::vector<Bytes> messages;
-  for (size_t size = 0; size < kMaxLaneMessageBytes + 140; ++size)
-    messages.push_back(RandomBytes(size));
+  std::vector<Bytes> messages(kMaxLaneMessageBytes + 140);
+  for (size_t size = 0; size < messages.size(); ++size) messages[size] = RandomBytes(size);
   std::ranges::shuffle(messages, std::mt19937_64(random_()));
 
   std::vector<Bytes> digests(messages.size(), Bytes(kMaxDigestBytes));

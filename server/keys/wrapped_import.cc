@@ -37,7 +37,7 @@ absl::StatusOr<RsaKey> OpenToken(const Sealer& sealer, std::string_view name,
   const auto refusal = [](std::string_view cause) {
     return BadField("wrapped_key.token", std::string(cause) + "; get a new wrapping key");
   };
-  const absl::Status foreign =
+  absl::Status foreign =
       refusal("is not one that this store gave out for this name, under a master key that it has");
   if (token.size() > kMaxWrappedBytes) return foreign;
   const std::vector<std::string> parts = absl::StrSplit(Absl(token), absl::MaxSplits(':', 2));
@@ -89,7 +89,7 @@ std::optional<SecretString> UnwrapAes(SecretString key, ByteView in) {
 
 absl::StatusOr<WrappingKey> MakeWrappingKey(const MasterKey& master_key, std::string_view name,
                                             absl::Time now) {
-  const absl::Status failed = absl::InternalError("OpenSSL could not make a wrapping key");
+  absl::Status failed = absl::InternalError("OpenSSL could not make a wrapping key");
   const RsaKey key(EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", 8 * kRsaBytes));
   const Owned<BIO, BIO_free> pem(BIO_new(BIO_s_mem()));
   if (!key || !pem || PEM_write_bio_PUBKEY(pem.get(), key.get()) != 1) return failed;
