@@ -134,6 +134,9 @@ std::vector<NamedUnit> UnitsThatHash() {
 }
 
 ECSM_ON_UNITS(BatchHashes, UnitsThatHash());
+#if !defined(__x86_64__)  // No other processor hashes in lanes.
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(BatchHashes);
+#endif
 
 }  // namespace
 }  // namespace ecsm::test

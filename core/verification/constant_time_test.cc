@@ -9,6 +9,7 @@
 #include "harness/planted.h"
 #include "harness/unit_test.h"
 #include "harness/workload.h"
+#include "kernels/kernel_set.h"
 
 namespace ecsm::test {
 namespace {

@@ -102,15 +102,18 @@ template <typename G, int kPercent>
 typename G::Complete MulFourThreads(const typename G::Constants::Int& scalar,
                                     const typename G::F& x, const typename G::F& y, Team& team) {
   using Low = LowHalvingWalk<G, 3, kPercent>;
-  const Wiped<ScalarIn<G>> k = Low::Walk::Recode(scalar);
-  Pipeline<G, typename Low::Walk> halving;
-  Pipeline<G, DoublingWalk<G, Low::kPivot>> doubling;
-  return SumShares<G>(team, 0b1100, [&](int i, typename G::Complete& part) {
-    if (i == 0) halving.Produce(FirstHalfVartime<G>(x, y));
-    if (i == 1) doubling.Produce(G::ImportFast(x, y));
-    if (i == 2) part = halving.Consume(k, team);
-    if (i == 3) part = doubling.Consume(k, team);
-  });
+  const ScalarIn<G> k = Low::Walk::Recode(scalar);
+  // The buffers get a frame of their own, as in MulPipeline.
+  return [&]() ECSM_NOINLINE {
+    Pipeline<G, typename Low::Walk> halving;
+    Pipeline<G, DoublingWalk<G, Low::kPivot>> doubling;
+    return SumShares<G>(team, 0b1100, [&](int i, typename G::Complete& part) {
+      if (i == 0) halving.Produce(FirstHalfVartime<G>(x, y));
+      if (i == 1) doubling.Produce(G::ImportFast(x, y));
+      if (i == 2) part = halving.Consume(k, team);
+      if (i == 3) part = doubling.Consume(k, team);
+    });
+  }();
 }
 
 }  // namespace ecsm::inline ECSM_TARGET

@@ -74,9 +74,10 @@ typename G::Complete MulWalk(const ScalarIn<G>& k, const typename G::Affine& p) 
   return total;
 }
 
-// On two threads.
+// On two threads. The caller's wiping stops short of the hand-over buffer's far end, so the buffer
+// gets a frame apart from the scalar's.
 template <typename G, typename Walk, typename Start>
-typename G::Complete MulPipeline(const ScalarIn<G>& k, const Start& p, Team& team) {
+ECSM_NOINLINE typename G::Complete MulPipeline(const ScalarIn<G>& k, const Start& p, Team& team) {
   Pipeline<G, Walk> pipeline;
   return SumShares<G>(team, 0b10, [&](int i, typename G::Complete& part) {
     if (i == 0) return pipeline.Produce(p);
