@@ -71,20 +71,29 @@ void Scheduler::Submit(Task& task, Priority priority) {
 }
 
 void Scheduler::RunOrSubmit(std::span<Job* const> jobs) {
-  const Clock::time_point now = Clock::now();
   const bool has_room = has_room_.load(std::memory_order_relaxed);
-  if (jobs.size() == 1 && !(has_room && CostIfCheap(jobs, now))) {
+  if (jobs.size() == 1 && !(has_room && CostIfCheap(jobs, Clock::now()))) {
     return RunOrSubmitLone(*jobs.front());
   }
   NoteCompany();
   if (jobs.size() == 1) return RunCheap(jobs);
   if (!has_room) return Submit(jobs);
+  RunWhatIsCheap(jobs, 1, kLongestCheapRun);
+}
 
+void Scheduler::RunOrSubmitFromTask(std::span<Job* const> jobs, Clock::time_point slice_end) {
+  if (has_room_.load(std::memory_order_relaxed)) return Submit(jobs);
+  RunWhatIsCheap(jobs, Engine::kFullBatch, slice_end - Clock::now());
+}
+
+// Runs each cheap kind that has `fewest` jobs or more, within `time_left`, and submits the rest.
+void Scheduler::RunWhatIsCheap(std::span<Job* const> jobs, size_t fewest, Nanos time_left) {
+  const Clock::time_point now = Clock::now();
   Deliveries deliveries;
   Jobs kept;
-  Nanos time_left = kLongestCheapRun;
   ForEachKind(jobs, [&](WorkKind kind, std::span<Job* const> alike) {
-    const std::optional<Nanos> cost = CostIfCheap(alike, now);
+    const std::optional<Nanos> cost =
+        alike.size() >= fewest ? CostIfCheap(alike, now) : std::nullopt;
     if (!cost || *cost > time_left) return AddDeliveries(alike, kind, deliveries);
     time_left -= *cost;
     kept.insert(kept.end(), alike.begin(), alike.end());
@@ -105,7 +114,7 @@ void Scheduler::Charge(Share* share, Nanos time) {
 void Scheduler::Deliver(std::span<const Backlog::Delivery> deliveries) {
   if (deliveries.empty()) return;
   NoteCompany();
-  if (outbox_ != nullptr && outbox_->owner == this) {
+  if (OnWorker()) {
     for (const Backlog::Delivery& delivery : deliveries) outbox_->deliveries.push_back(delivery);
     return;
   }
@@ -155,8 +164,10 @@ void Scheduler::RunCheap(std::span<Job* const> jobs) {
     jobs = jobs.subspan(plan.operations);
     Team alone;
     const Execution execution = calculator_.Compute(slice, plan, alone);
-    const Nanos each = (execution.end - execution.start) / plan.operations;
-    ForEachShare(slice, [&](auto own) { Charge(own.front()->share, each * std::ssize(own)); });
+    if (!OnWorker()) {  // A worker's turn is charged as a whole.
+      const Nanos each = (execution.end - execution.start) / plan.operations;
+      ForEachShare(slice, [&](auto own) { Charge(own.front()->share, each * std::ssize(own)); });
+    }
     for (Job* job : slice) job->Done(execution);
   }
 }

@@ -1,7 +1,7 @@
 // Runs jobs and tasks on a fixed set of workers, which also serve as each other's helpers.
 //
 // One lock guards the backlog and the idle workers. A thread takes it once to hand over any number
-// of jobs and once for each turn, and never for cheap jobs that it runs itself.
+// of jobs and once for each turn, and never for cheap jobs that it runs itself or within a task.
 #pragma once
 
 #include <atomic>
@@ -53,6 +53,9 @@ class Scheduler {
   // is called before this returns.
   void RunOrSubmit(std::span<Job* const> jobs);
   void RunOrSubmit(Job& job) { RunOrSubmit(std::array{&job}); }
+  // For a running task, with the jobs that it has made. While no worker is idle, cheap ones that
+  // fill their lanes and fit before `slice_end` run as part of its turn, which spares them the lock.
+  void RunOrSubmitFromTask(std::span<Job* const> jobs, Clock::time_point slice_end);
 
   // Counts time that was spent for a share outside its jobs and tasks, such as on a large parse.
   void Charge(Share* share, Nanos time);
@@ -82,9 +85,11 @@ class Scheduler {
   static inline thread_local Outbox* outbox_ = nullptr;
 
   // hand_over.cc: on the thread that brings the work.
+  bool OnWorker() const { return outbox_ != nullptr && outbox_->owner == this; }
   void Deliver(std::span<const Backlog::Delivery> deliveries) ABSL_LOCKS_EXCLUDED(mu_);
   void AddDeliveries(std::span<Job* const> jobs, WorkKind kind, Deliveries& deliveries);
   std::optional<Nanos> CostIfCheap(std::span<Job* const> jobs, Clock::time_point now);
+  void RunWhatIsCheap(std::span<Job* const> jobs, size_t fewest, Nanos time_left);
   void RunCheap(std::span<Job* const> jobs);
   void RunOrSubmitLone(Job& job) ABSL_LOCKS_EXCLUDED(mu_);
   bool ServesOneCaller() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);

@@ -47,7 +47,8 @@ void Batch::RunPiece(size_t index) {
   Piece& piece = *Open(first, std::min(kPieceOperations, operations_ - first)).release();
   piece.batch_ = this;
   piece.unfinished_ = piece.operations_.size() + 1;  // This function holds it open too.
-  service_->parts().scheduler.Submit(Pending::Prepare(*service_, piece.operations_, slice_end));
+  service_->parts().scheduler.RunOrSubmitFromTask(
+      Pending::Prepare(*service_, piece.operations_, slice_end), slice_end);
   piece.OneFinished();
 }
 

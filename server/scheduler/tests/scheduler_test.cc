@@ -134,6 +134,26 @@ class Scheduling : public testing::Test {
     }
     return here;
   }
+  // Says how many of them ran before the task that made them had ended.
+  int HandOverFromTask(int count, Nanos time_left) {
+    std::vector<Job*> together;
+    int answered_within = 0;
+    for (int i = 0; i < count; ++i) together.emplace_back(&Make())->share = &noisy_;
+    std::latch ended{1};
+    Errand errand([&] {
+      scheduler_->RunOrSubmitFromTask(together, Clock::now() + time_left);
+      answered_within = static_cast<int>(std::ranges::count(
+          together, std::this_thread::get_id(),
+          [](Job* job) { return static_cast<EcdhJob*>(job)->answered_on; }));
+      ended.count_down();
+    });
+    errand.share = &quiet_;
+    scheduler_->Submit(errand, Priority::kBulk);
+    ended.wait();
+    scheduler_.reset();
+    for (Job* job : together) EXPECT_TRUE(static_cast<EcdhJob*>(job)->IsRight());
+    return answered_within;
+  }
   void OpenAndFinish() {
     barrier_.opened.count_down();
     scheduler_.reset();
@@ -277,6 +297,23 @@ TEST_F(Scheduling, AJobThatATaskSubmitsWakesNoSecondWorker) {
   job.Wait();
   scheduler_.reset();
   EXPECT_EQ(job.answered_on, task_ran_on);
+}
+
+TEST_F(Scheduling, OnABusyServerATaskRunsItsCheapJobsAndIsChargedOnce) {
+  StartWithCosts({.workers = 1}, 1us);
+  EXPECT_EQ(HandOverFromTask(64, 1h), 64);
+  EXPECT_EQ(jobs_.back().execution.batch_size, 64);
+  EXPECT_GT(quiet_.worker_nanos, 0);
+  EXPECT_EQ(noisy_.worker_nanos, 0);
+}
+
+TEST_F(Scheduling, ATaskLeavesJobsThatAreFewOrLateOrWantedByAnIdleWorker) {
+  StartWithCosts({.workers = 1}, 1us);
+  EXPECT_EQ(HandOverFromTask(63, 1h), 0);
+  StartWithCosts({.workers = 1}, 1us);
+  EXPECT_EQ(HandOverFromTask(64, 0s), 0);
+  StartWithCosts({.workers = 2}, 1us);
+  EXPECT_EQ(HandOverFromTask(64, 1h), 0);
 }
 
 TEST_F(Scheduling, HelpersTimeIsCharged) {
