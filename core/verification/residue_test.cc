@@ -87,32 +87,41 @@ std::string Compare(const std::string& step, const Stack& a, const Stack& b) {
          std::to_string(depths.front()) + " to " + std::to_string(depths.back()) + " bytes down. ";
 }
 
+bool EndsWell(pid_t child) {
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status == 0;
+}
+
+// Returns in a child, and after that one's end here, with the next seed. So both runs start from
+// the same addresses, counters and saved registers, which the turns of a loop would not.
+__attribute__((noinline)) void ReturnTwice(volatile uint64_t& seed) {
+  const pid_t child = fork();
+  if (child == 0) return;
+  if (!EndsWell(child)) _exit(1);
+  seed = seed + 1;
+}
+
 // Says what depends on the secrets, or nothing.
 std::string Residue(const Subject& subject, Workload workload, const KernelSeam& kernel = {}) {
   Seams seams = workload.SamePublicValues();
   seams.kernel = kernel;
   const ScopedSeams scope(seams);
 
-  // Child processes start from the same addresses and counters.
   auto* const stacks = static_cast<Stacks*>(
       mmap(nullptr, 3 * sizeof(Stacks), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   const auto [scratch, a, b] = std::tie(stacks[0], stacks[1], stacks[2]);
-  // The seed stays in memory: in a register, it could be saved on the stack.
-  static volatile uint64_t seed;
-  seed = 2;
-  while (seed < 4) {
-    const pid_t child = fork();
-    if (child == 0) {
-      RunWatched(workload, seed, subject.threads, scratch);
-      _exit(workload.ok() ? 0 : 1);
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    EXPECT_EQ(status, 0);
+  const pid_t child = fork();
+  if (child == 0) {
+    // The seed stays in memory: in a register, it could be saved on the stack.
+    static volatile uint64_t seed = 2;
+    ReturnTwice(seed);
+    RunWatched(workload, seed, subject.threads, scratch);
     (seed == 2 ? a : b) = scratch;
     scratch = {};
-    seed = seed + 1;
+    _exit(workload.ok() ? 0 : 1);
   }
+  EXPECT_TRUE(EndsWell(child));
   std::string found = Compare("Parsing", a.parsing, b.parsing) +
                       Compare("Deriving", a.deriving, b.deriving) +
                       Compare("Running", a.running, b.running);
