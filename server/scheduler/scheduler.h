@@ -54,7 +54,7 @@ class Scheduler {
   void RunOrSubmit(std::span<Job* const> jobs);
   void RunOrSubmit(Job& job) { RunOrSubmit(std::array{&job}); }
   // For a running task, with the jobs that it has made. While no worker is idle, cheap ones that
-  // fill their lanes and fit before `slice_end` run as part of its turn, which spares them the lock.
+  // fill their lanes and fit before `slice_end` run within its turn, which spares them the lock.
   void RunOrSubmitFromTask(std::span<Job* const> jobs, Clock::time_point slice_end);
 
   // Counts time that was spent for a share outside its jobs and tasks, such as on a large parse.

@@ -142,9 +142,10 @@ class Scheduling : public testing::Test {
     std::latch ended{1};
     Errand errand([&] {
       scheduler_->RunOrSubmitFromTask(together, Clock::now() + time_left);
-      answered_within = static_cast<int>(std::ranges::count(
-          together, std::this_thread::get_id(),
-          [](Job* job) { return static_cast<EcdhJob*>(job)->answered_on; }));
+      answered_within =
+          static_cast<int>(std::ranges::count(together, std::this_thread::get_id(), [](Job* job) {
+            return static_cast<EcdhJob*>(job)->answered_on;
+          }));
       ended.count_down();
     });
     errand.share = &quiet_;
