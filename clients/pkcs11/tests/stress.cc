@@ -80,6 +80,12 @@ void UseAndFork(Host& host, const Names& names) {
       }
     });
   }
+#ifdef __SANITIZE_ADDRESS__
+  // GCC's AddressSanitizer does not lock its allocator for a fork, so a child can inherit a held
+  // lock and hang. Here the threads end first.
+  forking = false;
+  threads.clear();
+#endif
   for (int number = 0; number < kChildren; ++number) RunChild(host, own, names, number);
   forking = false;
 }
