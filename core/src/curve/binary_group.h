@@ -81,6 +81,12 @@ struct BinaryGroup {
 
   // 10M + 2S, less 2M if b = 1 and another if a = 0.
   static ECSM_NOINLINE void Add(Complete& q, const Complete& p) {
+    AddLeavingT(q, p);
+    q.t = q.x * q.z;
+  }
+
+  // The same, but q's T is left as it was: 1M less.
+  static ECSM_NOINLINE void AddLeavingT(Complete& q, const Complete& p) {
     F ss = q.s * p.s;
     F d = (q.s + q.t) * (p.s + p.t);
     const F f = Square(q.x * p.x);
@@ -93,7 +99,6 @@ struct BinaryGroup {
     }
     q.z = TimesC(f + g);
     q.s = TimesC(g * ss + f * d);
-    q.t = q.x * q.z;
   }
 
   template <size_t kCapacity>

@@ -118,6 +118,15 @@ class BinaryField {
     return SquareInTurn(power, count);
   }
 
+  // The same for three elements, in place. Their chains overlap in the processor.
+  friend ECSM_NOINLINE void SquareEach(BinaryField& a, BinaryField& b, BinaryField& c, int count) {
+    for (int i = 0; i < count; ++i) {
+      a = SquareInline(a);
+      b = SquareInline(b);
+      c = SquareInline(c);
+    }
+  }
+
   friend typename Lanes::Mask IsZero(const BinaryField& a) {
     Word any{};
     for (const Word& word : a.ToWords()) any |= word;

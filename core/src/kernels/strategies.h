@@ -38,7 +38,7 @@ struct Strategies {
     } else if constexpr (kFamily == Family::kBinary) {
       return MulLadder<G>(in.Gather(&Product::k), kBits, in.x(), in.y());
     } else {
-      return Parts::MulPart(typename Parts::Scalar(in.Each(&Product::k)), PartStart(in));
+      return Parts::Mul(typename Parts::Scalar(in.Each(&Product::k)), Start(in));
     }
   }
   static Complete PointPartition(In in, Team& team) {
@@ -179,7 +179,7 @@ struct Strategies {
   // The input point as Parts takes it.
   static auto PartStart(In in) {
     if constexpr (kFamily == Family::kKoblitz) {
-      return typename Parts::Plain{in.x(), in.y()};
+      return typename Parts::Shared(Start(in));
     } else {
       return in.Point();
     }

@@ -42,7 +42,7 @@ typename G::Complete MulPartition(const typename M::Scalar& k, const Point& p, T
                                   double burden, const Extra& extra) {
   const Cuts cuts = BalancedCuts(M::kLength, SizeOf(team), M::kPartRatio, burden);
   return SumShares<G>(team, kEveryShare, [&](int i, typename G::Complete& part) {
-    part = M::MulPart(k, p, cuts[i], cuts[i + 1]);
+    part = M::MulPart(k, p, i, cuts[i], cuts[i + 1]);
     if (i == 0) extra(part);
   });
 }
@@ -57,8 +57,8 @@ struct WindowMethod {
   // The time of a fixed-base sum, over that of a whole multiplication.
   static constexpr double kFixedBaseCost = 0.17;
 
-  static typename G::Complete MulPart(const Scalar& k, const typename G::Affine& p, int low,
-                                      int high) {
+  static typename G::Complete MulPart(const Scalar& k, const typename G::Affine& p, int /*share*/,
+                                      int low, int high) {
     return MulWindow<G>(k, p, low, high);
   }
 };

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "mul/tau_recoding.h"
+#include "mul/tau_table.h"
 #include "mul/window.h"
 
 namespace ecsm::inline ECSM_TARGET {
@@ -16,11 +17,10 @@ class TauMethod {
   using F = typename G::F;
   using Lanes = typename F::Lanes;
   using Complete = typename G::Complete;
-  using Table = std::array<Complete, kTauDigits.size()>;
 
  public:
   static constexpr int kLength = TauRecoder<C>::kDigitCount;
-  static constexpr double kPartRatio = 0.94;
+  static constexpr double kPartRatio = 0.92;
   static constexpr double kFixedBaseCost = 0.55;
 
   // Each thread recodes as much as it needs.
@@ -34,30 +34,25 @@ class TauMethod {
     std::array<typename C::Int, Lanes::kCount> values;
   };
 
-  // A point as SEC 1 writes it. The Frobenius map is cheapest in this form.
-  struct Plain {
-    F x, y;
+  // A point, and room for the threads that share its table.
+  struct Shared {
+    explicit Shared(const typename G::Fast& p) : point(p) {}
+    typename G::Fast point;
+    mutable typename TauTable<G>::Exchange exchange;
   };
 
-  // Digits [low, high) of k times p.
-  static ECSM_NOINLINE Complete MulPart(const Scalar& k, Plain p, int low = 0, int high = kLength) {
-    int8_t digits[Lanes::kCount][kLength];
-    for (int lane = 0; lane < Lanes::kCount; ++lane) Recode(k.values[lane], high, digits[lane]);
-    p = {SquareTimes(p.x, low * kTauWidth), SquareTimes(p.y, low * kTauWidth)};
-    if (FlipsSign(low * kTauWidth)) p.y = p.y + p.x;
-    const Table table = Tabulate(G::ToComplete(G::ImportFast(p.x, p.y)));
-    const auto term = [&](int i) ECSM_NOINLINE {
-      const auto digit = Lanes::Gather([&](int lane) { return int64_t{digits[lane][i]}; });
-      const auto negative = Lanes::Mask::FromSignBit(digit);
-      return SignedLookup<G, Complete>(table, {(digit ^ negative.bits()) >> 1, negative});
-    };
+  static ECSM_NOINLINE Complete Mul(const Scalar& k, const typename G::Fast& p) {
+    Digits digits;
+    Recode(k, kLength, digits);
+    return Sum(digits, TauTable<G>(p), 0, kLength);
+  }
 
-    Complete sum = term(high - 1);
-    for (int i = high - 2; i >= low; --i) {
-      ApplyTau(sum, kTauWidth);
-      G::Add(sum, term(i));
-    }
-    return sum;
+  // Digits [low, high) of k times p.
+  static ECSM_NOINLINE Complete MulPart(const Scalar& k, const Shared& p, int share, int low,
+                                        int high) {
+    Digits digits;
+    const TauTable<G> table(p.point, p.exchange, share, [&] { Recode(k, high, digits); });
+    return Sum(digits, table, low, high);
   }
 
   // The width-6 tau-NAF.
@@ -67,73 +62,51 @@ class TauMethod {
     for (TauRecoder<C> recoder(k); !recoder.DoneVartime();) {
       digits[length++] = static_cast<int8_t>(recoder.NextSparseVartime());
     }
-    const Table table = Tabulate(G::ToComplete(p));
+    const TauTable<G> table(p);
     Complete sum = G::Neutral();
     int pending = 0;
     for (int i = length - 1; i >= 0; --i, ++pending) {
       if (digits[i] == 0) continue;
-      ApplyTau(sum, pending);
+      ApplyTau<G>(sum, pending);
       pending = 0;
-      G::Add(sum, Entry(table, digits[i]));
+      G::AddLeavingT(sum, table.At(digits[i]));
     }
-    return sum;  // The lowest digit is never 0.
+    ApplyTau<G>(sum, 0);  // The lowest digit is never 0, so only T is due.
+    return sum;
   }
 
  private:
-  static typename Lanes::Mask Always() { return Lanes::Mask::IsZero(typename Lanes::Word{}); }
-  static constexpr bool FlipsSign(int count) { return C::kA == 0 && count % 2 == 1; }
+  using Digits = std::array<std::array<int8_t, kLength>, Lanes::kCount>;
 
-  static ECSM_NOINLINE void Recode(const typename C::Int& k, int count, int8_t* digits) {
-    TauRecoder<C> recoder(k);
-    for (int i = 0; i < count; ++i) {
-      digits[i] = static_cast<int8_t>(recoder.NextRegular(i == kLength - 1));
-    }
-  }
-
-  // p = s^count p. The three chains of squarings overlap in the processor.
-  static ECSM_NOINLINE void ApplyTau(Complete& p, int count) {
-    for (int i = 0; i < count; ++i) {
-      p.x = Square(p.x);
-      p.z = Square(p.z);
-      p.s = Square(p.s);
-    }
-    p.t = p.x * p.z;
-    if (FlipsSign(count)) p.s = p.s + p.t;
-  }
-
-  // For a public digit.
-  static Complete Entry(const Table& table, int digit) {
-    Complete entry = table[(digit < 0 ? -digit : digit) / 2];
-    if (digit < 0) G::NegateIf(Always(), entry);
-    return entry;
-  }
-
-  // Entry j is kTauDigits[j] times p.
-  static ECSM_NOINLINE Table Tabulate(const Complete& p) {
-    // Entry `digit` is s times entry `shifted`, plus entry `added`.
-    struct Step {
-      int8_t digit, shifted, added;
-    };
-    static constexpr Step kSteps[] = {{25, -1, -1}, {9, -25, -1},  {3, -9, 25},  {7, -25, -3},
-                                      {11, -25, 1}, {5, -11, -25}, {13, 1, -25}, {15, -1, -11},
-                                      {17, -1, -9}, {19, -1, -7},  {21, 1, -17}, {23, -1, -3},
-                                      {27, 1, -11}, {29, 1, -9},   {31, 1, -7}};
-    Table table;
-    table[0] = p;
-    Complete shifted_p = p;  // Most steps start from it.
-    ApplyTau(shifted_p, 1);
-    for (const Step step : kSteps) {
-      Complete& entry = table[step.digit / 2];
-      if (step.shifted == 1 || step.shifted == -1) {
-        entry = shifted_p;
-        if (step.shifted < 0) G::NegateIf(Always(), entry);
-      } else {
-        entry = Entry(table, step.shifted);
-        ApplyTau(entry, 1);
+  // The lowest `count` digits.
+  static ECSM_NOINLINE void Recode(const Scalar& k, int count, Digits& digits) {
+    for (int lane = 0; lane < Lanes::kCount; ++lane) {
+      TauRecoder<C> recoder(k.values[lane]);
+      for (int i = 0; i < count; ++i) {
+        digits[lane][i] = static_cast<int8_t>(recoder.NextRegular(i == kLength - 1));
       }
-      G::Add(entry, Entry(table, step.added));
     }
-    return table;
+  }
+
+  static ECSM_NOINLINE Complete Sum(const Digits& digits, const TauTable<G>& table, int low,
+                                    int high) {
+    const auto term = [&](int i) ECSM_NOINLINE {
+      const auto digit = Lanes::Gather([&](int lane) { return int64_t{digits[lane][i]}; });
+      const auto negative = Lanes::Mask::FromSignBit(digit);
+      return SignedLookup<G, Complete>(table.entries(), {(digit ^ negative.bits()) >> 1, negative});
+    };
+    Complete sum = term(high - 1);
+    for (int i = high - 2; i >= low; --i) {
+      ApplyTau<G>(sum, kTauWidth);
+      G::AddLeavingT(sum, term(i));
+    }
+    // An even number of squarings changes no sign.
+    const int shift = low * kTauWidth;
+    for (F* coordinate : {&sum.x, &sum.z, &sum.s}) {
+      *coordinate = SquareTimes(*coordinate, shift - shift % 2);
+    }
+    ApplyTau<G>(sum, shift % 2);
+    return sum;
   }
 };
 

@@ -79,6 +79,9 @@ struct TinyBinaryField
     for (int i = 0; i < count; ++i) a = a * a;
     return a;
   }
+  friend void SquareEach(F& a, F& b, F& c, int count) {
+    for (F* each : {&a, &b, &c}) *each = SquareTimes(*each, count);
+  }
 };
 
 }  // namespace ecsm::test
