@@ -21,6 +21,9 @@ from server.tests.harness.raw_grpc import Crowd, Request, framed
 from .rounds import Goal
 
 PERIODS = 12
+# The store's pool keeps as many connections as were ever in use at once, up to 24. Each holds the
+# database and its log, and all share two more descriptors.
+MOST_STORE_DESCRIPTORS = 2 * 24 + 2
 AS_QUIET = (("authorization", f"Bearer {QUIET}"),)
 
 
@@ -81,6 +84,7 @@ def soak(server: Server, scale: float, pause: float = 0) -> Iterator[Goal]:
     seconds, numbers = 60 * scale, itertools.count()
     memory: list[float] = []
     descriptors: list[int] = []
+    of_store: list[int] = []
     with tempfile.TemporaryDirectory() as folder:
         policy_file = Path(folder, "policy.yaml")
         with serving(server.binary, write_open_policy(policy_file)) as own:
@@ -91,10 +95,12 @@ def soak(server: Server, scale: float, pause: float = 0) -> Iterator[Goal]:
                     time.sleep(pause)
                 time.sleep(0.2)  # For the last connections to close.
                 memory.append(own.resident_mib())
-                descriptors.append(own.descriptors())
+                targets = own.descriptors()
+                of_store.append(sum("/keys.db" in target for target in targets))
+                descriptors.append(len(targets) - of_store[-1])
                 print(
                     f"  {time.monotonic() - start:6.0f} s {memory[-1]:7.1f} MiB"
-                    f" {descriptors[-1]:4} descriptors",
+                    f" {descriptors[-1]:4} descriptors, and {of_store[-1]} of the store",
                     flush=True,
                 )
             dropped = own.metric("ecsm_dropped_total")
@@ -113,4 +119,11 @@ def soak(server: Server, scale: float, pause: float = 0) -> Iterator[Goal]:
         "",
         at_most=0,
         detail=", ".join(map(str, descriptors)),
+    )
+    yield Goal(
+        f"{name}: descriptors of the store's pool, which those leave out",
+        max(of_store),
+        "",
+        at_most=MOST_STORE_DESCRIPTORS,
+        detail=", ".join(map(str, of_store)),
     )

@@ -71,8 +71,10 @@ class Process:
             raise ProcessLookupError(f"the server has exited:\n{self.log}")
         return int(found[1]) / 1024
 
-    def descriptors(self) -> int:
-        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+    def descriptors(self) -> list[str]:
+        """What each open descriptor refers to."""
+        links = Path(f"/proc/{self.process.pid}/fd").iterdir()
+        return [os.path.realpath(link) for link in links]
 
     def stop(self) -> int:
         """Sends SIGTERM and returns the exit status."""
