@@ -60,8 +60,9 @@ def whole_cpus_table(results: Results, comparisons: Iterable[Comparison]) -> str
 
 
 def times_table(results: Results, curves: Iterable[str]) -> str:
-    # Below `ifma`, the usual kernels for one request are those of `adx`.
-    backends = ["ifma", "adx", "portable"] if results.backend == "ifma" else ["portable"]
+    # A back end with lanes spreads some lone requests across them, which `adx` does not.
+    spreading = [results.backend, "adx"] if results.backend in ("avx2", "ifma") else []
+    backends = [*spreading, "portable"]
     columns = [kinds.ONE_THREAD, kinds.TWO_THREADS, kinds.LANES]
     columns += (narrowed(kinds.ONE_THREAD, f"`{name}`", backend=name) for name in backends)
     columns += map(kinds.library, results.peers)

@@ -92,10 +92,11 @@ def test_rounds_with_whole_cpus_are_chosen_by_the_pair_and_not_by_the_strategy()
     assert last_row([45, 45, 45]).endswith("| ECDH | not measured | 0 |")
 
 
-def test_one_request_across_ifma_lanes_is_shown_beside_adx_even_when_slower():
-    results = results_of(timing(50), timing(55, backend="ifma"), backend="ifma")
+@pytest.mark.parametrize("backend", ["avx2", "ifma"])
+def test_one_request_across_lanes_is_shown_beside_adx_even_when_slower(backend):
+    results = results_of(timing(50), timing(55, backend=backend), backend=backend)
     heading, _, row = tables.times_table(results, ["P-256"]).splitlines()
-    assert heading == "| Curve | Operation | one thread | `ifma` | `adx` | spread |"
+    assert heading == f"| Curve | Operation | one thread | `{backend}` | `adx` | spread |"
     assert row == "| P-256 | ECDH | 50.0 | 55.0 | 50.0 | 2% |"
 
 

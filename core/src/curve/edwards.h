@@ -47,6 +47,11 @@ struct EdwardsGroup {
   }
   static ECSM_INLINE const Complete& Lift(const Complete& p) { return p; }
   static ECSM_INLINE Running StartRunning(const Affine& p) { return Lift(p); }
+  static ECSM_INLINE Running StartRunning(const Affine& first, const Affine& second) {
+    Running sum = Lift(first);
+    Add(sum, second);
+    return sum;
+  }
   static ECSM_INLINE Complete ToComplete(const auto& p) { return Lift(p); }
   static Complete Neutral() { return {F::Zero(), F::One(), F::One(), F::Zero()}; }
 

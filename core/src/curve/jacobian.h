@@ -74,11 +74,32 @@ struct JacobianGroup : HomogeneousGroup<C, Field> {
     F x, y, zz, zzz;
   };
   static Running StartRunning(const Affine& p) { return {p.x, p.y, F::One(), F::One()}; }
+  // The sum of two points that are neither equal nor opposite: 4M + 2S.
+  static ECSM_NOINLINE Running StartRunning(const Affine& first, const Affine& second) {
+    Running sum = StartRunning(first);
+    FinishSum(sum, second.x - first.x, second.y - first.y,
+              [&](const auto& /*h*/, const F& hh, const F& hhh) ECSM_INLINE_LAMBDA {
+                sum.zz = hh;
+                sum.zzz = hhh;
+              });
+    return sum;
+  }
   static ECSM_NOINLINE Complete ToComplete(const Running& p) {
     return {p.x * p.zzz, p.y * p.zz, p.zz * p.zzz};
   }
 
-  // 8M + 2S, with the exceptions of the Fast form, and four calls of other_work() among them.
+  // 8M + 2S, with the exceptions of the Fast form.
+  static ECSM_NOINLINE void Add(Running& q, const Affine& p) {
+    const auto x = MulForSum(p.x, q.zz);
+    const auto y = MulForSum(p.y, q.zzz);
+    FinishSum(q, x - q.x, y - q.y,
+              [&](const auto& /*h*/, const F& hh, const F& hhh) ECSM_INLINE_LAMBDA {
+                q.zz = q.zz * hh;
+                q.zzz = q.zzz * hhh;
+              });
+  }
+
+  // The same in one lane, with four calls of other_work() among the products.
   // No value is const, since GCC would then keep a second copy of it in memory.
   static ECSM_INLINE void AddBeside(Running& q, const Affine& p, auto&& other_work) {
     auto h = p.x * q.zz - q.x;
@@ -152,6 +173,15 @@ struct JacobianGroup : HomogeneousGroup<C, Field> {
   // The addend's X and Y less those of q, on q's Z.
   template <typename Sum>
   static ECSM_INLINE void FinishSum(Fast& q, const Sum& x_difference, const Sum& y_difference) {
+    FinishSum(q, x_difference, y_difference,
+              [&](const auto& h, const F& /*hh*/, const F& /*hhh*/)
+                  ECSM_INLINE_LAMBDA { q.z = q.z * h; });
+  }
+
+  // The same for any form. scale_z(h, h^2, h^3) multiplies its Z by h.
+  template <typename Sum>
+  static ECSM_INLINE void FinishSum(auto& q, const Sum& x_difference, const Sum& y_difference,
+                                    const auto& scale_z) {
     const Operand<Sum>& h = x_difference;
     const Operand<Sum>& r = y_difference;
     const F hh = Square(h);
@@ -160,9 +190,8 @@ struct JacobianGroup : HomogeneousGroup<C, Field> {
     const auto v = MulForSum(q.x, hh);
     const auto yhhh = MulToSubtract(q.y, hhh);
     q.x = rr - hhh - v - v;
-    const auto y = MulLess(r, v - q.x, yhhh);
-    q.z = q.z * h;
-    q.y = y;
+    scale_z(h, hh, hhh);
+    q.y = MulLess(r, v - q.x, yhhh);
   }
 };
 

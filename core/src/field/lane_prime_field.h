@@ -68,7 +68,12 @@ class LaneLimbs {
 
   static ECSM_NOINLINE Words ToWords(const Limbs& a) {
     static constexpr Limbs kPlainOne = Spread(Uint<kWords>::Of(1));
-    const Limbs plain = Canonical(Mul(a, kPlainOne));
+    return ToWordsScaled(Mul(a, kPlainOne));
+  }
+
+  // The value times a constant that is not 0, which saves converting it.
+  static ECSM_NOINLINE Words ToWordsScaled(const Limbs& a) {
+    const Limbs plain = Canonical(a);
     Words words{};
     ECSM_UNROLL
     for (int i = 0; i < kCount; ++i) {

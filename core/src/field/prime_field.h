@@ -51,6 +51,9 @@ class PrimeField {
   }
   Words ToWords() const { return MulCall(*this, PrimeField(Int::Of(1))).value_.words; }
 
+  // x times a constant that is not 0, which saves converting it. In: below the modulus.
+  static PrimeField FromWordsScaled(const Words& x) { return PrimeField(Int{x}); }
+
   // (*this) x + y on plain integers, which saves converting them. In: x and y below the modulus.
   Int MulAddPlain(const Int& x, const Int& y) const {
     return (MulCall(*this, PrimeField(x)) + PrimeField(y)).value_;

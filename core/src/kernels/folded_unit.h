@@ -12,7 +12,7 @@
 
 #if defined(ECSM_IFMA_LANES)
 #include "field/folded_field.h"
-#include "mul/spread_generator.h"
+#include "kernels/lone_generator.h"
 #endif
 
 namespace ecsm::inline ECSM_TARGET {
@@ -41,11 +41,6 @@ struct LoneGroupOf<Group<C, F>> {
 };
 template <typename G>
 using Lone = typename LoneGroupOf<G>::Type;
-
-template <typename G>
-typename Lone<G>::Complete MulLoneGenerator(const Inputs<Lone<G>>& in, Team& /*team*/) {
-  return MulSpreadGenerator<Lone<G>, G>(in.Recoded(&Product::k));
-}
 #endif
 
 // sum + u G.

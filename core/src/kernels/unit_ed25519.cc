@@ -71,7 +71,7 @@ constexpr std::array kKernels = {
     MakeKernel<G, ProductKind::kGenerator, MulGenerator<G>>(Strategy::kLanes),
     VerifyKernel<VerifyInLanes>(Strategy::kLanes),
 #if defined(ECSM_IFMA_LANES)
-    MakeKernel<Lone<G>, ProductKind::kGenerator, MulLoneGenerator<G>>(Strategy::kSequential),
+    kLoneGenerator<Lone<G>, G>,
 #endif
 };
 constexpr const CurveFunctions* kFunctions = nullptr;

@@ -4,9 +4,11 @@
 #include "curve/binary_group.h"
 #include "curve/jacobian.h"
 #include "field/lane_prime_field.h"
+#include "field/one_lane_field.h"
 #include "kernels/batch_generator.h"
 #include "kernels/batch_verify.h"
 #include "kernels/lane_hashes.h"
+#include "kernels/lone_generator.h"
 #include "kernels/public_sums.h"
 #include "kernels/strategies.h"
 
@@ -44,11 +46,24 @@ constexpr std::pair<Kernel, const LaneTables*> ChooseVerifier() {
 }
 
 constexpr auto kVerifier = ChooseVerifier<Group>();
-constexpr std::array kKernels = {
-    kGeneratorByTree<Group>,
-    MakeKernel<Group, ProductKind::kPoint, Strategies<Group>::Point>(Strategy::kLanes),
-    kVerifier.first,
-};
+
+// With IFMA, a prime curve's lone requests go to its packed unit.
+template <typename G>
+constexpr auto ChooseKernels() {
+  using C = typename G::Constants;
+  constexpr std::array kInLanes = {
+      kGeneratorByTree<G>,
+      MakeKernel<G, ProductKind::kPoint, Strategies<G>::Point>(Strategy::kLanes),
+      kVerifier.first,
+  };
+  if constexpr (C::kFamily == Family::kPrime && Backend::ECSM_BACKEND == Backend::kAvx2) {
+    return Extend(kInLanes, kLoneGenerator<JacobianGroup<C, OneLaneField<typename C::Modulus>>, G>);
+  } else {
+    return kInLanes;
+  }
+}
+
+constexpr auto kKernels = ChooseKernels<Group>();
 
 }  // namespace
 }  // namespace ecsm::inline ECSM_TARGET

@@ -34,7 +34,7 @@ constexpr std::array kKernels = {
     MakeKernel<G, kPoint, Point>(Strategy::kLanes),
     kVerifyByTables<G, VerifyInLanes>,
 #if defined(ECSM_IFMA_LANES)
-    MakeKernel<Lone<G>, kGenerator, MulLoneGenerator<G>>(Strategy::kSequential),
+    kLoneGenerator<Lone<G>, G>,
 #endif
 };
 constexpr const CurveFunctions* kFunctions = nullptr;
