@@ -37,10 +37,13 @@ ifeq ($(ECSM_ROUTE),conda)
     -DCMAKE_MAKE_PROGRAM="$(TOOLS)ninja"
   TEST_PATH = $(ECSM_DEPS)/test/bin
   PYTHON := $(ECSM_DEPS)/test/bin/python3
+  PYTHON_DEPS := deps-test
 else
   TOOLS := /usr/bin/
   TEST_PATH = $(shell pg_config --bindir)
   PYTHON := /usr/bin/python3
+  # Not deps-test, whose PostgreSQL would start a server on the machine of someone who wants the command.
+  PYTHON_DEPS := deps-python
 endif
 TEST_ENV = PATH="$(CURDIR)/$(VENV)/bin:$(TEST_PATH):$(ECSM_DEPS)/deploy/bin:$(ECSM_DEPS)/vault/bin:$(ECSM_DEPS)/cosign/bin:$$PATH" \
   ECSMD="$(abspath $(BUILD))/bin/ecsmd"
@@ -66,17 +69,17 @@ test-cpp: build deps-test
 GRPCURL = $(if $(filter apt,$(ECSM_ROUTE)),$(if $(shell command -v go),$(VENV)/bin/grpcurl))
 
 # Many tests wait for a lease or a deadline, so there is one more process than there are CPUs.
-test-python: build venv $(GRPCURL) $(if $(shell command -v go),load-tools)
+test-python: build deps-test venv $(GRPCURL) $(if $(shell command -v go),load-tools)
 	$(TEST_ENV) python -m pytest --quiet core/bench/tests
 	$(TEST_ENV) pytest --quiet --numprocesses $$(($(JOBS) + 1)) --dist loadfile $(PYTEST_ARGS)
 
-verify: $(if $(CHECKS),,test) $(BUILD)/build.ninja venv
+verify: $(if $(CHECKS),,test) $(BUILD)/build.ninja deps-test venv
 	$(TEST_ENV) BUILD=$(BUILD) JOBS=$(JOBS) ECSM_DEPS="$(ECSM_DEPS)" scripts/verify.sh $(CHECKS)
 
 fuzz:
 	$(MAKE) verify CHECKS="fuzz fuzz-server" FUZZ_SECONDS=$(or $(FUZZ_SECONDS),600)
 
-test-deploy: deps-deploy build venv
+test-deploy: deps-deploy deps-test build venv
 	$(TEST_ENV) pytest deploy/tests $(PYTEST_ARGS)
 
 test-compose: venv
@@ -180,7 +183,7 @@ deps-pkcs11: venv
 $(BUILD)/build.ninja: | deps-build
 	"$(TOOLS)cmake" -S . -B $(BUILD) -G Ninja $(TOOLCHAIN) $(CMAKE_ARGS)
 
-$(VENV)/installed: clients/python/pyproject.toml $(wildcard proto/ecsm/v1/*.proto) | deps-test
+$(VENV)/installed: clients/python/pyproject.toml $(wildcard proto/ecsm/v1/*.proto) | $(PYTHON_DEPS)
 	"$(PYTHON)" -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --editable "clients/python[test,lint]"
 	touch $@

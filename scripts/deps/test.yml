@@ -1,4 +1,4 @@
-# Programs that the tests start, from conda-forge. test.apt is the Debian and Ubuntu counterpart.
+# Programs that the tests start, from conda-forge. Debian and Ubuntu use test.apt and python.apt.
 channels: [conda-forge, nodefaults]
 dependencies:
   - grpcurl=1.9
