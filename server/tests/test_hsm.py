@@ -466,12 +466,11 @@ def test_the_guides_commands_work(tmp_path):
     need_softhsm()
     text = (ROOT / "docs/hsm.md").read_text()
     script = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S))
-    # The reader has a store already, and waits for each server, which here has sockets of its own.
+    # The reader waits for each server, which here has sockets of its own.
     start = """
         trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
         exec 2>&1
         export ECSM_TARGET=unix:grpc
-        ecsm-admin init-master-key
     """
     serve = r""": >log; \1 --listen=unix:grpc --metrics_listen=unix:metrics 2>>log &
         until grep -q 'listening on' log; do kill -0 $! || { cat log; exit 1; }; sleep 0.05; done"""
@@ -482,11 +481,12 @@ def test_the_guides_commands_work(tmp_path):
     variables = {k: v for k, v in os.environ.items() if not k.startswith("ECSM_")} | {
         "PATH": f"{Path(sys.executable).parent}:{ECSMD.parent}:{SYSTEM_PATH}",
         "PYTHONPATH": str(ROOT / "clients/python/src"),
-        "XDG_DATA_HOME": str(tmp_path),
+        "XDG_DATA_HOME": str(tmp_path / "readers-own"),
     }
     command = ["bash", "-euo", "pipefail", "-c", start + script]
     done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+    assert not (tmp_path / "readers-own").exists()
     promises = re.findall(r"# prints: (.*)", text)
     assert promises and re.search(".*".join(map(re.escape, promises)), done.stdout, re.S), (
         done.stdout
