@@ -91,11 +91,12 @@ std::vector<Contender> ContendersFor(const Engine& engine,
 }
 
 // Whether `higher` has a kernel of its own for the strategy, or runs that of `lower`.
-bool Replaces(Backend higher, Backend lower, Curve curve, std::string_view strategy) {
+bool Replaces(Backend higher, Backend lower, Curve curve, Operation operation,
+              std::string_view strategy) {
   return std::ranges::any_of(UnitsFor(higher), [&](const Unit* unit) {
     return unit->curve == curve && !Includes(lower, unit->backend) &&
            std::ranges::any_of(unit->kernels, [&](const Kernel& kernel) {
-             return Name(kernel.method.strategy) == strategy;
+             return kernel.kind == KindOf(operation) && Name(kernel.method.strategy) == strategy;
            });
   });
 }
@@ -157,7 +158,7 @@ std::vector<Contender> DistinctContenders(std::span<const Engine> engines, Opera
   for (size_t i = 0; i < engines.size(); ++i) {
     for (Contender& contender : OurContenders(engines[i], operation, material, max_threads)) {
       if (i == 0 || Replaces(engines[i].backend(), engines[i - 1].backend(), material->curve(),
-                             contender.strategy)) {
+                             operation, contender.strategy)) {
         contenders.push_back(std::move(contender));
       }
     }

@@ -101,12 +101,13 @@ TEST(Contenders, OursAndOpenSslsAllRun) {
   }
 }
 
-// The back ends on which a strategy of ECDH is timed.
-std::vector<std::string> TimedOn(Curve curve, std::string_view strategy) {
+// The back ends on which a strategy is timed.
+std::vector<std::string> TimedOn(Curve curve, std::string_view strategy,
+                                 Operation operation = Operation::kEcdh) {
   std::vector<Engine> engines;
   for (const Backend backend : AvailableBackends()) engines.push_back(*Engine::Create(backend));
   std::vector<std::string> backends;
-  for (const Contender& c : DistinctContenders(engines, Operation::kEcdh, MaterialFor(curve), 1)) {
+  for (const Contender& c : DistinctContenders(engines, operation, MaterialFor(curve), 1)) {
     if (c.strategy == strategy) backends.push_back(c.backend);
   }
   return backends;
@@ -120,6 +121,8 @@ TEST(Contenders, TakeEachKernelOnce) {
   if (best == Backend::kIfma) {
     EXPECT_THAT(TimedOn(Curve::kP384, "sequential"), ElementsAre("portable", "adx", "ifma"));
     EXPECT_THAT(TimedOn(Curve::kP384, "lanes"), ElementsAre("avx2", "ifma"));
+    EXPECT_THAT(TimedOn(Curve::kP384, "sequential", Operation::kSign),
+                ElementsAre("portable", "adx", "avx2", "ifma"));
   }
 }
 

@@ -5,9 +5,15 @@
 #include <span>
 #include <vector>
 
+#include "ecsm/operations.h"
 #include "kernels/kernel.h"
 
 namespace ecsm {
+
+constexpr ProductKind KindOf(Operation operation) {
+  if (operation == Operation::kVerify) return ProductKind::kVerify;
+  return operation == Operation::kEcdh ? ProductKind::kPoint : ProductKind::kGenerator;
+}
 
 // Those that this processor can run, up to a back end, the better ones later.
 std::vector<const Unit*> UnitsFor(Backend backend);

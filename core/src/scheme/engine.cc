@@ -11,11 +11,6 @@ namespace {
 
 static_assert(Engine::kFullBatch == kMaxProducts);
 
-constexpr ProductKind KindOf(Operation operation) {
-  if (operation == Operation::kVerify) return ProductKind::kVerify;
-  return operation == Operation::kEcdh ? ProductKind::kPoint : ProductKind::kGenerator;
-}
-
 bool Is25519(Curve curve) { return Info(curve).form != CurveForm::kWeierstrass; }
 
 // A build for verification may leave curves out.
