@@ -64,7 +64,8 @@ def test_a_model_keeps_its_label_and_an_idle_peer_is_not_credited():
     )
     assert "| Curve | sequential, 1 | partition, 4 (model) |" in text
     assert "| P-256 | 1.00 | 2.50 |" in text
-    assert "| P-256 | ECDH | 50.0 | 60.0 | 2% |" in text
+    assert "| Curve | Operation | one thread | `adx` | AWS-LC | spread |" in text
+    assert "| P-256 | ECDH | 50.0 | 50.0 | 60.0 | 2% |" in text
     assert "crypto_mb 2" not in text
 
 
