@@ -111,4 +111,4 @@ def test_the_manuals_settings_drop_a_frozen_replica(start_server, tmp_path):
             assert probe.wait() == 0, probes[curve]
             print(f"{probes[curve][1][-1].name} was done within {time.monotonic() - start:.1f} s")
     if len(probes) < 3:
-        pytest.skip("the others drop it, but Maven or npm is not installed")
+        pytest.skip("the others drop it, but mvn/npm is not installed")

@@ -67,7 +67,7 @@ def test_the_examples_work(start_server, tmp_path, page):
         for promised in re.findall(r"# prints: (.*)", code):
             assert promised in done.stdout, f"{code}\n{done.stdout}"
     if missing:
-        pytest.skip(f"the other examples work, but these are not installed: {sorted(missing)}")
+        pytest.skip(f"the other examples work, but {'/'.join(sorted(missing))} is not installed")
 
 
 def test_the_readme_links_every_page():

@@ -112,7 +112,7 @@ def test_the_advice_follows_the_figures(micros, rates, pick, phrase):
 )
 def test_the_manuals_one_liners_work_over_tls(start_server, tmp_path, start, program, shorter):
     if not shutil.which(program, path=PATH):
-        pytest.skip(f"{program} is not installed; see make load-tools")
+        pytest.skip(f"`make load-tools` installs {program}")
     policy = write_policy(tmp_path / "policy", {"caller": EVERYTHING})
     server = start_server(policy, *install(tmp_path, AUTHORITY))
     (tmp_path / "ca").write_bytes(AUTHORITY.pem)

@@ -1,6 +1,7 @@
 """The package installs into an empty environment outside the checkout, with no compiler."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -33,6 +34,8 @@ def from_a_wheel(folder):
 def from_git(_):
     if not (ROOT / ".git").exists():
         pytest.skip("this tree is not a git checkout")
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
     return f"git+{ROOT.as_uri()}#subdirectory=clients/python"
 
 

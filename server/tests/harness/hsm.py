@@ -21,7 +21,7 @@ FLAGS_HEAD = struct.pack(">2Q", 0x8000534B, 2)
 def need_softhsm():
     tools = [shutil.which(tool, path=SYSTEM_PATH) for tool in ("softhsm2-util", "pkcs11-tool")]
     if not SOFTHSM.exists() or not all(tools):
-        pytest.skip("needs SoftHSM2 and pkcs11-tool: Debian's softhsm2 and opensc")
+        pytest.skip("`make deps-pkcs11` installs SoftHSM2 and pkcs11-tool")
 
 
 class SoftToken:
