@@ -9,7 +9,7 @@ def test_skips_with_one_remedy_share_a_line():
         "`make deps-pkcs11` installs ssh-add",
         "`make deps-pkcs11` installs nginx",
         "npm is not installed",
-        "the other examples work, but go is not installed",
+        "the other examples work, but go/npm is not installed",
         "needs Docker; run `make test-compose`",
         "this library lacks it",
     ]

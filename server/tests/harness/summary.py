@@ -1,6 +1,7 @@
 """Ends a run with what was skipped, in a line for each remedy.
 
-A skip's reason names its remedy as a `make` command in backquotes, or ends "X is not installed".
+A skip's reason names its remedy as a `make` command in backquotes, or ends "X is not installed"
+or "X/Y is not installed".
 """
 
 import re
@@ -22,7 +23,8 @@ def summarize(reasons: Iterable[str]) -> Iterator[str]:
         else:
             remedies[reason] += 1
     if programs:
-        remedies[f"install {', '.join(sorted(programs))}, then `make test`"] = programs.total()
+        names = sorted({name for group in programs for name in group.split("/")})
+        remedies[f"install {', '.join(names)}, then `make test`"] = programs.total()
     return (f"{count:4}  {remedy}" for remedy, count in remedies.most_common())
 
 
