@@ -11,7 +11,10 @@ from proxy import Proxy
 
 from ecsm import Client, Curve
 from ecsm.conformance import report, suite
+from ecsm.conformance.reference.ecdsa import Signature
+from ecsm.conformance.reference.parameters import GROUPS
 from ecsm.conformance.runner import run_cases
+from ecsm.conformance.signature_encodings import non_canonical_der
 from ecsm.conformance.stored_keys import PREFIX, run_stored_keys
 
 SEED = int(os.environ.get("ECSM_SEED") or secrets.randbits(32))
@@ -99,3 +102,16 @@ def test_the_command_leaves_out_legacy_vectors_on_a_default_server(start_server,
     outcome = json.loads(run.stdout)
     assert outcome["passed"]
     assert outcome["vectors"] == 60 + 25 + 8
+
+
+@pytest.mark.parametrize("curve", [Curve.K163, Curve.P256, Curve.P521], ids=str)
+def test_a_signature_of_any_length_can_be_written_badly(curve):
+    n = GROUPS[curve].n
+    for value in [*(1 << bit for bit in range(n.bit_length() - 1)), n - 1]:
+        good = Signature(value, n - value)
+        found = non_canonical_der(good, n)
+        assert good.der() not in found.values()
+        encoded = found["n taken off in r"]
+        start = 5 if encoded[1] > 127 else 4
+        r = encoded[start : start + encoded[start - 1]]
+        assert int.from_bytes(r, "big", signed=True) == value - n

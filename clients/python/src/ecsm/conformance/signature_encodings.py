@@ -5,7 +5,7 @@ from ecsm.der import INTEGER, SEQUENCE, element, integer
 
 
 def _content(value: int) -> bytes:
-    return value.to_bytes(value.bit_length() // 8 + 1, "big")
+    return value.to_bytes(max(value, ~value).bit_length() // 8 + 1, "big", signed=True)
 
 
 def _bad_elements(tag: int, content: bytes) -> dict[str, bytes]:
@@ -38,7 +38,7 @@ def _bad_integers(value: int, n: int) -> dict[str, bytes]:
     found = _bad_elements(INTEGER, content) | {
         "a needless zero": element(INTEGER, b"\0", content),
         "a leading ff": element(INTEGER, b"\xff", content),
-        "n taken off": element(INTEGER, (value - n).to_bytes(len(content) + 1, "big", signed=True)),
+        "n taken off": element(INTEGER, _content(value - n)),
         "a bit far above the order": integer(value + (1 << 640)),
     }
     if content[0] == 0:
