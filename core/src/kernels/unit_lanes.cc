@@ -47,7 +47,7 @@ constexpr std::pair<Kernel, const LaneTables*> ChooseVerifier() {
 
 constexpr auto kVerifier = ChooseVerifier<Group>();
 
-// With IFMA, a prime curve's lone requests go to its packed unit.
+// With IFMA's eight lanes, a prime curve's lone requests go to its packed unit.
 template <typename G>
 constexpr auto ChooseKernels() {
   using C = typename G::Constants;
@@ -56,7 +56,7 @@ constexpr auto ChooseKernels() {
       MakeKernel<G, ProductKind::kPoint, Strategies<G>::Point>(Strategy::kLanes),
       kVerifier.first,
   };
-  if constexpr (C::kFamily == Family::kPrime && Backend::ECSM_BACKEND == Backend::kAvx2) {
+  if constexpr (C::kFamily == Family::kPrime && G::F::Lanes::kCount == 4) {
     return Extend(kInLanes, kLoneGenerator<JacobianGroup<C, OneLaneField<typename C::Modulus>>, G>);
   } else {
     return kInLanes;
