@@ -102,6 +102,9 @@ def keys_in_many_forms(client, files, openssl):
         "encrypted DER": openssl("pkcs8 -topk8 -in key -outform DER -passout pass:a").stdout,
         "PKCS#12": openssl("pkcs12 -export -inkey key -nocerts -passout pass:a").stdout,
         "JWK": json.dumps({"kty": "OKP", "crv": "Ed25519", "d": b64(seed.scalar)}).encode(),
+        "JSON after a byte order mark.sig": json.dumps(
+            {"signature": b64(os.urandom(64)), "d": b64(seed.scalar)}
+        ).encode("utf-8-sig"),
         "UTF-16": pem.decode().encode("utf-16"),
         "base64 of PEM": base64.b64encode(pem),
         "raw": seed.scalar,
@@ -149,6 +152,14 @@ def test_an_output_replaces_an_older_one(run, client, files, name):
         older = (files / out).read_bytes()
         run(command, out)
         assert (files / out).read_bytes() != older
+
+
+def test_a_raw_signature_is_replaced_whatever_its_first_byte(run, files):
+    for first in range(256):
+        older = bytes([first, *range(63)])
+        (files / "raw.sig").write_bytes(older)
+        run("sign text -f key --format raw -o raw.sig")
+        assert (files / "raw.sig").read_bytes() != older
 
 
 @pytest.fixture

@@ -123,7 +123,8 @@ def _is_older_result(old: bytes, named_as_signature: bool) -> bool:
     if len(old) < _SHORTEST_KEY or _REQUEST.fullmatch(old) or _JUNIT.match(old):
         return True
     with suppress(_text.Unreadable):
-        if not old.lstrip().startswith(b"{") and b"-----" not in old:  # Those can hold more.
+        is_json = not _text.is_binary(old) and _text.decode(old).lstrip().startswith("{")
+        if not is_json and b"-----" not in old:  # Those can hold more.
             signature = signatures.decode(old)
             formats = {reading.format for reading in signatures.readings(signature)}
             # Nothing but its name tells r and s from a secret of the same length.
