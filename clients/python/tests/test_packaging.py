@@ -1,12 +1,12 @@
 """The package installs into an empty environment outside the checkout, with no compiler."""
 
 import os
-import shutil
 import subprocess
 import sys
 
 import pytest
 from harness.ecsmd import ROOT
+from harness.openssh import need_program
 
 
 def run(*command, **options):
@@ -34,8 +34,7 @@ def from_a_wheel(folder):
 def from_git(_):
     if not (ROOT / ".git").exists():
         pytest.skip("this tree is not a git checkout")
-    if not shutil.which("git"):
-        pytest.skip("git is not installed")
+    need_program("git")
     return f"git+{ROOT.as_uri()}#subdirectory=clients/python"
 
 
